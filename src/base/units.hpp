@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace numawise {
+
+/// "32kB", "32KiB", "1.5GB", "1e9", in any letter case. kB is 1000 bytes and KiB 1024. At least one byte.
+std::uint64_t parse_size_bytes(std::string_view size);
+
+/// "10s", "50ms", "200us", "2m", "1h"; a bare number means seconds. Above zero.
+double parse_seconds(std::string_view time);
+
+/// A whole number from 1 to `most`. `what` names it in the error, as in "--samples".
+std::uint64_t parse_count(std::string_view count, std::uint64_t most, std::string_view what);
+
+}  // namespace numawise

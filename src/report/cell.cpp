@@ -1,0 +1,65 @@
+#include "report/cell.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "base/format.hpp"
+
+namespace numawise {
+namespace {
+
+Cell numeric(std::string shown) {
+  Cell cell(std::move(shown));
+  cell.is_number = true;
+  return cell;
+}
+
+Cell not_available() { return numeric("n/a"); }
+
+std::string without_trailing_zeros(double value) {
+  std::string digits = text("{:.2f}", value);
+  digits.erase(digits.find_last_not_of('0') + 1);
+  if (digits.back() == '.') digits.pop_back();
+  return digits;
+}
+
+std::string scaled(std::uint64_t bytes, double step) {
+  constexpr std::array units{"B", "kB", "MB", "GB", "TB"};
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= step - 0.005 && unit + 1 < units.size(); ++unit) value /= step;
+  return text("{} {}", without_trailing_zeros(value), units.at(unit));
+}
+
+}  // namespace
+
+Cell Cell::number(std::optional<double> value) {
+  if (!value) return not_available();
+  const double magnitude = std::abs(*value);
+  if (magnitude == 0) return 0;
+  if (magnitude < 1e18 && *value == std::trunc(*value)) return fixed(value, 0);
+  return magnitude < 1e-4 || magnitude >= 1e7 ? numeric(text("{:e}", *value)) : fixed(value, 4);
+}
+
+Cell Cell::fixed(std::optional<double> value, int decimals) {
+  return value ? numeric(text("{:.{}f}", *value, decimals)) : not_available();
+}
+
+Cell Cell::percent(std::optional<double> share) {
+  return share ? numeric(text("{:.1f}%", *share * 100)) : not_available();
+}
+
+Cell Cell::cache_size(std::optional<std::uint64_t> bytes) {
+  return bytes ? numeric(scaled(*bytes, 1024)) : not_available();
+}
+
+Cell Cell::memory_size(std::optional<std::uint64_t> bytes) {
+  if (!bytes) return not_available();
+  return numeric(without_trailing_zeros(static_cast<double>(*bytes) / 0x1p20) + " MB");
+}
+
+Cell in_millions(double per_second) { return Cell::fixed(per_second / 1e6, 2); }
+
+std::string size_text(std::uint64_t bytes) { return scaled(bytes, 1000); }
+
+}  // namespace numawise

@@ -1,0 +1,82 @@
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "report/report.hpp"
+
+namespace numawise {
+namespace {
+
+std::string scalar_json(const nlohmann::json& scalar) {
+  return scalar.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+bool is_scalar(const Value& value) {
+  return !std::holds_alternative<Value::Array>(value.content()) &&
+         !std::holds_alternative<Value::Object>(value.content());
+}
+
+/// The library spells the scalars. The layout is ours, so that a list of 256 CPUs takes one line, not 256.
+class Writer {
+ public:
+  std::string write(const Value& value) && {
+    std::visit(*this, value.content());
+    return std::move(out_) + '\n';
+  }
+
+  template <typename Scalar>
+  void operator()(const Scalar& scalar) {
+    out_ += scalar_json(scalar);
+  }
+
+  /// Counts are carried as doubles, and should not print as 1006.0.
+  void operator()(double number) {
+    const bool is_whole = std::abs(number) < 0x1p53 && number == std::trunc(number);
+    out_ += is_whole ? scalar_json(static_cast<std::int64_t>(number)) : scalar_json(number);
+  }
+
+  void operator()(const Value::Array& array) {
+    container('[', ']', array, std::ranges::all_of(array, is_scalar),
+              [this](const Value& item) { std::visit(*this, item.content()); });
+  }
+
+  void operator()(const Value::Object& object) {
+    const bool is_flat = std::ranges::all_of(object, is_scalar, &Value::Object::value_type::second);
+    container('{', '}', object, is_flat, [this](const auto& member) {
+      out_ += scalar_json(member.first) + ": ";
+      std::visit(*this, member.second.content());
+    });
+  }
+
+ private:
+  template <typename Items, typename WriteItem>
+  void container(char open, char close, const Items& items, bool on_one_line, WriteItem write_item) {
+    out_ += open;
+    ++depth_;
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (i > 0) out_ += on_one_line ? ", " : ",";
+      if (!on_one_line) new_line();
+      write_item(items[i]);
+    }
+    --depth_;
+    if (!on_one_line) new_line();
+    out_ += close;
+  }
+
+  void new_line() { out_.append("\n").append(2 * depth_, ' '); }
+
+  std::string out_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+std::string to_json(const Value& value) { return Writer().write(value); }
+
+std::string to_json(const Report& report) {
+  Value::Object document{{"schema", "numawise." + report.kind + "/1"}};
+  document.insert(document.end(), report.data.begin(), report.data.end());
+  return to_json(Value(std::move(document)));
+}
+
+}  // namespace numawise

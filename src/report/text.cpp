@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "report/report.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr std::size_t rule_width = 80;
+constexpr std::size_t value_column = 20;
+
+/// Characters, not bytes.
+std::size_t width_of(std::string_view shown) {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(shown, [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; }));
+}
+
+std::string padded(const std::string& shown, std::size_t width, bool on_the_left) {
+  const std::string blanks(width - std::min(width, width_of(shown)), ' ');
+  return on_the_left ? blanks + shown : shown + blanks;
+}
+
+void add_line(std::string& out, std::string line) {
+  line.erase(line.find_last_not_of(' ') + 1);
+  out.append(line).append("\n");
+}
+
+void write(std::string& out, const Heading& heading) {
+  const std::string rule(rule_width, '*');
+  out += text("{}\n{}\n{}\n", rule, printable(heading.title), rule);
+}
+
+void write(std::string& out, const Lines& lines) {
+  for (const std::string& line : lines.lines) out.append(line).append("\n");
+}
+
+void write(std::string& out, const Fields& fields) {
+  for (const auto& [label, cell] : fields.rows) {
+    add_line(out, padded(printable(label) + ": ", value_column, false) + printable(cell.shown));
+  }
+}
+
+struct Column {
+  std::size_t width = 0;
+  bool holds_numbers = true;
+};
+
+std::vector<Column> measure(const Table& table) {
+  std::vector<Column> columns;
+  columns.reserve(table.columns.size());
+  for (const std::string& title : table.columns) columns.push_back({.width = width_of(printable(title))});
+  for (const std::vector<Cell>& row : table.rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      columns.at(i).width = std::max(columns[i].width, width_of(printable(row[i].shown)));
+      columns[i].holds_numbers &= row[i].is_number || row[i].shown.empty();
+    }
+  }
+  return columns;
+}
+
+void write(std::string& out, const Table& table) {
+  const bool boxed = table.style == Table::Style::boxed;
+  const std::vector<Column> columns = measure(table);
+  const auto write_row = [&](const std::vector<Cell>& row) {
+    std::string line = boxed ? "| " : "";
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      // Scripts look for the first column at the start of the line.
+      line += padded(printable(row[i].shown), columns[i].width, i > 0 && columns[i].holds_numbers);
+      line += boxed ? " | " : "   ";
+    }
+    add_line(out, line);
+  };
+  std::string rule;
+  if (boxed) {
+    for (const Column& column : columns) rule.append("+").append(column.width + 2, '-');
+    rule += "+\n";
+  }
+  out += rule;
+  write_row({table.columns.begin(), table.columns.end()});
+  out += rule;
+  std::ranges::for_each(table.rows, write_row);
+  out += rule;
+}
+
+Table::Style style_of(const Block& block) {
+  const auto* table = std::get_if<Table>(&block);
+  return table != nullptr ? table->style : Table::Style::plain;
+}
+
+}  // namespace
+
+std::string to_text(const Report& report) {
+  std::string out;
+  bool follows_entries = false;
+  for (const Block& block : report.blocks) {
+    if (style_of(block) == Table::Style::csv_only) continue;
+    const bool has_entries = std::holds_alternative<Fields>(block) || std::holds_alternative<Table>(block);
+    if (follows_entries && has_entries) {
+      out.append(style_of(block) == Table::Style::plain ? rule_width : 0, '-').append("\n");
+    }
+    std::visit([&](const auto& each) { write(out, each); }, block);
+    follows_entries = has_entries;
+  }
+  return out;
+}
+
+}  // namespace numawise

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "base/id_set.hpp"
+
+namespace numawise {
+
+/// A tree with the shapes of JSON. It lets commands describe results without compiling a JSON library.
+class Value {
+ public:
+  using Array = std::vector<Value>;
+  /// Keeps its keys in the order given.
+  using Object = std::vector<std::pair<std::string, Value>>;
+  using Content = std::variant<std::nullptr_t, bool, std::int64_t, double, std::string, Array, Object>;
+
+  // Implicit on purpose: a result reads like the JSON that it becomes.
+  Value() = default;
+  Value(bool flag) : content_(flag) {}
+  template <std::integral Integer>
+  Value(Integer number) : content_(static_cast<std::int64_t>(number)) {}
+  Value(double number) : content_(number) {}
+  Value(const char* string) : content_(std::string(string)) {}
+  Value(std::string string) : content_(std::move(string)) {}
+  Value(Array array) : content_(std::move(array)) {}
+  Value(Object object) : content_(std::move(object)) {}
+  Value(const IdSet& set) : Value(set.ids()) {}
+  template <typename T>
+  Value(const std::optional<T>& maybe) : Value(maybe ? Value(*maybe) : Value()) {}
+  template <typename T>
+  Value(const std::vector<T>& items) : content_(Array(items.begin(), items.end())) {}
+  /// Keys are CPU or node numbers.
+  template <typename T>
+  Value(const std::map<int, T>& items) : content_(Object()) {
+    for (const auto& [id, item] : items) std::get<Object>(content_).emplace_back(std::to_string(id), item);
+  }
+
+  [[nodiscard]] const Content& content() const { return content_; }
+
+ private:
+  Content content_;
+};
+
+/// Null for "", as a `reason` is when nothing is missing.
+inline Value text_or_null(const std::string& string) { return string.empty() ? Value() : Value(string); }
+
+/// Indented, and valid whatever bytes the strings hold. A number that is not finite becomes null.
+std::string to_json(const Value& value);
+
+}  // namespace numawise

@@ -1,0 +1,137 @@
+#include "topology/hwloc_session.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+
+namespace numawise {
+namespace {
+
+/// Sets or removes a variable, and puts the old value back so that a user's command never sees ours.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::optional<std::string>& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    set(value);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { set(old_); }
+
+ private:
+  void set(const std::optional<std::string>& value) const {
+    if (value) {
+      setenv(name_, value->c_str(), 1);
+    } else {
+      unsetenv(name_);
+    }
+  }
+
+  const char* name_;
+  std::optional<std::string> old_;
+};
+
+constexpr const char* description_remedy =
+    "give an XML file saved by 'lstopo FILE.xml', or a description like 'package:2 core:4 pu:2'";
+
+/// hwloc builds whatever it is asked for, however long that takes, so the size is checked first.
+void check_synthetic_size(std::string_view description) {
+  std::string levels;
+  int depth = 0;
+  for (const char c : description) {
+    if (c == '(' || c == '[') ++depth;
+    levels += depth == 0 ? c : ' ';
+    if (c == ')' || c == ']') --depth;
+  }
+  double cpus = 1;
+  for (const std::string_view level : words(levels)) {
+    const std::string count(level.substr(level.rfind(':') + 1));
+    if (!count.empty() && is_digit(count.front())) cpus *= std::strtod(count.c_str(), nullptr);
+  }
+  if (cpus > max_cpus) {
+    throw Error(text("topology {} has more CPUs than the limit of {}", quote(description), max_cpus),
+                "describe a smaller machine");
+  }
+}
+
+bool names_a_file(const std::string& description) {
+  return description.find(':') == std::string::npos || description.ends_with(".xml") ||
+         access(description.c_str(), F_OK) == 0;
+}
+
+void describe(hwloc_topology_t topology, const std::string& description) {
+  if (!names_a_file(description)) {
+    check_synthetic_size(description);
+    if (hwloc_topology_set_synthetic(topology, description.c_str()) == 0) return;
+    throw Error("bad topology description " + quote(description), description_remedy);
+  }
+  if (access(description.c_str(), R_OK) != 0) {
+    throw errno_error("cannot read topology " + quote(description), description_remedy);
+  }
+  if (hwloc_topology_set_xml(topology, description.c_str()) != 0) {
+    throw Error(quote(description) + " is not a topology that hwloc can read", description_remedy);
+  }
+}
+
+}  // namespace
+
+HwlocSession::HwlocSession(const TopologySource& source) : handle_(nullptr, hwloc_topology_destroy) {
+  // Plugins take longer to load than the whole topology does.
+  const ScopedVariable plugins("HWLOC_PLUGINS_PATH", "");
+  const ScopedVariable errors("HWLOC_HIDE_ERRORS", "2");
+  // Launchers leave these in a job's environment; they would pass off another view as this machine.
+  const ScopedVariable xml("HWLOC_XMLFILE", std::nullopt);
+  const ScopedVariable synthetic("HWLOC_SYNTHETIC", std::nullopt);
+  const ScopedVariable root("HWLOC_FSROOT", environment_value("NUMAWISE_SYSROOT"));
+
+  hwloc_topology_t topology = nullptr;
+  if (hwloc_topology_init(&topology) != 0) throw errno_error("cannot start hwloc");
+  handle_.reset(topology);
+  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+  if (source.with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
+  if (source.description) {
+    describe(topology, *source.description);
+  } else {
+    // The x86 back end moves this process to every CPU in turn, those of other jobs too.
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  }
+  if (hwloc_topology_load(topology) == 0) return;
+  if (!source.description) throw errno_error("hwloc cannot read this machine", "check that /sys is mounted");
+  throw Error(quote(*source.description) + " is not a topology that hwloc can read", description_remedy);
+}
+
+std::vector<hwloc_obj_t> HwlocSession::objects(hwloc_obj_type_t type) const {
+  std::vector<hwloc_obj_t> found;
+  const auto collect = [&](int depth) {
+    for (hwloc_obj_t object = hwloc_get_obj_by_depth(get(), depth, 0); object != nullptr;
+         object = object->next_cousin) {
+      found.push_back(object);
+    }
+  };
+  const int depth = hwloc_get_type_depth(get(), type);
+  if (depth == HWLOC_TYPE_DEPTH_MULTIPLE) {
+    for (int each = 0; each < hwloc_topology_get_depth(get()); ++each) {
+      if (hwloc_get_depth_type(get(), each) == type) collect(each);
+    }
+  } else if (depth != HWLOC_TYPE_DEPTH_UNKNOWN) {
+    collect(depth);
+  }
+  return found;
+}
+
+IdSet to_id_set(hwloc_const_bitmap_t bitmap) {
+  std::vector<int> ids;
+  // A bitmap can be endless.
+  for (int id = hwloc_bitmap_first(bitmap); id >= 0 && id < max_cpus; id = hwloc_bitmap_next(bitmap, id)) {
+    ids.push_back(id);
+  }
+  return IdSet(ids);
+}
+
+}  // namespace numawise

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "topology/topology.hpp"
+
+namespace numawise {
+
+/// Which machine to describe.
+struct TopologySource {
+  /// An hwloc XML file, or a synthetic description such as "package:2 core:4 pu:2". Null: this machine.
+  std::optional<std::string> description;
+  /// Plan as if confined to these CPUs, given as a list such as "0-3,8".
+  std::optional<std::string> allowed;
+  /// Looking for devices costs milliseconds, so it is done only on request.
+  bool with_devices = false;
+
+  /// A hypothetical machine is only planned for; nothing may run on the strength of it.
+  [[nodiscard]] bool is_hypothetical() const { return description || allowed; }
+};
+
+/// Disallowed CPUs and nodes are included and marked, so that numbering is the same inside a job.
+/// Changes the environment while it runs: call it before starting threads.
+Topology load_topology(const TopologySource& source);
+
+}  // namespace numawise

@@ -1,0 +1,65 @@
+#include "topology/topology.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+
+namespace numawise {
+
+CpuSet Topology::online_cpus() const {
+  CpuList ids;
+  ids.reserve(cpus.size());
+  for (const Cpu& each : cpus) ids.push_back(each.id);
+  return CpuSet(ids);
+}
+
+CpuSet Topology::allowed_cpus() const {
+  CpuList ids;
+  for (const Cpu& each : cpus) {
+    if (each.allowed) ids.push_back(each.id);
+  }
+  return CpuSet(ids);
+}
+
+const Cpu& Topology::cpu(int id) const {
+  const auto found = positions.find(id);
+  if (found == positions.end()) {
+    throw Error(text("there is no online CPU {}", id), "the online CPUs are " + online_cpus().to_list());
+  }
+  return cpus[found->second];
+}
+
+CpuList Topology::in_compact_order(const CpuSet& set) const {
+  CpuList ids;
+  std::ranges::copy_if(set, std::back_inserter(ids), [&](int id) { return positions.contains(id); });
+  std::ranges::sort(ids, {}, [&](int id) { return positions.at(id); });
+  return ids;
+}
+
+const NumaNode* Topology::node(int id) const {
+  const auto found = std::ranges::find(nodes, id, &NumaNode::id);
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+std::map<int, CpuList> Topology::cpus_by(int Cpu::*member) const {
+  std::map<int, CpuList> groups;
+  for (const Cpu& each : cpus) groups[each.*member].push_back(each.id);
+  return groups;
+}
+
+std::vector<const Cache*> Topology::last_level_caches() const {
+  std::map<int, const Cache*> outermost;
+  for (const Cache& cache : caches) {
+    if (cache.type == CacheType::instruction) continue;
+    for (const int id : cache.cpus) outermost[id] = &cache;
+  }
+  std::vector<const Cache*> found;
+  for (const Cpu& each : cpus) {
+    const Cache* cache = outermost[each.id];
+    if (cache != nullptr && (found.empty() || found.back() != cache)) found.push_back(cache);
+  }
+  return found;
+}
+
+}  // namespace numawise

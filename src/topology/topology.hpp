@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/id_set.hpp"
+
+namespace numawise {
+
+/// For a CPU whose node is missing from a recording, as happens when it was made inside a cpuset.
+constexpr int no_node = -1;
+
+/// An online hardware thread. `id` and `numa` are the kernel's numbers. Cores, dies and sockets are counted
+/// from 0 over the whole machine, since the kernel's numbers for them repeat and have gaps.
+struct Cpu {
+  int id = 0;
+  int thread = 0;  ///< Position among the online threads of its core.
+  int core = 0;
+  int die = 0;
+  int socket = 0;
+  int numa = no_node;
+  int kind = 0;  ///< Kind of core; 0 is the fastest.
+  bool allowed = true;
+};
+
+enum class CacheType { data, instruction, unified };
+
+/// One instance of a cache. A size that the machine does not report is null.
+struct Cache {
+  int level = 0;
+  CacheType type = CacheType::unified;
+  std::optional<std::uint64_t> size_bytes{};
+  CpuSet cpus;
+};
+
+struct NumaNode {
+  int id = 0;
+  CpuSet cpus{};  ///< The CPUs that it owns: none for memory such as HBM or CXL.
+  std::optional<std::uint64_t> memory_bytes{};
+  std::map<int, int> distances{};  ///< By node id, as the firmware declares them; empty if unknown.
+  bool allowed = true;             ///< Whether the cpuset lets this process take memory there.
+};
+
+struct Gpu {
+  std::string bus_id;
+  CpuSet near_cpus;
+};
+
+/// A machine as plain values. Nothing here refers to hwloc or to the running system.
+struct Topology {
+  std::optional<std::string> cpu_name{};
+  std::vector<Cpu> cpus{};  ///< Compact order: socket by socket, core by core, SMT siblings adjacent.
+  std::map<int, std::size_t> positions{};  ///< In `cpus`, by CPU id.
+  std::vector<Cache> caches{};             ///< By level, then in compact order.
+  std::vector<NumaNode> nodes{};           ///< By id.
+  std::vector<Gpu> gpus{};                 ///< By bus address; empty unless devices were asked for.
+
+  [[nodiscard]] CpuSet online_cpus() const;
+  [[nodiscard]] CpuSet allowed_cpus() const;
+  /// Throws if there is no such online CPU.
+  [[nodiscard]] const Cpu& cpu(int id) const;
+  /// Null if there is no such node.
+  [[nodiscard]] const NumaNode* node(int id) const;
+  /// The CPUs grouped by a member such as &Cpu::socket, each group in compact order.
+  [[nodiscard]] std::map<int, CpuList> cpus_by(int Cpu::*member) const;
+  /// The online CPUs among `set`.
+  [[nodiscard]] CpuList in_compact_order(const CpuSet& set) const;
+  /// The outermost data cache of every CPU, each once, in compact order.
+  [[nodiscard]] std::vector<const Cache*> last_level_caches() const;
+};
+
+}  // namespace numawise
