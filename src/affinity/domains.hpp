@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+namespace numawise {
+
+/// A named part of the machine. It keeps its name inside a cpuset, and may then be empty.
+struct Domain {
+  char letter = 'N';  ///< N node, S socket, D die, C last-level cache, M NUMA node, K core kind, G GPU.
+  std::string name;
+  CpuList compact;      ///< Its allowed CPUs, SMT siblings adjacent.
+  CpuList cores_first;  ///< The same CPUs: one of every core, then the second of every core, and so on.
+};
+
+/// In the order N, S, D, C, M, K, G. The first is always N.
+std::vector<Domain> list_domains(const Topology& topology);
+
+}  // namespace numawise

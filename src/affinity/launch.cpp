@@ -1,0 +1,52 @@
+#include "affinity/launch.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/thread_affinity.hpp"
+
+namespace numawise {
+
+PinPlan plan_pinning_here(const PinRequest& request) {
+  const std::string shim = installed_path("lib/libnumawise-pin.so");
+  // The loader would only warn, and the program would run unpinned.
+  if (access(shim.c_str(), R_OK) != 0) {
+    throw errno_error("cannot read the pinning library " + quote(shim), "build or install numawise again");
+  }
+  return plan_pinning(request, current_environment(), shim);
+}
+
+void apply_pin_plan(const PinPlan& plan) {
+  bind_thread(0, plan.cpus);
+  for (const auto& [name, value] : plan.variables) {
+    if ((value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str())) != 0) {
+      throw errno_error("cannot set " + name);
+    }
+  }
+}
+
+int exec_command(const Command& command) {
+  Command copy = command;
+  std::vector<char*> arguments;
+  for (std::string& argument : copy) arguments.push_back(argument.data());
+  arguments.push_back(nullptr);
+  execvp(command.front().c_str(), arguments.data());
+  return errno;
+}
+
+Error exec_error(const Command& command, int code) {
+  const std::string& program = command.front();
+  const std::string cause = text("cannot run {}: {}", quote(program), errno_text(code));
+  if (code != ENOENT) return Error(cause, "check that it is a program and that you may execute it", 126);
+  if (access(program.c_str(), F_OK) != 0) return Error(cause, "check the name and PATH", 127);
+  if (program.find('/') == std::string::npos)
+    return Error(cause, "did you mean " + quote("./" + program) + "?", 127);
+  return Error(cause, "the file is there, so check the interpreter that it names", 127);
+}
+
+}  // namespace numawise

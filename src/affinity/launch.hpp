@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "affinity/pin_plan.hpp"
+#include "base/error.hpp"
+
+namespace numawise {
+
+/// A program and its arguments. No shell ever sees them.
+using Command = std::vector<std::string>;
+
+/// plan_pinning() for this process's environment and the shim that was installed with it.
+PinPlan plan_pinning_here(const PinRequest& request);
+
+/// Gives this process the plan's mask and environment, for a command to inherit.
+void apply_pin_plan(const PinPlan& plan);
+
+/// Replaces this process with the command, searching PATH. Returns errno if that fails.
+int exec_command(const Command& command);
+
+/// The error for that errno. Its exit status is the shell's: 127 if not found, else 126.
+Error exec_error(const Command& command, int code);
+
+}  // namespace numawise

@@ -1,0 +1,107 @@
+#include "affinity/pin_plan.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "shim/protocol.h"
+
+namespace numawise {
+namespace {
+
+std::string value_of(const Environment& environment, const std::string& name) {
+  const auto found = environment.find(name);
+  return found == environment.end() ? "" : found->second;
+}
+
+std::optional<std::string> unless_empty(const std::string& value) {
+  return value.empty() ? std::nullopt : std::optional(value);
+}
+
+/// With more threads than places, a runtime puts neighbouring threads on one place. Repeating the list
+/// makes them go round it instead, as other threads do.
+CpuList repeat_for_team(const CpuList& cpus, const std::string& thread_counts) {
+  constexpr std::uint64_t most_places = NUMAWISE_PIN_MAX_ENTRIES;
+  const std::uint64_t threads = to_unsigned(trim(split(thread_counts, ',').front())).value_or(0);
+  CpuList places = cpus;
+  while (places.size() < threads && threads <= most_places)
+    places.push_back(cpus[places.size() % cpus.size()]);
+  return places;
+}
+
+void plan_openmp(PinPlan& plan, const CpuList& cpus, const Environment& environment) {
+  const std::string thread_counts = value_of(environment, "OMP_NUM_THREADS");
+  if (trim(thread_counts).empty()) plan.variables["OMP_NUM_THREADS"] = std::to_string(cpus.size());
+  plan.variables["OMP_PLACES"] = openmp_places(repeat_for_team(cpus, thread_counts));
+  plan.variables["OMP_PROC_BIND"] = "close";
+  // Each of these makes some runtime ignore the places.
+  for (const char* name : {"KMP_AFFINITY", "KMP_HW_SUBSET", "KMP_PLACE_THREADS", "GOMP_CPU_AFFINITY"}) {
+    plan.variables[name] = std::nullopt;
+  }
+}
+
+std::optional<std::string> library_list(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (!name.empty() && name.find_first_of(":/") == std::string::npos) continue;
+    throw Error("bad library name " + quote(name), "give the start of its file name, as in libopenblas");
+  }
+  return unless_empty(join(names, ":"));
+}
+
+void plan_preload(PinPlan& plan, const Environment& environment, const std::string& shim_path) {
+  if (shim_path.find_first_of(": ") != std::string::npos) {
+    throw Error(text("LD_PRELOAD cannot name {}, since it splits at blanks and colons", quote(shim_path)),
+                "move numawise to a path without them");
+  }
+  // Last, because sanitizer runtimes in the user's list must come first.
+  const std::string preload = value_of(environment, "LD_PRELOAD");
+  if (preload.find(shim_path) == std::string::npos) {
+    plan.variables["LD_PRELOAD"] = preload.empty() ? shim_path : preload + ":" + shim_path;
+  }
+  // AddressSanitizer otherwise refuses to start behind a preloaded library. The user's options still win.
+  const std::string sanitizer = value_of(environment, "ASAN_OPTIONS");
+  plan.variables["ASAN_OPTIONS"] = "verify_asan_link_order=0" + (sanitizer.empty() ? "" : ":" + sanitizer);
+}
+
+}  // namespace
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view setting = *entry;
+    const std::size_t equals = setting.find('=');
+    if (equals == std::string_view::npos) continue;
+    environment.emplace(setting.substr(0, equals), setting.substr(equals + 1));
+  }
+  return environment;
+}
+
+std::string openmp_places(const CpuList& cpus) { return "{" + join(cpus, "},{") + "}"; }
+
+PinPlan plan_pinning(const PinRequest& request, const Environment& environment,
+                     const std::string& shim_path) {
+  PinPlan plan{CpuSet(request.cpus)};
+  plan_openmp(plan, request.cpus, environment);
+  // All of the shim's variables are set or removed, since an outer pin may have left its own.
+  plan.variables[NUMAWISE_PIN_CPUS] = join(request.cpus, ",");
+  plan.variables[NUMAWISE_PIN_MAIN] = request.main_now ? "now" : "lazy";
+  plan.variables[NUMAWISE_PIN_SKIP] =
+      unless_empty(request.skip_mask == 0 ? "" : text("{:x}", request.skip_mask));
+  plan.variables[NUMAWISE_PIN_WORKERS] = library_list(request.worker_libraries);
+  plan.variables[NUMAWISE_PIN_HELPERS] = library_list(request.helper_libraries);
+  // On one CPU, inheriting the mask is all that threads need.
+  if (plan.cpus.size() > 1) plan_preload(plan, environment, shim_path);
+  return plan;
+}
+
+std::uint64_t parse_skip_mask(std::string_view mask) {
+  const std::string digits = lower(trim(mask));
+  const std::optional<std::uint64_t> bits = to_unsigned(digits.substr(digits.starts_with("0x") ? 2 : 0), 16);
+  if (!bits) throw Error("bad skip mask " + quote(mask), "give up to 16 hexadecimal digits, as in 0x1");
+  return *bits;
+}
+
+}  // namespace numawise

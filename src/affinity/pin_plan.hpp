@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/id_set.hpp"
+
+namespace numawise {
+
+using Environment = std::map<std::string, std::string>;
+
+Environment current_environment();
+
+/// How a program's threads are to be placed.
+struct PinRequest {
+  CpuList cpus{};
+  /// Pin the main thread at start. Otherwise it keeps the whole list until the first worker appears, so that
+  /// runtimes which size themselves by their mask see every CPU.
+  bool main_now = false;
+  /// Bit i set: the i-th thread created keeps the whole list and uses no entry.
+  std::uint64_t skip_mask = 0;
+  /// Starts of library file names whose threads get an entry each, or the whole list.
+  std::vector<std::string> worker_libraries{};
+  std::vector<std::string> helper_libraries{};
+};
+
+/// Everything that pinning changes before exec.
+struct PinPlan {
+  CpuSet cpus;
+  /// Null removes the variable.
+  std::map<std::string, std::optional<std::string>> variables{};
+};
+
+/// OpenMP runtimes are told their places; the shim at `shim_path` places all other threads.
+PinPlan plan_pinning(const PinRequest& request, const Environment& environment, const std::string& shim_path);
+
+/// "{1},{0}".
+std::string openmp_places(const CpuList& cpus);
+
+/// Hexadecimal, with or without 0x.
+std::uint64_t parse_skip_mask(std::string_view mask);
+
+}  // namespace numawise

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "affinity/expression.hpp"
+#include "topology/topology.hpp"
+
+namespace numawise {
+
+struct CpuSelection {
+  CpuList cpus;  ///< Never empty, and all allowed.
+  std::vector<std::string> notes;
+};
+
+/// Nothing is cut, wrapped or doubled silently: an expression that does not fit is an error.
+/// `oversubscribe` lets the E: form go round its domain again.
+CpuSelection select_cpus(const CpuExpression& expression, const Topology& topology, bool oversubscribe);
+
+/// What a tool uses when it is given no expression: all allowed CPUs, cores first.
+CpuList default_cpus(const Topology& topology);
+
+/// The CPUs that a list names more than once.
+CpuSet repeated_cpus(const CpuList& cpus);
+
+}  // namespace numawise

@@ -1,0 +1,65 @@
+/* When the main thread gets its entry, and who else binds it. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "shim/shim.h"
+
+static int (*next_sched_setaffinity)(pid_t, size_t, const cpu_set_t*);
+static int (*next_pthread_setaffinity)(pthread_t, size_t, const cpu_set_t*);
+static atomic_bool is_pinned;
+static atomic_bool program_set_a_mask;
+
+void set_up_main_thread(void) {
+  next_sched_setaffinity = next_function("sched_setaffinity", "GLIBC_2.3.4");
+  next_pthread_setaffinity = next_function("pthread_setaffinity_np", "GLIBC_2.3.4");
+}
+
+void reset_main_thread_after_fork(void) {
+  is_pinned = false;
+  program_set_a_mask = false;
+}
+
+bool is_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
+
+void pin_main_thread(const Settings* config) {
+  if (atomic_exchange(&is_pinned, true)) return;
+  Mask mask;
+  if (!read_mask(getpid(), &mask) || !masks_equal(&mask, &config->whole)) return;
+  mask = mask_of_cpu(config->cpus[0]);
+  write_mask(getpid(), &mask);
+}
+
+bool main_thread_bound_itself(void) {
+  if (is_any_library_loaded(openmp_runtimes)) return false;
+  return !is_pinned || program_set_a_mask;
+}
+
+INTERPOSED int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t* mask) {
+  settings(); /* It must see the mask that the process started with. */
+  program_set_a_mask = true;
+  return next_sched_setaffinity(thread, size, mask);
+}
+
+/* libgomp binds the main thread as it loads. A library that sizes itself by that mask afterwards would find
+ * one CPU. Where such a library is present, or may follow because the program uses dlopen, the binding waits
+ * for the first thread like any lazy one. A team of one never has that thread. */
+static bool should_binding_wait(const Settings* config) {
+  if (config->main_now || is_pinned || !is_main_thread()) return false;
+  const char* team_size = getenv("OMP_NUM_THREADS");
+  if (team_size != NULL && strtol(team_size, NULL, 10) == 1) return false;
+  return program_has_started() ||
+         is_any_library_loaded("libomp.:libomp-:libiomp5:libtbb:libopenblas:libpython");
+}
+
+INTERPOSED int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t* mask) {
+  const Settings* config = settings();
+  if (config != NULL && pthread_equal(thread, pthread_self()) &&
+      is_in_openmp_runtime(__builtin_return_address(0)) && should_binding_wait(config)) {
+    return 0;
+  }
+  return next_pthread_setaffinity(thread, size, mask);
+}

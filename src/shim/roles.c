@@ -1,0 +1,69 @@
+/* Tells workers from helpers by the module that holds a thread's start routine. No symbols are needed. */
+#include <link.h>
+#include <string.h>
+
+#include "shim/shim.h"
+
+const char openmp_runtimes[] = "libgomp:libomp.:libomp-:libomp5:libiomp5:libnvomp";
+static const char worker_runtimes[] = "libtbb:libpython";
+
+static const char* file_name(const char* path) {
+  const char* slash = strrchr(path, '/');
+  return slash != NULL ? slash + 1 : path;
+}
+
+static bool is_among(const char* module, const char* names) {
+  while (*names != '\0') {
+    const size_t length = strcspn(names, ":");
+    if (length > 0 && strncmp(module, names, length) == 0) return true;
+    names += length + (names[length] == ':' ? 1 : 0);
+  }
+  return false;
+}
+
+typedef struct {
+  uintptr_t address;
+  const char* module;
+} Search;
+
+static int check_for_address(struct dl_phdr_info* module, size_t size, void* data) {
+  (void)size;
+  Search* search = data;
+  for (size_t i = 0; i < module->dlpi_phnum; ++i) {
+    const ElfW(Phdr)* segment = &module->dlpi_phdr[i];
+    const uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+    if (segment->p_type != PT_LOAD || search->address - start >= segment->p_memsz) continue;
+    search->module = file_name(module->dlpi_name);
+    return 1;
+  }
+  return 0;
+}
+
+/* "" for the executable, and for code that belongs to no file, such as a JIT compiler's. dladdr would search
+ * the symbol table too, and would wait for a dlopen that may itself be waiting for this thread. */
+static const char* module_of(const void* address) {
+  Search search = {(uintptr_t)address, ""};
+  dl_iterate_phdr(check_for_address, &search);
+  return search.module;
+}
+
+Role role_of_thread(const void* start_routine, const void* argument) {
+  const char* module = module_of(start_routine);
+  /* Every std::thread starts in libstdc++. Its argument is an object whose vtable is in the real owner. */
+  if (is_among(module, "libstdc++") && argument != NULL) module = module_of(*(void* const*)argument);
+
+  const Settings* config = settings();
+  if (is_among(module, config->helper_libraries)) return ROLE_HELPER;
+  if (is_among(module, openmp_runtimes)) return ROLE_OPENMP;
+  if (*module == '\0' || is_among(module, worker_runtimes)) return ROLE_WORKER;
+  return is_among(module, config->worker_libraries) ? ROLE_WORKER : ROLE_HELPER;
+}
+
+bool is_in_openmp_runtime(const void* address) { return is_among(module_of(address), openmp_runtimes); }
+
+static int check_for_name(struct dl_phdr_info* module, size_t size, void* names) {
+  (void)size;
+  return is_among(file_name(module->dlpi_name), *(const char**)names);
+}
+
+bool is_any_library_loaded(const char* names) { return dl_iterate_phdr(check_for_name, &names) != 0; }

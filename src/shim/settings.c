@@ -1,0 +1,76 @@
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "shim/protocol.h"
+#include "shim/shim.h"
+
+enum { MAX_NAMES_BYTES = 4096 };
+
+/* Static, so that starting up needs no allocator: that may be the library which starts the first thread. */
+static int list[NUMAWISE_PIN_MAX_ENTRIES];
+static char workers[MAX_NAMES_BYTES];
+static char helpers[MAX_NAMES_BYTES];
+static Settings config = {.cpus = list, .worker_libraries = workers, .helper_libraries = helpers};
+static bool is_active;
+static bool has_started;
+
+void* next_function(const char* name, const char* version) {
+  void* function = version != NULL ? dlvsym(RTLD_NEXT, name, version) : NULL;
+  return function != NULL ? function : dlsym(RTLD_NEXT, name);
+}
+
+static const char* variable(const char* name) {
+  const char* value = getenv(name);
+  return value != NULL ? value : "";
+}
+
+/* Keeps the entries that `current` allows, so that an inner taskset narrows the list. */
+static bool read_list(const Mask* current) {
+  for (const char* at = variable(NUMAWISE_PIN_CPUS);
+       *at != '\0' && config.count < NUMAWISE_PIN_MAX_ENTRIES;) {
+    char* end = NULL;
+    const long cpu = strtol(at, &end, 10);
+    if (end == at || cpu < 0 || cpu >= MAX_CPUS) return false;
+    if (mask_has(current, (int)cpu)) {
+      list[config.count++] = (int)cpu;
+      mask_add(&config.whole, (int)cpu);
+    }
+    at = *end == ',' ? end + 1 : end;
+  }
+  /* A mask that reaches outside the list was set by someone with other plans. */
+  return masks_equal(&config.whole, current);
+}
+
+static void set_up(void) {
+  const int saved = errno;
+  set_up_threads();
+  set_up_main_thread();
+  set_up_processes();
+  Mask current;
+  is_active = read_mask(0, &current) && read_list(&current);
+  if (is_active) {
+    config.main_now = strcmp(variable(NUMAWISE_PIN_MAIN), "now") == 0;
+    config.skip_mask = strtoull(variable(NUMAWISE_PIN_SKIP), NULL, 16);
+    /* Copies, since programs that retitle themselves overwrite their environment. */
+    memccpy(workers, variable(NUMAWISE_PIN_WORKERS), '\0', sizeof workers - 1);
+    memccpy(helpers, variable(NUMAWISE_PIN_HELPERS), '\0', sizeof helpers - 1);
+    reset_slots(&config);
+  }
+  errno = saved;
+}
+
+const Settings* settings(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, set_up);
+  return is_active ? &config : NULL;
+}
+
+bool program_has_started(void) { return has_started; }
+
+__attribute__((constructor)) static void on_load(void) {
+  if (settings() != NULL && config.main_now) pin_main_thread(&config);
+  has_started = true;
+}

@@ -1,0 +1,104 @@
+/* The LD_PRELOAD library that places threads. It runs inside other people's programs, so it uses libc only,
+ * leaves errno alone, and does nothing where a program has chosen its own affinity. */
+#ifndef NUMAWISE_SHIM_SHIM_H
+#define NUMAWISE_SHIM_SHIM_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Marks a function that stands in for libc's. Everything else is hidden. */
+#define INTERPOSED __attribute__((visibility("default")))
+/* The general model may allocate on first use, which a child of vfork must not. */
+#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* --- masks.c --- */
+
+enum { MAX_CPUS = 8192, NO_CPU = -1 };
+
+typedef struct {
+  cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+} Mask;
+
+Mask mask_of_cpu(int cpu);
+void mask_add(Mask* mask, int cpu);
+bool mask_has(const Mask* mask, int cpu);
+bool masks_equal(const Mask* a, const Mask* b);
+/* NO_CPU unless the mask holds exactly one. */
+int only_cpu(const Mask* mask);
+/* Thread 0 is the caller. */
+bool read_mask(pid_t thread, Mask* mask);
+bool write_mask(pid_t thread, const Mask* mask);
+
+/* --- settings.c --- */
+
+typedef struct {
+  int* cpus; /* The list. Entry 0 is the main thread's. */
+  size_t count;
+  Mask whole;
+  bool main_now;
+  uint64_t skip_mask;
+  const char* worker_libraries;
+  const char* helper_libraries;
+} Settings;
+
+/* NULL if the shim has nothing to do in this process. Set up on first use, because other libraries'
+ * constructors start threads before ours has run. */
+const Settings* settings(void);
+bool program_has_started(void);
+
+/* The definition that ours hides. Before glibc 2.36, dlsym picks the oldest of several versions, so those
+ * functions name theirs; for others `version` is NULL. */
+void* next_function(const char* name, const char* version);
+
+/* --- roles.c --- */
+
+typedef enum {
+  ROLE_WORKER, /* Gets an entry of the list. */
+  ROLE_OPENMP, /* Its runtime binds it, following OMP_PLACES. */
+  ROLE_HELPER, /* Gets the whole list. */
+} Role;
+
+Role role_of_thread(const void* start_routine, const void* argument);
+bool is_in_openmp_runtime(const void* address);
+/* `names` are starts of file names, joined by colons. */
+bool is_any_library_loaded(const char* names);
+extern const char openmp_runtimes[];
+
+/* --- slots.c: which entries of the list are in use --- */
+
+enum { NO_SLOT = -1 };
+
+/* Also for a child of fork, in which only the caller lives on. */
+void reset_slots(const Settings* config);
+int take_worker_slot(const Settings* config);
+int take_openmp_slot(const Settings* config);
+void release_slot(int slot, Role role);
+/* The next worker gets the first free entry, not the one after the last worker's. */
+void restart_slot_order(void);
+
+/* --- threads.c --- */
+
+void set_up_threads(void);
+void reset_threads_after_fork(void);
+bool has_created_threads(void);
+/* Whether the calling thread, which has this mask, got it from pinning and not from the program. */
+bool is_mask_from_pinning(const Settings* config, const Mask* mask);
+
+/* --- main_thread.c --- */
+
+void set_up_main_thread(void);
+void reset_main_thread_after_fork(void);
+bool is_main_thread(void);
+/* Moves the main thread to entry 0, the first time only, unless something else has bound it. */
+void pin_main_thread(const Settings* config);
+/* For a process with one thread, on entry 0: whether it put itself there, as taskset does. */
+bool main_thread_bound_itself(void);
+
+/* --- processes.c --- */
+
+void set_up_processes(void);
+
+#endif

@@ -1,0 +1,194 @@
+/* Places each new thread before it runs any of the program's code. */
+#include <errno.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <unistd.h>
+
+#include "shim/shim.h"
+
+/* Lives as long as its thread. Records are reused and never freed, since free() in a new thread would make
+ * it a malloc arena, and the creator may still be waking the gate of a thread that has already ended. */
+typedef struct Thread {
+  void* start_routine;
+  void* argument;
+  Role role;
+  int slot;
+  bool needs_mask;
+  /* The creator sets the mask while the thread waits here. A thread that set its own would first have to be
+   * scheduled on its creator's CPU, which takes milliseconds if the creator is busy. */
+  atomic_int gate_is_open;
+  struct Thread* next_unused;
+} Thread;
+
+static int (*next_pthread_create)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
+static int (*next_pthread_join)(pthread_t, void**);
+static int (*next_thrd_create)(thrd_t*, thrd_start_t, void*);
+static int (*next_thrd_join)(thrd_t, int*);
+static int (*set_mask_of)(pthread_t, size_t, const cpu_set_t*);
+
+static pthread_key_t end_of_thread;
+static pthread_mutex_t unused_lock = PTHREAD_MUTEX_INITIALIZER;
+static Thread* unused;
+static atomic_uint_fast64_t threads_created;
+
+static PER_THREAD int own_cpu = NO_CPU;
+static PER_THREAD bool is_openmp_thread;
+
+static void retire(void* record) {
+  Thread* thread = record;
+  release_slot(thread->slot, thread->role);
+  pthread_mutex_lock(&unused_lock);
+  thread->next_unused = unused;
+  unused = thread;
+  pthread_mutex_unlock(&unused_lock);
+}
+
+static Thread* new_record(void) {
+  pthread_mutex_lock(&unused_lock);
+  Thread* thread = unused;
+  if (thread != NULL) unused = thread->next_unused;
+  pthread_mutex_unlock(&unused_lock);
+  return thread != NULL ? thread : malloc(sizeof *thread);
+}
+
+void set_up_threads(void) {
+  next_pthread_create = next_function("pthread_create", NULL);
+  next_pthread_join = next_function("pthread_join", NULL);
+  next_thrd_create = next_function("thrd_create", NULL);
+  next_thrd_join = next_function("thrd_join", NULL);
+  set_mask_of = next_function("pthread_setaffinity_np", "GLIBC_2.3.4");
+  /* A key's destructor also runs after pthread_exit and cancellation, and before a join returns. */
+  pthread_key_create(&end_of_thread, retire);
+}
+
+void reset_threads_after_fork(void) {
+  unused_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+  unused = NULL;
+  threads_created = 0;
+  own_cpu = NO_CPU;
+  is_openmp_thread = false;
+  pthread_setspecific(end_of_thread, NULL);
+}
+
+bool has_created_threads(void) { return threads_created > 0; }
+
+bool is_mask_from_pinning(const Settings* config, const Mask* mask) {
+  if (masks_equal(mask, &config->whole)) return true;
+  const int cpu = only_cpu(mask);
+  if (cpu == NO_CPU) return false;
+  if (is_openmp_thread) return mask_has(&config->whole, cpu);
+  /* In a child of fork or vfork any thread has become the main one, and still has its own CPU. */
+  return cpu == own_cpu || (cpu == config->cpus[0] && is_main_thread());
+}
+
+static bool names_cpus(const pthread_attr_t* attributes) {
+  if (attributes == NULL) return false;
+  Mask mask; /* Attributes without a mask report every CPU. */
+  return pthread_attr_getaffinity_np(attributes, sizeof mask, mask.sets) != 0 ||
+         CPU_COUNT_S(sizeof mask, mask.sets) != MAX_CPUS;
+}
+
+/* NULL if there is no memory. */
+static Thread* plan_thread(const Settings* config, void* start_routine, void* argument,
+                           const pthread_attr_t* attributes) {
+  Thread* thread = new_record();
+  if (thread == NULL) return NULL;
+  *thread = (Thread){.start_routine = start_routine, .argument = argument, .slot = NO_SLOT};
+  thread->role = role_of_thread(start_routine, argument);
+  const uint64_t number = threads_created++;
+  const bool is_skipped = number < 64 && (config->skip_mask >> number & 1U) != 0;
+  if (is_skipped && thread->role == ROLE_WORKER) thread->role = ROLE_HELPER;
+
+  Mask mask;
+  thread->needs_mask = !names_cpus(attributes) && read_mask(0, &mask) && is_mask_from_pinning(config, &mask);
+  if (thread->role == ROLE_OPENMP) thread->slot = take_openmp_slot(config);
+  if (thread->role == ROLE_WORKER && thread->needs_mask) thread->slot = take_worker_slot(config);
+  if (thread->slot != NO_SLOT) pin_main_thread(config);
+  thread->gate_is_open = !thread->needs_mask;
+  return thread;
+}
+
+static int planned_cpu(const Settings* config, const Thread* thread) {
+  return thread->role == ROLE_WORKER && thread->slot != NO_SLOT ? config->cpus[thread->slot] : NO_CPU;
+}
+
+static void futex(atomic_int* word, int operation, int value) {
+  const int saved = errno;
+  syscall(SYS_futex, word, operation, value, NULL, NULL, 0);
+  errno = saved;
+}
+
+static void place_and_release(const Settings* config, Thread* thread, pthread_t handle) {
+  static atomic_bool has_warned;
+  const int cpu = planned_cpu(config, thread);
+  const Mask mask = cpu == NO_CPU ? config->whole : mask_of_cpu(cpu);
+  const bool failed = set_mask_of(handle, sizeof mask, mask.sets) != 0;
+  thread->gate_is_open = 1;
+  futex(&thread->gate_is_open, FUTEX_WAKE_PRIVATE, 1);
+  if (failed && !atomic_exchange(&has_warned, true)) {
+    dprintf(STDERR_FILENO, "pin: warning: a thread is not pinned, since its CPU is no longer available\n");
+  }
+}
+
+/* Not a cancellation point: a cancelled thread must still reach its start routine. */
+static Thread* pass_gate(void* record) {
+  Thread* thread = record;
+  while (!thread->gate_is_open) futex(&thread->gate_is_open, FUTEX_WAIT_PRIVATE, 0);
+  own_cpu = planned_cpu(settings(), thread);
+  is_openmp_thread = thread->role == ROLE_OPENMP;
+  pthread_setspecific(end_of_thread, thread);
+  return thread;
+}
+
+static void* start_posix_thread(void* record) {
+  const Thread* thread = pass_gate(record);
+  return ((void* (*)(void*))thread->start_routine)(thread->argument);
+}
+
+static int start_c11_thread(void* record) {
+  const Thread* thread = pass_gate(record);
+  return ((thrd_start_t)thread->start_routine)(thread->argument);
+}
+
+INTERPOSED int pthread_create(pthread_t* handle, const pthread_attr_t* attributes,
+                              void* (*start_routine)(void*), void* argument) {
+  const Settings* config = settings();
+  if (config == NULL) return next_pthread_create(handle, attributes, start_routine, argument);
+  Thread* thread = plan_thread(config, (void*)start_routine, argument, attributes);
+  if (thread == NULL) return EAGAIN;
+  const bool is_gated =
+      thread->needs_mask; /* An ungated thread may end, and its record be reused, at once. */
+  const int status = next_pthread_create(handle, attributes, start_posix_thread, thread);
+  if (status != 0) retire(thread);
+  if (status == 0 && is_gated) place_and_release(config, thread, *handle);
+  return status;
+}
+
+/* glibc's thrd_create and thrd_join do not go through the POSIX functions. */
+INTERPOSED int thrd_create(thrd_t* handle, thrd_start_t start_routine, void* argument) {
+  const Settings* config = settings();
+  if (config == NULL) return next_thrd_create(handle, start_routine, argument);
+  Thread* thread = plan_thread(config, (void*)start_routine, argument, NULL);
+  if (thread == NULL) return thrd_nomem;
+  const bool is_gated = thread->needs_mask;
+  const int status = next_thrd_create(handle, start_c11_thread, thread);
+  if (status != thrd_success) retire(thread);
+  if (status == thrd_success && is_gated) place_and_release(config, thread, *handle);
+  return status;
+}
+
+/* A join marks the end of a pool, and the next pool should land on the same CPUs. */
+INTERPOSED int pthread_join(pthread_t handle, void** result) {
+  if (settings() != NULL) restart_slot_order();
+  return next_pthread_join(handle, result);
+}
+
+INTERPOSED int thrd_join(thrd_t handle, int* result) {
+  if (settings() != NULL) restart_slot_order();
+  return next_thrd_join(handle, result);
+}
