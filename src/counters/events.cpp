@@ -1,0 +1,109 @@
+#include "counters/events.hpp"
+
+#include <linux/perf_event.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+
+namespace numawise {
+namespace {
+
+struct Code {
+  std::string_view name;
+  std::uint64_t config;
+};
+
+constexpr auto software_events = std::to_array<Code>({{"task-clock", PERF_COUNT_SW_TASK_CLOCK},
+                                                      {"cpu-clock", PERF_COUNT_SW_CPU_CLOCK},
+                                                      {"page-faults", PERF_COUNT_SW_PAGE_FAULTS},
+                                                      {"minor-faults", PERF_COUNT_SW_PAGE_FAULTS_MIN},
+                                                      {"major-faults", PERF_COUNT_SW_PAGE_FAULTS_MAJ},
+                                                      {"context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES},
+                                                      {"cpu-migrations", PERF_COUNT_SW_CPU_MIGRATIONS},
+                                                      {"alignment-faults", PERF_COUNT_SW_ALIGNMENT_FAULTS},
+                                                      {"emulation-faults", PERF_COUNT_SW_EMULATION_FAULTS}});
+
+constexpr auto hardware_events =
+    std::to_array<Code>({{"cycles", PERF_COUNT_HW_CPU_CYCLES},
+                         {"instructions", PERF_COUNT_HW_INSTRUCTIONS},
+                         {"ref-cycles", PERF_COUNT_HW_REF_CPU_CYCLES},
+                         {"bus-cycles", PERF_COUNT_HW_BUS_CYCLES},
+                         {"branches", PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+                         {"branch-misses", PERF_COUNT_HW_BRANCH_MISSES},
+                         {"cache-references", PERF_COUNT_HW_CACHE_REFERENCES},
+                         {"cache-misses", PERF_COUNT_HW_CACHE_MISSES},
+                         {"stalled-cycles-frontend", PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
+                         {"stalled-cycles-backend", PERF_COUNT_HW_STALLED_CYCLES_BACKEND}});
+
+struct Cache {
+  std::string_view name;
+  std::uint64_t config;
+  bool takes_stores;
+};
+constexpr auto caches = std::to_array<Cache>({{"L1-dcache", PERF_COUNT_HW_CACHE_L1D, true},
+                                              {"L1-icache", PERF_COUNT_HW_CACHE_L1I, false},
+                                              {"LLC", PERF_COUNT_HW_CACHE_LL, true},
+                                              {"dTLB", PERF_COUNT_HW_CACHE_DTLB, true},
+                                              {"iTLB", PERF_COUNT_HW_CACHE_ITLB, false},
+                                              {"node", PERF_COUNT_HW_CACHE_NODE, true}});
+
+constexpr auto short_forms =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"cpu-cycles", "cycles"},
+                                                                  {"branch-instructions", "branches"},
+                                                                  {"faults", "page-faults"},
+                                                                  {"cs", "context-switches"},
+                                                                  {"migrations", "cpu-migrations"}});
+
+void add_cache_events(std::vector<Event>& events, const Cache& cache, std::string_view access,
+                      std::uint64_t op) {
+  const std::uint64_t config = cache.config | op << 8U;
+  const std::uint64_t miss = std::uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16U;
+  events.push_back({text("{}-{}s", cache.name, access), PERF_TYPE_HW_CACHE, config});
+  events.push_back({text("{}-{}-misses", cache.name, access), PERF_TYPE_HW_CACHE, config | miss});
+}
+
+}  // namespace
+
+bool Event::is_software() const { return type == PERF_TYPE_SOFTWARE; }
+
+bool Event::occurs_in_kernel_only() const {
+  return is_software() &&
+         (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+std::vector<Event> generic_events() {
+  std::vector<Event> events;
+  for (const Code& code : software_events)
+    events.push_back({std::string(code.name), PERF_TYPE_SOFTWARE, code.config});
+  for (const Code& code : hardware_events)
+    events.push_back({std::string(code.name), PERF_TYPE_HARDWARE, code.config});
+  for (const Cache& cache : caches) {
+    add_cache_events(events, cache, "load", PERF_COUNT_HW_CACHE_OP_READ);
+    if (cache.takes_stores) add_cache_events(events, cache, "store", PERF_COUNT_HW_CACHE_OP_WRITE);
+  }
+  return events;
+}
+
+std::optional<Event> find_event(std::string_view name) {
+  std::string wanted = lower(name);
+  std::ranges::replace(wanted, '_', '-');
+  for (const auto& [short_form, full_form] : short_forms) {
+    if (wanted == short_form) wanted = full_form;
+  }
+  static const std::vector<Event> events = generic_events();
+  for (const Event& event : events) {
+    if (equal_ignoring_case(event.name, wanted)) return event;
+  }
+  return std::nullopt;
+}
+
+std::string suggest_event(std::string_view name) {
+  std::vector<std::string> names;
+  for (const Event& event : generic_events()) names.push_back(event.name);
+  return suggest(name, names) + "perfctr -e lists the events";
+}
+
+}  // namespace numawise

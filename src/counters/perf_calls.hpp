@@ -1,0 +1,37 @@
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "base/descriptor.hpp"
+
+namespace numawise {
+
+/// What a counter opened with PERF_FORMAT_TOTAL_TIME_RUNNING reads as.
+struct RawCount {
+  std::uint64_t value = 0;
+  std::uint64_t running_ns = 0;
+};
+
+/// The one place where counting meets the kernel. Tests stand in for it to play kernels that they do not
+/// have.
+class PerfCalls {
+ public:
+  PerfCalls() = default;
+  PerfCalls(const PerfCalls&) = delete;
+  PerfCalls& operator=(const PerfCalls&) = delete;
+  virtual ~PerfCalls() = default;
+
+  /// On failure there is no descriptor, and errno says why.
+  virtual Descriptor open(const perf_event_attr& attributes, pid_t task, int cpu);
+  /// Null if the kernel gives no count.
+  virtual std::optional<RawCount> read(const Descriptor& counter);
+};
+
+/// Lifts this process's limit on open files as far as it may: events times CPUs soon passes 1,024.
+void raise_descriptor_limit();
+
+}  // namespace numawise
