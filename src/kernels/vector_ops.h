@@ -1,0 +1,95 @@
+/* The vocabulary of generated kernels, for each instruction set SET that the target architecture has:
+ *
+ *   HAVE_SET                    defined
+ *   TARGET_SET, TARGET_SET_fma  attributes that let one function use it in a baseline build
+ *   real_SET, bits_SET          a register of doubles, and the same as integers
+ *   memory_SET, memory_bits_SET those types as they are accessed in memory
+ *   FMA_SET(a, b, c)            a * b + c in one instruction
+ *   STREAM_SET(p, a[, b])       a non-temporal store; of two registers for the sets that Arm has
+ *
+ * Compile with -ffp-contract=off and without auto-vectorisation, so that a variant is what its name says. */
+#ifndef NUMAWISE_KERNELS_VECTOR_OPS_H
+#define NUMAWISE_KERNELS_VECTOR_OPS_H
+
+#include "kernels/compiled.h"
+
+/* Hides where a pointer points. The compiler can then neither drop repeated sweeps, nor turn a copy into
+ * memcpy, nor switch to indexed addresses, which cost Intel cores an address unit. */
+#define OPAQUE(pointer) __asm__ volatile("" : "+r"(pointer))
+
+#define VECTOR_TYPES(set, bytes)                                              \
+  typedef double real_##set __attribute__((vector_size(bytes)));              \
+  typedef uint64_t bits_##set __attribute__((vector_size(bytes)));            \
+  typedef double memory_##set __attribute__((vector_size(bytes), may_alias)); \
+  typedef uint64_t memory_bits_##set __attribute__((vector_size(bytes), may_alias))
+
+#define HAVE_scalar
+#define TARGET_scalar
+typedef double real_scalar;
+typedef uint64_t bits_scalar;
+/* Volatile keeps neighbouring accesses from being merged into wider ones. */
+typedef volatile double memory_scalar;
+typedef volatile uint64_t memory_bits_scalar __attribute__((may_alias));
+#define FMA_scalar __builtin_fma
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define FINISH_STREAMING() _mm_sfence()
+
+/* The only scalar non-temporal store that every x86-64 CPU has takes an integer register. */
+static inline void stream_double(double* address, double value) {
+  const union {
+    double real;
+    long long bits;
+  } pun = {value};
+  _mm_stream_si64((long long*)address, pun.bits);
+}
+#define TARGET_scalar_fma __attribute__((target("fma")))
+#define STREAM_scalar(p, a, b) (stream_double((p), (a)), stream_double((p) + 1, (b)))
+
+#define HAVE_sse
+#define TARGET_sse
+#define TARGET_sse_fma __attribute__((target("fma")))
+VECTOR_TYPES(sse, 16);
+#define FMA_sse _mm_fmadd_pd
+#define STREAM_sse _mm_stream_pd
+
+#define HAVE_avx
+#define TARGET_avx __attribute__((target("avx2")))
+#define TARGET_avx_fma __attribute__((target("avx2,fma")))
+VECTOR_TYPES(avx, 32);
+#define FMA_avx _mm256_fmadd_pd
+#define STREAM_avx _mm256_stream_pd
+
+#define HAVE_avx512
+#if defined(__clang__) /* It would otherwise be free to split the vectors in two. */
+#define TARGET_avx512 __attribute__((target("avx512f"), min_vector_width(512)))
+#else
+#define TARGET_avx512 __attribute__((target("avx512f")))
+#endif
+#define TARGET_avx512_fma TARGET_avx512
+VECTOR_TYPES(avx512, 64);
+#define FMA_avx512 _mm512_fmadd_pd
+#define STREAM_avx512 _mm512_stream_pd
+
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+
+#define FINISH_STREAMING() __asm__ volatile("dmb ishst" ::: "memory")
+
+#define TARGET_scalar_fma
+#define STREAM_scalar(p, a, b) __asm__ volatile("stnp %d1, %d2, [%0]" ::"r"(p), "w"(a), "w"(b) : "memory")
+
+#define HAVE_neon
+#define TARGET_neon
+#define TARGET_neon_fma
+VECTOR_TYPES(neon, 16);
+#define FMA_neon(a, b, c) vfmaq_f64((c), (a), (b))
+#define STREAM_neon(p, a, b) __asm__ volatile("stnp %q1, %q2, [%0]" ::"r"(p), "w"(a), "w"(b) : "memory")
+
+#else
+#error "numawise has kernels for x86-64 and aarch64 only"
+#endif
+
+#endif

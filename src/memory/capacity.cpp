@@ -1,0 +1,84 @@
+#include "memory/capacity.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/system_files.hpp"
+#include "report/cell.hpp"
+
+namespace numawise {
+namespace {
+
+struct CgroupFiles {
+  std::string_view mount;
+  std::string_view limit;
+  std::string_view usage;
+  std::string_view statistics_prefix;
+};
+constexpr CgroupFiles version1{"/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
+                               "total_"};
+constexpr CgroupFiles version2{"/sys/fs/cgroup", "memory.max", "memory.current", ""};
+
+std::optional<std::uint64_t> headroom_of(const CgroupFiles& files, std::string_view group) {
+  const auto path = [&](std::string_view file) { return text("{}{}/{}", files.mount, group, file); };
+  const std::optional<std::int64_t> limit = read_system_number(path(files.limit));
+  if (!limit) return std::nullopt;
+  const std::string statistics = read_system_text(path("memory.stat")).value_or("");
+  auto used = static_cast<std::uint64_t>(read_system_number(path(files.usage)).value_or(0));
+  for (const char* cache : {"active_file", "inactive_file"}) {
+    used -=
+        std::min(used, field_number(statistics, text("{}{}", files.statistics_prefix, cache)).value_or(0));
+  }
+  return static_cast<std::uint64_t>(*limit) - std::min(used, static_cast<std::uint64_t>(*limit));
+}
+
+std::optional<std::uint64_t> available_on(const NodeSet& nodes) {
+  std::uint64_t bytes = 0;
+  for (const int node : nodes) {
+    const auto table = read_system_text(text("/sys/devices/system/node/node{}/meminfo", node));
+    if (!table) return std::nullopt;
+    for (const char* key : {"MemFree", "Active(file)", "Inactive(file)"})
+      bytes += field_number(*table, key).value_or(0);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> cgroup_headroom_bytes() {
+  std::optional<std::uint64_t> least;
+  const std::string memberships = read_system_text("/proc/self/cgroup").value_or("");
+  for (const std::string_view line : split(memberships, '\n')) {
+    const std::vector<std::string_view> fields = split(line, ':');  // id:controllers:path
+    if (fields.size() < 3) continue;
+    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "memory") == 0) continue;
+    // Batch systems set the limit on the job, some levels above the task.
+    for (std::string_view group = line.substr(fields[0].size() + fields[1].size() + 2);;
+         group = group.substr(0, group.rfind('/'))) {
+      const std::optional<std::uint64_t> headroom =
+          headroom_of(fields[1].empty() ? version2 : version1, group);
+      if (headroom && (!least || *headroom < *least)) least = headroom;
+      if (group.find('/') == std::string_view::npos) break;
+    }
+  }
+  return least;
+}
+
+void check_fits(std::uint64_t size_bytes, const Placement& placement) {
+  const auto check = [&](std::optional<std::uint64_t> available, const std::string& where) {
+    // Page tables, thread stacks and the kernel's reserves need room too.
+    if (!available || size_bytes + size_bytes / 64 <= *available) return;
+    throw Error(text("a working set of {} does not fit the {} {}", size_text(size_bytes),
+                     size_text(*available), where),
+                "use a smaller size");
+  };
+  check(field_number(read_system_text("/proc/meminfo").value_or(""), "MemAvailable"), "of available memory");
+  check(cgroup_headroom_bytes(), "left under this job's cgroup memory limit");
+  if (placement.policy == Placement::Policy::membind || placement.policy == Placement::Policy::interleave) {
+    check(available_on(placement.nodes), "available for " + placement.name());
+  }
+}
+
+}  // namespace numawise

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "topology/topology.hpp"
+
+namespace numawise {
+
+/// Where pages go.
+struct Placement {
+  enum class Policy {
+    first_touch,  ///< Beside the thread that writes them first.
+    serial,       ///< The same, but one thread writes them all.
+    interleave,
+    membind,
+    preferred,
+  };
+
+  Policy policy = Policy::first_touch;
+  NodeSet nodes{};  ///< The kernel's numbers; empty for the first two policies.
+
+  /// As parse_placement() reads it.
+  [[nodiscard]] std::string name() const;
+};
+
+/// Reads first-touch, serial, interleave[:NODES], membind:NODES or preferred:NODE, and checks that the nodes
+/// have memory which this process may use. Without nodes, interleave takes memory_near(cpus).
+Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus);
+
+/// The nodes where first touch from these CPUs puts pages: their own, or the nearest with usable memory.
+NodeSet memory_near(const Topology& topology, const CpuSet& cpus);
+
+}  // namespace numawise
