@@ -1,0 +1,140 @@
+# make            build into $(BUILD); never installs a package
+# make demo       install missing packages, build, and tour this machine
+# make test       the same set-up, then every test
+# make bench      the same set-up, then the speed comparisons with other tools
+# make lint       the same set-up, then the formatters' and linters' checks
+# make install    copy to $(DESTDIR)$(PREFIX); make uninstall removes it again
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2
+CXXFLAGS ?= -O2
+PKG_CONFIG ?= pkg-config
+# For a cross build, name one that was built for the build machine.
+KERNELGEN ?= $(BUILD)/libexec/kernelgen
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all programs demo test bench lint install uninstall clean
+
+# Builds in parallel unless the user has chosen a number of jobs.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+PACKAGES = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' scripts/packages
+# make V=1 shows the commands.
+step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-6s%s\n' $(1) $@)
+Q = $(if $(V),,@)
+
+all:
+	@$(PACKAGES) check build
+	@$(MAKE) $(JOBS) programs
+
+demo:
+	@$(PACKAGES) install build
+	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
+	@scripts/demo $(BUILD)
+
+clean:
+	rm -rf $(BUILD)
+
+# --- Compiling ---
+
+WARNINGS = -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
+SECTIONS = -ffunction-sections -fdata-sections
+# Looked up on first use, since a target may have to install the packages first.
+LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt CLI11 nlohmann_json; do \
+  $(PKG_CONFIG) --cflags $$name 2>/dev/null; done))$(LIBRARY_FLAGS)
+HWLOC_LIBS = $(shell $(PKG_CONFIG) --libs hwloc 2>/dev/null || echo -lhwloc)
+OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
+OWN_CXXFLAGS = -std=c++20 -DFMT_HEADER_ONLY -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
+# Generated kernels ignore CFLAGS: their instructions are the product. See src/kernels/vector_ops.h.
+KERNEL_CFLAGS = -O2 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
+
+$(BUILD)/obj/%.cpp.o: %.cpp Makefile
+	$(call step,CXX)
+	$(Q)$(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/obj/src/shim/%.c.o: src/shim/%.c Makefile
+	$(call step,CC)
+	$(Q)$(CC) $(OWN_CFLAGS) -fPIC -fvisibility=hidden -fexceptions $(CFLAGS) -MMD -MP -c $< -o $@
+
+-include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/kernels/*.d)
+
+# --- Kernels, generated from text ---
+
+KERNELS := $(sort $(basename $(notdir $(wildcard bench-kernels/*.txt))))
+KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) all-kernels)
+KERNELGEN_SOURCES := tools/kernelgen/main.cpp $(wildcard src/base/*.cpp src/formula/*.cpp) \
+  $(addprefix src/kernels/,kernel.cpp variant.cpp emit.cpp)
+
+$(BUILD)/libexec/kernelgen: $(call objects,$(KERNELGEN_SOURCES))
+	$(call step,LINK)
+	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ -o $@
+
+$(BUILD)/kernels/%.c: bench-kernels/%.txt $(KERNELGEN)
+	$(call step,GEN)
+	$(Q)$(KERNELGEN) kernel $@ $<
+
+$(BUILD)/kernels/all-kernels.c: bench-kernels $(KERNELGEN)
+	$(call step,GEN)
+	$(Q)$(KERNELGEN) index $@ $(KERNELS)
+
+$(BUILD)/kernels/%.o: $(BUILD)/kernels/%.c Makefile
+	$(call step,CC)
+	$(Q)$(CC) $(OWN_CFLAGS) $(KERNEL_CFLAGS) -MMD -MP -c $< -o $@
+
+# --- Libraries and programs ---
+
+TOOLS := topo pin perfctr bench
+LIBRARY := $(BUILD)/lib/libnumawise.a
+SHIM := $(BUILD)/lib/libnumawise-pin.so
+GROUP_FILES := $(wildcard groups/*.txt)
+INSTALLED := $(TOOLS:%=bin/%) lib/libnumawise-pin.so $(GROUP_FILES:%=share/numawise/%)
+MAN_PAGES := $(notdir $(wildcard man/*.[157]))
+# The shared libstdc++ alone would add a third to the time that taskset takes.
+LINK_FLAGS = -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed -pthread
+
+programs: $(INSTALLED:%=$(BUILD)/%)
+	@:
+
+$(LIBRARY): $(call objects,$(wildcard src/*/*.cpp)) $(KERNEL_OBJECTS)
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(SHIM): $(call objects,$(wildcard src/shim/*.c))
+	$(call step,LINK)
+	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed $^ -pthread -ldl -o $@
+
+.SECONDEXPANSION:
+$(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,$$(wildcard tools/$$*/*.cpp tools/common/*.cpp)) $(LIBRARY)
+	$(call step,LINK)
+	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(HWLOC_LIBS) -o $@
+
+$(BUILD)/share/numawise/groups/%: groups/%
+	@mkdir -p $(@D) && cp $< $@
+
+$(BUILD)/examples/%: examples/%.c Makefile
+	$(call step,CC)
+	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -fopenmp $(LDFLAGS) $< -o $@
+
+# --- Installing ---
+
+man_path = share/man/man$(subst .,,$(suffix $(1)))/$(1)
+
+install: all
+	$(Q)for file in $(INSTALLED); do \
+	  case $$file in bin/*) mode=755 ;; *) mode=644 ;; esac; \
+	  install -D -m $$mode $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; \
+	done
+	$(Q)$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) '$(DESTDIR)$(PREFIX)/$(call man_path,$(page))' &&) \
+	  echo 'Installed $(TOOLS) in $(DESTDIR)$(PREFIX)/bin'
+
+uninstall:
+	$(Q)for file in $(INSTALLED) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))); do \
+	  rm -f '$(DESTDIR)$(PREFIX)'/$$file || exit; \
+	done
+	$(Q)rmdir '$(DESTDIR)$(PREFIX)'/share/numawise/groups '$(DESTDIR)$(PREFIX)'/share/numawise 2>/dev/null || true
+
+include tests/tests.mk

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace numawise {
+
+struct Option {
+  std::string_view letters;  ///< Its short forms: "cC" for -c and -C.
+  std::string_view name;     ///< Its long form without the dashes, and its key in Arguments.
+  std::string_view value;    ///< What the help calls its value; empty for a flag.
+  std::string_view help;
+  bool repeats = false;
+};
+
+/// A tool's command line as data. The parser and the help are both made from it.
+struct Usage {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<std::string_view> synopses;
+  std::vector<Option> options;
+  std::string_view epilogue;
+  bool takes_command = false;
+};
+
+struct Arguments {
+  std::map<std::string, std::vector<std::string>, std::less<>> options;
+  std::vector<std::string> command;
+
+  [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
+  [[nodiscard]] std::vector<std::string> values(std::string_view name) const {
+    return has(name) ? options.find(name)->second : std::vector<std::string>();
+  }
+  [[nodiscard]] std::optional<std::string> value(std::string_view name) const {
+    return has(name) ? std::optional(options.find(name)->second.back()) : std::nullopt;
+  }
+};
+
+/// Stops at the first word that is no option, or after "--": the rest is the user's command, untouched.
+Arguments parse_arguments(const Usage& usage, const std::vector<std::string>& words);
+
+std::string help_text(const Usage& usage);
+
+}  // namespace numawise

@@ -1,0 +1,69 @@
+#include "common/machine.hpp"
+
+#include <algorithm>
+
+#include "affinity/domains.hpp"
+#include "affinity/selection.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "topology/settings.hpp"
+
+namespace numawise {
+
+TopologySource topology_source(const Tool& tool) {
+  return {tool.arguments().value("topology"), tool.arguments().value("allowed")};
+}
+
+void refuse_command_when_planning(const Tool& tool) {
+  if (!topology_source(tool).is_hypothetical() || tool.arguments().command.empty()) return;
+  throw Error(
+      text("--topology and --allowed only plan, so {} was not run", quote(tool.arguments().command.front())),
+      "leave out the command to see the plan, or those options to run it");
+}
+
+ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression) {
+  TopologySource source = topology_source(tool);
+  if (!expression) {
+    ChosenCpus chosen{load_topology(source), {}};
+    chosen.cpus = default_cpus(chosen.topology);
+    return chosen;
+  }
+  const CpuExpression parsed = parse_cpu_expression(*expression);
+  source.with_devices = parsed.needs_devices();
+  Topology topology = load_topology(source);
+  CpuSelection selection = select_cpus(parsed, topology, tool.arguments().has("oversubscribe"));
+  for (const std::string& note : selection.notes) tool.note(note);
+  return {std::move(topology), std::move(selection.cpus)};
+}
+
+Value machine_value(const Topology& topology) {
+  const MachineSettings settings = read_machine_settings(topology);
+  return Value::Object{{"host", settings.host},
+                       {"cpu", settings.cpu_name},
+                       {"kernel", settings.kernel},
+                       {"governor", settings.governor},
+                       {"thp", settings.transparent_huge_pages},
+                       {"numa_balancing", settings.numa_balancing},
+                       {"allowed_cpus", settings.allowed_cpus}};
+}
+
+Report domains_report(const Tool& tool) {
+  TopologySource source = topology_source(tool);
+  source.with_devices = true;
+  const std::vector<Domain> domains = list_domains(load_topology(source));
+  const bool is_hybrid = std::ranges::count(domains, 'K', &Domain::letter) > 1;
+  const std::string delimiter = tool.arguments().value("delimiter").value_or(",");
+
+  Value::Array data;
+  Lines lines;
+  Table table{.names = {"Domains"}, .columns = {"Domain", "CPUs"}, .style = Table::Style::csv_only};
+  for (const Domain& domain : domains) {
+    if (domain.letter == 'K' && !is_hybrid) continue;
+    data.emplace_back(Value::Object{{"name", domain.name}, {"cpus", domain.compact}});
+    lines.lines.push_back(text("Domain {}:\n\t{}\n", domain.name, join(domain.compact, delimiter)));
+    table.rows.push_back({domain.name, join(domain.compact, " ")});
+  }
+  return {"domains", {{"domains", data}}, {lines, table}};
+}
+
+}  // namespace numawise

@@ -1,0 +1,87 @@
+#include "common/output.hpp"
+
+#include <unistd.h>
+
+#include <map>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "topology/settings.hpp"
+
+namespace numawise {
+namespace {
+
+using Format = Output::Format;
+
+std::string first_set(char placeholder, const std::vector<std::string>& variables) {
+  for (const std::string& variable : variables) {
+    const std::optional<std::string> value = environment_value(variable.c_str());
+    if (value) return *value;
+  }
+  throw Error(text("-o cannot expand %{}: none of {} is set", placeholder, join(variables, ", ")),
+              "run inside a job, or leave it out");
+}
+
+std::string expand(char placeholder) {
+  switch (placeholder) {
+    case '%': return "%";
+    case 'h': return std::string(split(host_name(), '.').front());
+    case 'p': return std::to_string(getpid());
+    case 'j':
+      return first_set('j', {"PBS_JOBID", "SLURM_JOB_ID", "SLURM_JOBID", "LOADL_STEP_ID", "LSB_JOBID"});
+    case 'r': return first_set('r', {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"});
+    default:
+      throw Error("unknown placeholder in the file name for -o",
+                  "use %h, %p, %j, %r, or %% for a percent sign");
+  }
+}
+
+std::string expand_all(const std::string& pattern) {
+  std::string path;
+  for (std::size_t i = 0; i < pattern.size(); ++i)
+    path += pattern[i] == '%' ? expand(pattern[++i]) : pattern.substr(i, 1);
+  return path;
+}
+
+/// From the name as it was typed, since a job's id may hold dots.
+Format format_for(const std::string& pattern, std::optional<Format> asked) {
+  const std::map<std::string, Format> by_suffix{
+      {".txt", Format::text}, {".csv", Format::csv}, {".json", Format::json}};
+  const std::string_view name = base_name(pattern);
+  const std::size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return asked.value_or(Format::csv);  // As LIKWID does.
+  const auto known = by_suffix.find(lower(name.substr(dot)));
+  if (known == by_suffix.end()) {
+    if (asked) return *asked;
+    throw Error(text("no format goes with the suffix of {}", quote(pattern)), "use .txt, .csv or .json");
+  }
+  if (asked && *asked != known->second) {
+    throw Error(text("the suffix of {} contradicts -O or --json", quote(pattern)), "change one of them");
+  }
+  return known->second;
+}
+
+}  // namespace
+
+Output::Output(const Tool& tool) {
+  tool.allow_one_of({"csv", "json"});
+  std::optional<Format> asked;
+  if (tool.arguments().has("csv")) asked = Format::csv;
+  if (tool.arguments().has("json")) asked = Format::json;
+  const std::optional<std::string> pattern = tool.arguments().value("output");
+  format_ = pattern ? format_for(*pattern, asked) : asked.value_or(Format::text);
+  if (!pattern) return;
+  path_ = expand_all(*pattern);
+  check_replaceable(*path_);
+}
+
+void Output::write(const Report& report) const {
+  const std::string bytes =
+      format_ == Format::json ? to_json(report) : (format_ == Format::csv ? to_csv(report) : to_text(report));
+  if (path_) return replace_file(*path_, bytes);
+  write_all(STDOUT_FILENO, bytes, "to standard output");
+}
+
+}  // namespace numawise

@@ -1,0 +1,83 @@
+#include "common/tool.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/version.hpp"
+
+namespace numawise {
+namespace {
+
+void say(std::string_view tool, std::string_view kind, std::string_view message) {
+  std::fputs(text("{}: {}{}\n", tool, kind, printable(message)).c_str(), stderr);
+}
+
+void add_shared_options(Usage& usage) {
+  usage.options.insert(
+      usage.options.end(),
+      {{"O", "csv", "", "write CSV"},
+       {"", "json", "", "write JSON"},
+       {"o", "output", "FILE",
+        "write to FILE, in the format of its suffix; %h %p %j\n%r become host, pid, job and rank"},
+       {"", "topology", "MACHINE",
+        "plan for another machine: an hwloc XML file, or a\ndescription like 'package:2 core:4 pu:2'"},
+       {"", "allowed", "LIST", "plan as if confined to these CPUs"},
+       {"V", "verbose", "N", "0 to 3; from 1 on, say more on stderr"},
+       {"v", "version", "", "print the version"},
+       {"h", "help", "", "print this help"}});
+}
+
+}  // namespace
+
+Tool::Tool(std::string_view name, Arguments arguments) : name_(name), arguments_(std::move(arguments)) {
+  const std::string level = arguments_.value("verbose").value_or("0");
+  if (to_unsigned(level).value_or(4) > 3)
+    throw Error("bad verbosity " + quote(level), "give -V a number from 0 to 3");
+  is_verbose_ = to_unsigned(level) != 0;
+}
+
+void Tool::note(const std::string& message) const {
+  if (!arguments_.has("quiet")) say(name_, "note: ", message);
+}
+
+void Tool::warn(const std::string& message) const { say(name_, "warning: ", message); }
+
+void Tool::detail(const std::string& message) const {
+  if (is_verbose_) say(name_, "", message);
+}
+
+void Tool::allow_one_of(std::initializer_list<std::string_view> options) const {
+  std::vector<std::string> given;
+  for (const std::string_view option : options) {
+    if (arguments_.has(option)) given.push_back(text("--{}", option));
+  }
+  if (given.size() > 1) throw Error(join(given, " and ") + " exclude each other", "keep one");
+}
+
+int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&)) {
+  try {
+    add_shared_options(usage);
+    Arguments arguments = parse_arguments(usage, {argv + std::min(argc, 1), argv + argc});
+    if (!arguments.has("help") && !arguments.has("version"))
+      return body(Tool(usage.name, std::move(arguments)));
+    const std::string answer =
+        arguments.has("help") ? help_text(usage) : text("{} (numawise) {}\n", usage.name, version);
+    write_all(STDOUT_FILENO, answer, "to standard output");
+    return 0;
+  } catch (const Error& error) {
+    say(usage.name, "", error.what());
+    return error.exit_status().value_or(failure_status);
+  } catch (const std::bad_alloc&) {
+    say(usage.name, "", "out of memory; free some, or raise ulimit -v");
+  } catch (const std::exception& error) {
+    say(usage.name, "internal error: ", error.what());
+  }
+  return failure_status;
+}
+
+}  // namespace numawise

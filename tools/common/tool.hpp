@@ -1,0 +1,41 @@
+#pragma once
+
+#include "common/command_line.hpp"
+
+namespace numawise {
+
+/// The status of a run that worked and found something wrong.
+constexpr int status_finding = 1;
+/// The status when topo or bench fails.
+constexpr int status_failure = 2;
+/// The status when pin or perfctr fails; lower ones belong to the user's command.
+constexpr int status_wrapper_failure = 125;
+
+/// A running tool: its arguments, and its voice on stderr.
+class Tool {
+ public:
+  Tool(std::string_view name, Arguments arguments);
+
+  [[nodiscard]] std::string_view name() const { return name_; }
+  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+
+  /// -q silences notes, but not warnings.
+  void note(const std::string& message) const;
+  void warn(const std::string& message) const;
+  /// Shown from -V 1 on.
+  void detail(const std::string& message) const;
+
+  /// Throws if more than one of these options is given.
+  void allow_one_of(std::initializer_list<std::string_view> options) const;
+
+ private:
+  std::string_view name_;
+  Arguments arguments_;
+  bool is_verbose_ = false;
+};
+
+/// A tool's whole main(). Adds the options that all tools share, answers -h and -v, and turns an exception
+/// into one line on stderr and `failure_status`.
+int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&));
+
+}  // namespace numawise

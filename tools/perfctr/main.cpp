@@ -1,0 +1,120 @@
+#include "affinity/child.hpp"
+#include "affinity/selection.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "common/machine.hpp"
+#include "common/output.hpp"
+#include "common/pinning.hpp"
+#include "counters/group_catalog.hpp"
+#include "perfctr/counters_report.hpp"
+#include "perfctr/listings.hpp"
+
+namespace numawise {
+namespace {
+
+Usage usage() {
+  Usage usage{
+      .name = "perfctr",
+      .summary = "count what a program does on each CPU",
+      .synopses = {"[-C EXPR | -c EXPR] [-g GROUP]... [OPTION...] COMMAND [ARGUMENT...]",
+                   "-a | -e | -H -g GROUP"},
+      .options = {{"C", "pin", "EXPR", "pin the program to these CPUs and count there"},
+                  {"c", "cpus", "EXPR", "count on these CPUs without pinning (default: all\nallowed CPUs)"},
+                  {"g", "group", "GROUP",
+                   "a group's name or file, or events joined by commas\n(default: SOFTWARE)", true},
+                  {"a", "groups", "", "list the groups"},
+                  {"e", "events", "", "list the events, and whether they work here"},
+                  {"H", "explain", "", "explain the group given with -g"},
+                  {"", "stats", "", "print the STAT tables for a single CPU too"},
+                  {"f", "force", "", "accepted for LIKWID's scripts; does nothing"},
+                  {"q", "quiet", "", "leave out notes"}},
+      .epilogue = R"(CPU expressions are those of pin; see pin -h.
+
+Examples:
+  perfctr -C 0-3 ./app                         CPU time and page faults
+  perfctr -C S0:0-3 -g CLOCK ./app             cycles, instructions and CPI
+  perfctr -C 0 -g page-faults,cycles ./app     events of your choice
+  perfctr -C 0-3 -g BRANCH -o run.json ./app   results apart from the output
+)",
+      .takes_command = true};
+  add_pinning_options(usage);
+  return usage;
+}
+
+std::vector<Group> requested_groups(const Tool& tool) {
+  std::vector<Group> groups;
+  for (const std::string& request : tool.arguments().values("group")) groups.push_back(load_group(request));
+  if (groups.empty()) groups.push_back(load_group(default_group));
+  return groups;
+}
+
+ChosenCpus requested_cpus(const Tool& tool) {
+  const Arguments& arguments = tool.arguments();
+  ChosenCpus chosen = choose_cpus(tool, arguments.value(arguments.has("pin") ? "pin" : "cpus"));
+  const CpuSet repeated = repeated_cpus(chosen.cpus);
+  if (repeated.empty()) return chosen;
+  throw Error(text("the list names CPU {} more than once, so it would be counted twice", repeated.to_list()),
+              "name each CPU once");
+}
+
+int measure(const Tool& tool, const Output& output, const std::vector<Group>& groups,
+            const ChosenCpus& chosen) {
+  std::vector<Event> events;
+  for (const Group& group : groups) {
+    for (const Group::Counter& counter : group.counters) {
+      events.push_back(counter.event);
+      tool.detail(
+          text("{}: type {}, config {:#x}", counter.spelling, counter.event.type, counter.event.config));
+    }
+  }
+  const bool pins = tool.arguments().has("pin");
+  Child child(tool.arguments().command, pins ? std::optional(pin_plan(tool, chosen.cpus)) : std::nullopt);
+  raise_descriptor_limit();  // After the fork, so that the command keeps the user's limit.
+  PerfCalls kernel;
+  std::optional<TaskCounters> counters(std::in_place, kernel, child.pid(), events, chosen.cpus);
+  child.start();
+  const ChildEnd end = child.wait();
+  const std::vector<std::vector<Count>> counts = counters->read();
+  counters.reset();  // They may have used up every descriptor, and the report needs some.
+
+  const bool was_confined = pins || CpuSet(chosen.cpus) == chosen.topology.allowed_cpus();
+  CounterRun run{tool.arguments().command, chosen.cpus, end.seconds};
+  std::span rest(counts);
+  for (const Group& group : groups) {
+    run.groups.push_back(evaluate_group(group, rest.first(group.counters.size()), end.seconds,
+                                        was_confined ? std::optional(end.usage) : std::nullopt));
+    rest = rest.subspan(group.counters.size());
+  }
+  output.write(counters_report(run, chosen.topology, tool.arguments().has("stats")));
+  return mirror_exit(end.wait_status);
+}
+
+int run(const Tool& tool) {
+  const Arguments& arguments = tool.arguments();
+  tool.allow_one_of({"pin", "cpus"});
+  tool.allow_one_of({"groups", "events", "explain"});
+  refuse_command_when_planning(tool);
+  const Output output(tool);
+  if (arguments.has("groups")) {
+    output.write(groups_listing());
+  } else if (arguments.has("events")) {
+    output.write(events_listing());
+  } else if (arguments.has("explain")) {
+    output.write(groups_explanation(requested_groups(tool)));
+  } else if (topology_source(tool).is_hypothetical()) {
+    output.write(plan_listing(requested_groups(tool), requested_cpus(tool).cpus));
+  } else {
+    const std::vector<Group> groups = requested_groups(tool);
+    const ChosenCpus chosen = requested_cpus(tool);
+    if (!arguments.command.empty()) return measure(tool, output, groups, chosen);
+    throw Error("no command to run", "write it like 'perfctr -C 0-3 -g CLOCK ./app', or see perfctr -h");
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace numawise
+
+int main(int argc, char** argv) {
+  return numawise::run_tool(numawise::usage(), numawise::status_wrapper_failure, argc, argv, numawise::run);
+}
