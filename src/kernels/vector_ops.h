@@ -37,16 +37,13 @@ typedef volatile uint64_t memory_bits_scalar __attribute__((may_alias));
 
 #define FINISH_STREAMING() _mm_sfence()
 
-/* The only scalar non-temporal store that every x86-64 CPU has takes an integer register. */
-static inline void stream_double(double* address, double value) {
-  const union {
-    double real;
-    long long bits;
-  } pun = {value};
-  _mm_stream_si64((long long*)address, pun.bits);
-}
+/* The only scalar non-temporal store that every x86-64 CPU has takes an integer register. Given its
+ * intrinsic, clang notices that the value is a double and makes a regular store of it. */
+#define STREAM_DOUBLE(p, a) __asm__ volatile("movnti %1, %0" : "=m"(*(p)) : "r"(a))
 #define TARGET_scalar_fma __attribute__((target("fma")))
-#define STREAM_scalar(p, a, b) (stream_double((p), (a)), stream_double((p) + 1, (b)))
+#define STREAM_scalar(p, a, b) \
+  STREAM_DOUBLE(p, a);         \
+  STREAM_DOUBLE((p) + 1, b)
 
 #define HAVE_sse
 #define TARGET_sse

@@ -1,0 +1,35 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support", "guest.boot")
+
+from support import BUILD  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def two_cpus():
+    """Two allowed CPUs, the higher first, so that the right order is not the natural one."""
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    return [cpus[1], cpus[0]]
+
+
+@pytest.fixture(scope="session")
+def public_tree():
+    """A copy of the built tools that any user can run, wherever the checkout is."""
+    with tempfile.TemporaryDirectory() as directory:
+        tree = Path(directory)
+        tree.chmod(0o755)
+        for part in ("bin", "lib", "share", "examples"):
+            shutil.copytree(BUILD / part, tree / part)
+        yield tree
+
+
+def pytest_terminal_summary(terminalreporter):
+    if any("tests/guest/" in report.nodeid for report in terminalreporter.stats.get("skipped", [])):
+        terminalreporter.write_line("Skipped the guests: NUMA and counters were not tested on a real kernel.")

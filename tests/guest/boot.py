@@ -1,0 +1,44 @@
+"""Runs many commands in one boot of an emulated machine, since a boot takes ten seconds."""
+
+import json
+import shlex
+from dataclasses import dataclass
+
+from support import BIN, ROOT, run, unavailable
+
+GUEST_UNAVAILABLE = 123
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+
+    def text(self):
+        assert self.status == 0, self.stdout + self.stderr
+        return self.stdout
+
+    def json(self):
+        return json.loads(self.text())
+
+
+def boot(directory, shape, commands, *, options=(), environment=None, tools=BIN):
+    """Runs each shell command of {name: command} in turn, and returns {name: Outcome}."""
+    settings = {"OMP_WAIT_POLICY": "passive"} | (environment or {})
+    lines = [f"export PATH={shlex.quote(str(tools))}:$PATH"]
+    lines += [f"export {name}={shlex.quote(str(value))}" for name, value in settings.items()]
+    for name, command in commands.items():
+        lines.append(f"(\n{command}\n) >{name}.out 2>{name}.err; echo $? >{name}.status")
+    (directory / "script").write_text("\n".join(lines) + "\n")
+    guest = [ROOT / "tests/rig/guest", "--shape", shape, "--timeout", "500", *options]
+    booted = run(*guest, "--", "sh", "script", cwd=directory, timeout=900)
+    if booted.returncode == GUEST_UNAVAILABLE:
+        unavailable(booted.stderr.strip().splitlines()[-1])
+    assert booted.returncode == 0, booted.stderr
+
+    def outcome(name):
+        status, stdout, stderr = ((directory / f"{name}.{part}").read_text() for part in ("status", "out", "err"))
+        return Outcome(int(status), stdout, stderr)
+
+    return {name: outcome(name) for name in commands}

@@ -1,0 +1,45 @@
+/* An OpenMP team that reports its masks, after whatever argv[1] names. As a library, it offers run_team(). */
+#include <omp.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "report.h"
+
+void run_team(void) {
+#pragma omp parallel
+  report("t", omp_get_thread_num());
+  printf("processors %d\n", omp_get_num_procs());
+  fflush(stdout);
+}
+
+static void* idle(void* unused) {
+  pause();
+  return unused;
+}
+
+static void resize_teams(void) {
+  const int sizes[] = {omp_get_max_threads() + 2, 1};
+  for (int i = 0; i < 2; ++i) {
+#pragma omp parallel num_threads(sizes[i])
+    sched_yield();
+  }
+}
+
+int main(int argc, char** argv) {
+  const char* mode = argc > 1 ? argv[1] : "";
+  pthread_t thread;
+  if (strcmp(mode, "idle-thread") == 0 && pthread_create(&thread, NULL, idle, NULL) != 0) abort();
+  if (strcmp(mode, "resized") == 0) resize_teams();
+  if (strcmp(mode, "hidden-helpers") == 0) {
+#pragma omp target nowait
+    sched_yield();
+#pragma omp taskwait
+  }
+  run_team();
+  if (strcmp(mode, "exec") == 0 && argc > 2) {
+    if (fork() == 0) _exit(execv(argv[2], argv + 2));
+    wait(NULL);
+  }
+  return 0;
+}

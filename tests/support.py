@@ -1,0 +1,127 @@
+"""What the command-line and guest tests share: running the built programs, and building probes for them."""
+
+import functools
+import json
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("NUMAWISE_BUILD", ROOT / "build"))
+BIN = BUILD / "bin"
+HELLO = BUILD / "examples" / "hello_threads"
+TWO_SOCKETS = ROOT / "tests" / "data" / "two-sockets.xml"
+SHARED = ROOT.parent / "shared"
+CC = shlex.split(os.environ.get("CC", "cc"))
+CXX = shlex.split(os.environ.get("CXX", "c++"))
+FAILURE_STATUS = {"topo": 2, "bench": 2, "pin": 125, "perfctr": 125}
+
+# The developer's own OpenMP and make settings must not reach the programs under test.
+ENVIRONMENT = {
+    name: value
+    for name, value in os.environ.items()
+    if not name.startswith(("OMP_", "KMP_", "GOMP_", "SLURM_", "PBS_", "MAKE", "MFLAGS", "NUMAWISE_"))
+} | {"PATH": f"{BIN}:{os.environ['PATH']}", "OMP_WAIT_POLICY": "passive"}
+
+
+def unavailable(reason):
+    """Skips a test whose tools are missing. CI installs them all, so there it is a failure."""
+    if os.environ.get("CI"):
+        pytest.fail(f"cannot be skipped in CI: {reason}")
+    pytest.skip(reason)
+
+
+def shared_file(name):
+    path = SHARED / name
+    if not path.exists():
+        pytest.skip(f"public test data is absent: ../shared/{name}")
+    return path
+
+
+def recorded_machines():
+    """Test parameters: a path for each recorded machine, or one skip."""
+    paths = sorted((SHARED / "machines").glob("*.xml"))
+    absent = pytest.mark.skip(reason="public test data is absent: ../shared/machines")
+    return [pytest.param(path, id=path.stem) for path in paths] or [pytest.param(None, marks=absent)]
+
+
+def run(*command, env=None, timeout=120, **options):
+    return subprocess.run(
+        [str(word) for word in command],
+        env=ENVIRONMENT | (env or {}),
+        timeout=timeout,
+        **({"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options),
+    )
+
+
+def output(*command, **options):
+    """The stdout of a command that must succeed."""
+    result = run(*command, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def document(tool, *arguments, **options):
+    return json.loads(output(tool, "--json", *arguments, **options))
+
+
+def refusal(tool, *arguments, **options):
+    """The error of a tool that must fail in the standard way: its status, one line, nothing on stdout."""
+    result = run(tool, *arguments, **options)
+    assert result.returncode == FAILURE_STATUS[tool], result.stdout + result.stderr
+    assert not result.stdout
+    assert result.stderr.startswith(f"{tool}: ") and result.stderr.count("\n") == 1, result.stderr
+    assert "internal error" not in result.stderr
+    return result.stderr
+
+
+def numbers(text):
+    return [int(word) for word in text.replace(",", " ").split()]
+
+
+def unprivileged():
+    """Options for run() that drop root, if the tests have it."""
+    return {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
+
+
+@functools.cache
+def program(source, name, *flags, compiler=None):
+    """Builds tests/programs/`source` into the build tree, where guests see it too."""
+    target = BUILD / "tests" / "programs" / name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    driver = [compiler] if compiler else CXX if source.endswith(".cpp") else CC
+    if run("sh", "-c", 'command -v "$0"', driver[0]).returncode != 0:
+        unavailable(f"{driver[0]} is not installed")
+    warnings = ["-Wall", "-Wextra", "-Werror"]
+    output(*driver, "-O1", "-D_GNU_SOURCE", *warnings, ROOT / "tests/programs" / source, "-o", target, *flags)
+    return target
+
+
+@functools.cache
+def arm64_build():
+    """The build tree of perfctr and bench for aarch64, and the directory of the libraries that they need."""
+    if os.uname().machine == "aarch64":
+        return BUILD, Path("/usr/lib/aarch64-linux-gnu")
+    if run("sh", "-c", "command -v aarch64-linux-gnu-g++").returncode != 0:
+        unavailable("the aarch64 cross compiler is not installed")
+    build, sysroot = BUILD / "arm64", BUILD / "arm64-sysroot"
+    libraries = sysroot / "usr/lib/aarch64-linux-gnu"
+    if not (sysroot / "complete").exists():
+        packages = ["libhwloc-dev", "libfmt-dev", "libcli11-dev", "nlohmann-json3-dev"]
+        fetched = run(ROOT / "tests/rig/sysroot", "arm64", sysroot, *packages, timeout=600)
+        if fetched.returncode != 0:
+            unavailable(f"Debian's arm64 libraries are not to be had: {fetched.stderr}")
+        (sysroot / "complete").touch()
+    output(
+        *("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={build}", "programs", "WERROR=1"),
+        *("CC=aarch64-linux-gnu-gcc", "CXX=aarch64-linux-gnu-g++", "AR=aarch64-linux-gnu-ar"),
+        *(f"KERNELGEN={BUILD}/libexec/kernelgen", "PKG_CONFIG=false", "CXXFLAGS=-O0 -Wno-psabi"),
+        f"CPPFLAGS=-idirafter {sysroot}/usr/include -idirafter {sysroot}/usr/include/aarch64-linux-gnu",
+        f"LDFLAGS=-Wl,-rpath-link,{libraries}",
+        f"HWLOC_LIBS={libraries}/libhwloc.so",
+        timeout=1200,
+    )
+    return build, libraries

@@ -1,0 +1,44 @@
+# Tests, speed comparisons and linters. Included by the Makefile.
+
+.PHONY: test-programs test-unit test-cli test-guest
+UNIT := $(BUILD)/tests/unit
+# The first python3 on PATH may be a private one without the system's packages.
+PYTHON ?= $(shell python3 -c 'import pytest' 2>/dev/null && echo python3 || echo /usr/bin/python3)
+PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+CATCH_LIBS = $(shell $(PKG_CONFIG) --libs catch2 2>/dev/null)
+
+$(UNIT): $(call objects,$(wildcard tests/unit/*.cpp)) $(LIBRARY)
+	$(call step,LINK)
+	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) -pthread -o $@
+
+# Optimising the tests would double their compile time.
+$(BUILD)/obj/tests/unit/%.cpp.o: tests/unit/%.cpp Makefile
+	$(call step,CXX)
+	$(Q)$(CXX) $(OWN_CXXFLAGS) $$($(PKG_CONFIG) --cflags catch2 2>/dev/null) $(CXXFLAGS) -O0 -MMD -MP -c $< -o $@
+
+test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
+
+test:
+	@$(PACKAGES) install build test
+	@$(PACKAGES) install runtimes || echo 'Tests that need those packages will be skipped.'
+	@$(PACKAGES) install guest || echo 'Tests in emulated guests will be skipped.'
+	@$(MAKE) $(JOBS) test-programs
+	$(UNIT)
+	@$(PYTEST) tests/cli tests/guest
+
+test-unit:
+	@$(MAKE) $(JOBS) $(UNIT)
+	$(UNIT)
+
+test-cli test-guest: test-%:
+	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
+	@$(PYTEST) tests/$*
+
+bench:
+	@$(PACKAGES) install build bench
+	@$(MAKE) $(JOBS) programs
+	@NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' python3 -B tests/perf/compare.py $(BENCH_FLAGS)
+
+lint:
+	@$(PACKAGES) install build test runtimes lint
+	@C_FLAGS='$(OWN_CFLAGS)' CXX_FLAGS='$(OWN_CXXFLAGS)' scripts/lint $(BUILD)

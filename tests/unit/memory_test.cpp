@@ -1,0 +1,65 @@
+#include "fake_system.hpp"
+#include "memory/capacity.hpp"
+#include "memory/placement.hpp"
+#include "test.hpp"
+
+namespace numawise {
+namespace {
+
+/// Node 2 has CPUs and no memory, node 3 memory and no CPUs, and node 5 is outside the cpuset.
+Topology odd_machine() {
+  return {.nodes = {{0, {0, 1}, 1000},
+                    {1, {2, 3}, 1000},
+                    {2, {4, 5}, 0, {{0, 21}, {1, 12}, {2, 10}, {3, 28}}},
+                    {3, {}, 1000},
+                    {5, {6}, 1000, {}, false}}};
+}
+
+std::string name_of(const char* policy, const CpuSet& cpus = {0}) {
+  return parse_placement(policy, odd_machine(), cpus).name();
+}
+
+}  // namespace
+
+TEST_CASE("placements") {
+  CHECK(name_of("First-Touch") == "first-touch");
+  CHECK(name_of("membind:3,0") == "membind:0,3");
+  CHECK(name_of("interleave:all") == "interleave:0-1,3");
+  CHECK(name_of("interleave", {1, 2}) == "interleave:0-1");
+  CHECK(name_of("interleave", {4}) == "interleave:1");
+}
+
+TEST_CASE("a placement that cannot hold is refused") {
+  CHECK_REFUSED(name_of("interleaved"), "did you mean 'interleave'?");
+  CHECK_REFUSED(name_of("membind"), "expected ':' and node numbers");
+  CHECK_REFUSED(name_of("membind:2"), "node 2 has no memory; the nodes with usable memory are 0-1,3");
+  CHECK_REFUSED(name_of("membind:4"), "there is no node 4");
+  CHECK_REFUSED(name_of("membind:5"), "outside this job's cpuset");
+  CHECK_REFUSED(name_of("preferred:0-1"), "one node");
+  CHECK_REFUSED(name_of("serial:0"), "no nodes");
+}
+
+TEST_CASE("a working set is held against the machine, the cgroups above and the bound nodes") {
+  const FakeSystem system;
+  system.write("/proc/meminfo", "MemAvailable: 10000000 kB");
+  CHECK(error_of([] { check_fits(9'000'000'000, {}); }).empty());
+  CHECK_REFUSED(check_fits(11'000'000'000, {}), "11 GB does not fit the 10.24 GB of available memory");
+
+  system.write("/sys/devices/system/node/node1/meminfo",
+               "Node 1 MemFree: 1000 kB\nNode 1 Inactive(file): 1000 kB");
+  CHECK_REFUSED(check_fits(3'000'000, {Placement::Policy::membind, {1}}), "2.05 MB available for membind:1");
+
+  system.write("/proc/self/cgroup", "0::/job/step");
+  system.write("/sys/fs/cgroup/job/step/memory.max", "max");
+  system.write("/sys/fs/cgroup/job/memory.max", "5000");
+  system.write("/sys/fs/cgroup/job/memory.current", "3000");
+  system.write("/sys/fs/cgroup/job/memory.stat", "anon 2000\ninactive_file 1000");
+  CHECK(cgroup_headroom_bytes() == 3000);
+  CHECK_REFUSED(check_fits(4000, {}), "cgroup");
+
+  system.write("/proc/self/cgroup", "4:cpu:/other\n3:memory:/slurm/job");
+  system.write("/sys/fs/cgroup/memory/slurm/job/memory.limit_in_bytes", "700");
+  CHECK(cgroup_headroom_bytes() == 700);
+}
+
+}  // namespace numawise
