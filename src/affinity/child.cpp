@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cmath>
 
 #include "base/clock.hpp"
 
@@ -47,7 +48,8 @@ Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(
   const Descriptor childs_end(ends[1]);
 
   sigemptyset(&watched_);
-  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
+  for (const int number :
+       {SIGCHLD, SIGURG, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
     sigaddset(&watched_, number);
   }
   sigset_t inherited_mask{};
@@ -81,17 +83,24 @@ void Child::start() {
   throw failure.exec_errno != 0 ? exec_error(command_, failure.exec_errno) : Error(failure.message.data());
 }
 
-ChildEnd Child::wait() {
+ChildEnd Child::wait(const std::function<double()>& observe) {
   ChildEnd end;
   for (;;) {
-    const pid_t ended = wait4(pid_, &end.wait_status, WNOHANG, &end.usage);
-    if (ended == pid_) break;
-    if (ended < 0) throw errno_error("cannot wait for the command");
+    siginfo_t state{};
+    if (waitid(P_PID, static_cast<id_t>(pid_), &state, WEXITED | WNOHANG | WNOWAIT) != 0) {
+      throw errno_error("cannot wait for the command");
+    }
+    end.seconds = monotonic_seconds() - started_at_;
+    const double pause = observe ? observe() : 3600;
+    if (state.si_pid == pid_) break;
+    const timespec limit{static_cast<time_t>(pause), static_cast<long>(std::fmod(pause, 1) * 1e9)};
     siginfo_t signal{};
-    if (sigwaitinfo(&watched_, &signal) < 0 || signal.si_signo == SIGCHLD) continue;
+    if (sigtimedwait(&watched_, &signal, &limit) < 0 || signal.si_signo == SIGCHLD ||
+        signal.si_signo == SIGURG)
+      continue;
     if (!came_from_terminal(signal, pid_)) kill(pid_, signal.si_signo);
   }
-  end.seconds = monotonic_seconds() - started_at_;
+  wait4(pid_, &end.wait_status, 0, &end.usage);
   pid_ = -1;
   return end;
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <functional>
 #include <optional>
 
 #include "affinity/launch.hpp"
@@ -35,7 +36,9 @@ class Child {
   /// Lets the child exec. Throws exec_error() if it cannot.
   void start();
   /// Passes signals on until the child has ended.
-  ChildEnd wait();
+  /// Meanwhile it calls `observe`, if given: after as many seconds as that last returned, on SIGURG, and a
+  /// last time when the child has ended but is still in /proc.
+  ChildEnd wait(const std::function<double()>& observe = {});
 
  private:
   Command command_;

@@ -53,7 +53,9 @@ std::vector<Domain> list_domains(const Topology& topology) {
     if (!node.cpus.empty()) builder.add('M', node.cpus);
   }
   builder.add_each('K', topology.cpus_by(&Cpu::kind));
-  for (const Gpu& gpu : topology.gpus) builder.add('G', gpu.near_cpus);
+  for (const Device& device : topology.devices) {
+    if (device.kind == Device::Kind::gpu) builder.add('G', device.near_cpus);
+  }
   return std::move(builder).finish();
 }
 

@@ -147,6 +147,12 @@ bool CpuExpression::needs_devices() const {
   return std::ranges::any_of(parts, [](const Part& part) { return part.domain.starts_with('G'); });
 }
 
+bool CpuExpression::names_cpu_numbers_only(bool all_are_allowed) const {
+  return std::ranges::all_of(parts, [&](const Part& part) {
+    return part.form == Form::physical || (part.form == Form::plain && all_are_allowed);
+  });
+}
+
 Error CpuExpression::error(const std::string& cause, const std::string& remedy) const {
   return Error(text("bad CPU expression {}: {}", quote(source), cause), remedy);
 }

@@ -44,6 +44,8 @@ struct CpuExpression {
 
   /// Whether the topology must be loaded with its devices.
   [[nodiscard]] bool needs_devices() const;
+  /// Whether it has a meaning without cores and domains. Plain lists do only where all CPUs are allowed.
+  [[nodiscard]] bool names_cpu_numbers_only(bool all_are_allowed) const;
   [[nodiscard]] Error error(const std::string& cause, const std::string& remedy) const;
 };
 

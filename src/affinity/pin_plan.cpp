@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "affinity/export.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -79,8 +80,6 @@ Environment current_environment() {
   return environment;
 }
 
-std::string openmp_places(const CpuList& cpus) { return "{" + join(cpus, "},{") + "}"; }
-
 PinPlan plan_pinning(const PinRequest& request, const Environment& environment,
                      const std::string& shim_path) {
   PinPlan plan{CpuSet(request.cpus)};
@@ -92,8 +91,10 @@ PinPlan plan_pinning(const PinRequest& request, const Environment& environment,
       unless_empty(request.skip_mask == 0 ? "" : text("{:x}", request.skip_mask));
   plan.variables[NUMAWISE_PIN_WORKERS] = library_list(request.worker_libraries);
   plan.variables[NUMAWISE_PIN_HELPERS] = library_list(request.helper_libraries);
+  plan.variables[NUMAWISE_PIN_LEDGER] = request.ledger_path;
   // On one CPU, inheriting the mask is all that threads need.
-  if (plan.cpus.size() > 1) plan_preload(plan, environment, shim_path);
+  if (request.can_preload && (plan.cpus.size() > 1 || request.ledger_path))
+    plan_preload(plan, environment, shim_path);
   return plan;
 }
 

@@ -25,6 +25,9 @@ struct PinRequest {
   /// Starts of library file names whose threads get an entry each, or the whole list.
   std::vector<std::string> worker_libraries{};
   std::vector<std::string> helper_libraries{};
+  /// Where the shim records threads for an observer; see shim/ledger.h.
+  std::optional<std::string> ledger_path{};
+  bool can_preload = true;
 };
 
 /// Everything that pinning changes before exec.
@@ -36,9 +39,6 @@ struct PinPlan {
 
 /// OpenMP runtimes are told their places; the shim at `shim_path` places all other threads.
 PinPlan plan_pinning(const PinRequest& request, const Environment& environment, const std::string& shim_path);
-
-/// "{1},{0}".
-std::string openmp_places(const CpuList& cpus);
 
 /// Hexadecimal, with or without 0x.
 std::uint64_t parse_skip_mask(std::string_view mask);

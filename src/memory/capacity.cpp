@@ -23,7 +23,10 @@ constexpr CgroupFiles version2{"/sys/fs/cgroup", "memory.max", "memory.current",
 
 std::optional<std::uint64_t> headroom_of(const CgroupFiles& files, std::string_view group) {
   const auto path = [&](std::string_view file) { return text("{}{}/{}", files.mount, group, file); };
-  const std::optional<std::int64_t> limit = read_system_number(path(files.limit));
+  std::optional<std::int64_t> limit = read_system_number(path(files.limit));
+  // Above this one a job is not killed, but slowed to a crawl.
+  if (const auto high = read_system_number(path("memory.high")))
+    limit = std::min(*high, limit.value_or(*high));
   if (!limit) return std::nullopt;
   const std::string statistics = read_system_text(path("memory.stat")).value_or("");
   auto used = static_cast<std::uint64_t>(read_system_number(path(files.usage)).value_or(0));
@@ -37,15 +40,21 @@ std::optional<std::uint64_t> headroom_of(const CgroupFiles& files, std::string_v
 std::optional<std::uint64_t> available_on(const NodeSet& nodes) {
   std::uint64_t bytes = 0;
   for (const int node : nodes) {
-    const auto table = read_system_text(text("/sys/devices/system/node/node{}/meminfo", node));
-    if (!table) return std::nullopt;
-    for (const char* key : {"MemFree", "Active(file)", "Inactive(file)"})
-      bytes += field_number(*table, key).value_or(0);
+    const std::optional<NodeMemory> memory = read_node_memory(node);
+    if (!memory) return std::nullopt;
+    bytes += memory->free_bytes + memory->cache_bytes;
   }
   return bytes;
 }
 
 }  // namespace
+
+std::optional<NodeMemory> read_node_memory(int node) {
+  const auto table = read_system_text(text("/sys/devices/system/node/node{}/meminfo", node));
+  if (!table) return std::nullopt;
+  const auto field = [&](const char* key) { return field_number(*table, key).value_or(0); };
+  return NodeMemory{field("MemFree"), field("Active(file)") + field("Inactive(file)"), field("Mapped")};
+}
 
 std::optional<std::uint64_t> cgroup_headroom_bytes() {
   std::optional<std::uint64_t> least;

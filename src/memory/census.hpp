@@ -1,10 +1,14 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace numawise {
 
@@ -19,5 +23,23 @@ struct PageCensus {
 /// Asks the kernel where the resident pages of a range are. The range must start on a page boundary and have
 /// an explicit policy: Linux 6.1 hides pages that automatic NUMA balancing has marked.
 PageCensus count_pages(std::span<const std::byte> range);
+
+/// A mapping of a process, from its numa_maps, which shows marked pages too.
+struct Region {
+  std::uintptr_t start = 0;
+  PagesByNode pages;
+};
+
+/// The regions that hold a process's own data: anonymous, shared and written pages. Programs and libraries
+/// are left out, since their pages lie wherever the first process to use them ran.
+std::vector<Region> parse_numa_maps(std::string_view numa_maps);
+
+/// The sum of those regions.
+PageCensus count_process_pages(pid_t process);
+
+std::uint64_t total_pages(const PagesByNode& pages);
+
+/// "512 on node 0, 8 on node 2", or "n/a: " and the reason.
+std::string describe(const PageCensus& census);
 
 }  // namespace numawise

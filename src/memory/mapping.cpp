@@ -16,14 +16,14 @@ namespace {
 
 constexpr std::size_t fewest_huge_pages = 16;
 
+}  // namespace
+
+std::size_t page_size_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
 std::size_t huge_page_size_bytes() {
   static const auto size = read_system_number("/sys/kernel/mm/transparent_hugepage/hpage_pmd_size");
   return size ? static_cast<std::size_t>(*size) : page_size_bytes();
 }
-
-}  // namespace
-
-std::size_t page_size_bytes() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
 // Delegating makes the destructor run if the rest throws.
 Mapping::Mapping(std::size_t size_bytes, const Placement& placement) : Mapping() {

@@ -8,6 +8,8 @@
 namespace numawise {
 
 std::size_t page_size_bytes();
+/// That of a base page if the kernel has no transparent huge pages.
+std::size_t huge_page_size_bytes();
 
 /// Anonymous memory under a placement policy. No page exists until it is first written.
 class Mapping {

@@ -23,7 +23,7 @@ constexpr auto spellings = std::to_array<Spelling>({{Policy::first_touch, "first
                                                     {Policy::membind, "membind"},
                                                     {Policy::preferred, "preferred"}});
 
-bool is_usable(const NumaNode& node) { return node.allowed && node.memory_bytes.value_or(0) > 0; }
+bool is_usable(const NumaNode& node) { return node.allowed && node.has_memory(); }
 
 NodeSet usable_nodes(const Topology& topology) {
   NodeSet nodes;
@@ -54,7 +54,7 @@ NodeSet parse_nodes(std::string_view list, std::string_view source, const Topolo
   for (const int id : *nodes) {
     const NumaNode* node = topology.node(id);
     if (node == nullptr) throw refusal(text("there is no node {}", id));
-    if (node->memory_bytes.value_or(0) == 0) throw refusal(text("node {} has no memory", id));
+    if (!node->has_memory()) throw refusal(text("node {} has no memory", id));
     if (!node->allowed) throw refusal(text("node {} is outside this job's cpuset", id));
   }
   return *nodes;
@@ -67,15 +67,19 @@ std::string Placement::name() const {
   return nodes.empty() ? std::string(word) : text("{}:{}", word, nodes.to_list());
 }
 
+int nearest_node(const Topology& topology, int node, const NodeSet& candidates) {
+  const NumaNode* from = topology.node(node);
+  return std::ranges::min(candidates, {}, [&](int id) {
+    if (id == node) return 0;
+    return from != nullptr && from->distances.contains(id) ? from->distances.at(id) : INT_MAX;
+  });
+}
+
 NodeSet memory_near(const Topology& topology, const CpuSet& cpus) {
-  const NodeSet usable = usable_nodes(topology);
+  NodeSet usable = usable_nodes(topology);
+  if (usable.empty()) return usable;
   NodeSet near;
-  for (const NumaNode& home : topology.nodes) {
-    if (usable.empty() || (home.cpus & cpus).empty()) continue;
-    near.insert(is_usable(home) ? home.id : std::ranges::min(usable, {}, [&](int id) {
-      return home.distances.contains(id) ? home.distances.at(id) : INT_MAX;
-    }));
-  }
+  for (const int home : topology.nodes_of(cpus)) near.insert(nearest_node(topology, home, usable));
   return near.empty() ? usable : near;
 }
 

@@ -49,6 +49,10 @@ Cell Cell::percent(std::optional<double> share) {
   return share ? numeric(text("{:.1f}%", *share * 100)) : not_available();
 }
 
+Cell Cell::in_unit(std::optional<double> value, double unit, const char* name, int decimals) {
+  return value ? numeric(text("{:.{}f} {}", *value / unit, decimals, name)) : not_available();
+}
+
 Cell Cell::cache_size(std::optional<std::uint64_t> bytes) {
   return bytes ? numeric(scaled(*bytes, 1024)) : not_available();
 }
@@ -59,6 +63,12 @@ Cell Cell::memory_size(std::optional<std::uint64_t> bytes) {
 }
 
 Cell in_millions(double per_second) { return Cell::fixed(per_second / 1e6, 2); }
+
+std::string short_size_text(std::uint64_t bytes) {
+  std::string shown = scaled(bytes, 1024);
+  std::erase(shown, ' ');
+  return shown;
+}
 
 std::string size_text(std::uint64_t bytes) { return scaled(bytes, 1000); }
 

@@ -20,12 +20,17 @@ struct Cell {
   Cell(const std::optional<std::string>& string) : shown(string.value_or("n/a")) {}
   template <std::integral Integer>
   Cell(Integer number) : shown(std::to_string(number)), is_number(true) {}
+  template <std::integral Integer>
+  Cell(std::optional<Integer> maybe) : Cell(maybe ? Cell(*maybe) : number(std::nullopt)) {}
 
   /// Whole numbers in full; others with four decimals, or an exponent where that is long or shows zero.
   static Cell number(std::optional<double> value);
   static Cell fixed(std::optional<double> value, int decimals);
   /// A share from 0 to 1, as "12.5%".
   static Cell percent(std::optional<double> share);
+  /// "2.40 GHz" for 2.4e9, 1e9 and "GHz".
+  static Cell in_unit(std::optional<double> value, double unit, const char* name, int decimals);
+  static Cell clock(std::optional<double> hertz) { return in_unit(hertz, 1e9, "GHz", 2); }
   /// Powers of 1024 under the names that LIKWID's users and their scripts expect: "32 kB", "35.75 MB".
   static Cell cache_size(std::optional<std::uint64_t> bytes);
   /// Always in those MB: "7837.25 MB".
@@ -34,6 +39,9 @@ struct Cell {
 
 /// A rate for a column such as MByte/s.
 Cell in_millions(double per_second);
+
+/// Short, for a drawing, in powers of 1024: "32kB", "7.63GB".
+std::string short_size_text(std::uint64_t bytes);
 
 /// Powers of 1000, as sizes are typed: "32 kB", "1.5 GB".
 std::string size_text(std::uint64_t bytes);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "report/cell.hpp"
+#include "report/drawing.hpp"
 #include "report/value.hpp"
 
 namespace numawise {
@@ -35,7 +36,7 @@ struct Table {
   Style style = Style::plain;
 };
 
-using Block = std::variant<Heading, Lines, Fields, Table>;
+using Block = std::variant<Heading, Lines, Fields, Table, Drawing>;
 
 /// A command's result, ready for any writer: `data` for programs, `blocks` for text and CSV.
 struct Report {
@@ -47,5 +48,7 @@ struct Report {
 std::string to_text(const Report& report);
 std::string to_csv(const Report& report);
 std::string to_json(const Report& report);
+/// The report's first drawing; it must have one.
+std::string to_svg(const Report& report);
 
 }  // namespace numawise

@@ -41,6 +41,8 @@ void write(std::string& out, const Fields& fields) {
   }
 }
 
+void write(std::string& out, const Drawing& drawing) { out += to_text(drawing); }
+
 struct Column {
   std::size_t width = 0;
   bool holds_numbers = true;

@@ -41,6 +41,7 @@ bool main_thread_bound_itself(void) {
 INTERPOSED int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t* mask) {
   settings(); /* It must see the mask that the process started with. */
   program_set_a_mask = true;
+  record_runtime_binding();
   return next_sched_setaffinity(thread, size, mask);
 }
 
@@ -61,5 +62,6 @@ INTERPOSED int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_s
       is_in_openmp_runtime(__builtin_return_address(0)) && should_binding_wait(config)) {
     return 0;
   }
+  record_runtime_binding();
   return next_pthread_setaffinity(thread, size, mask);
 }

@@ -45,6 +45,7 @@ static void in_child_of_fork(void) {
   widen();
   reset_slots(config);
   reset_threads_after_fork();
+  reset_ledger_after_fork();
   reset_main_thread_after_fork();
 }
 

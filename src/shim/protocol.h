@@ -13,5 +13,7 @@
 /* Starts of library file names, joined by colons. */
 #define NUMAWISE_PIN_WORKERS "NUMAWISE_PIN_WORKERS"
 #define NUMAWISE_PIN_HELPERS "NUMAWISE_PIN_HELPERS"
+/* The path of an observer's ledger; see ledger.h. */
+#define NUMAWISE_PIN_LEDGER "NUMAWISE_PIN_LEDGER"
 
 #endif

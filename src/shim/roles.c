@@ -47,16 +47,19 @@ static const char* module_of(const void* address) {
   return search.module;
 }
 
-Role role_of_thread(const void* start_routine, const void* argument) {
-  const char* module = module_of(start_routine);
-  /* Every std::thread starts in libstdc++. Its argument is an object whose vtable is in the real owner. */
-  if (is_among(module, "libstdc++") && argument != NULL) module = module_of(*(void* const*)argument);
-
+static Role role_in(const char* module) {
   const Settings* config = settings();
   if (is_among(module, config->helper_libraries)) return ROLE_HELPER;
   if (is_among(module, openmp_runtimes)) return ROLE_OPENMP;
   if (*module == '\0' || is_among(module, worker_runtimes)) return ROLE_WORKER;
   return is_among(module, config->worker_libraries) ? ROLE_WORKER : ROLE_HELPER;
+}
+
+Role role_of_thread(const void* start_routine, const void* argument, const char** module) {
+  *module = module_of(start_routine);
+  /* Every std::thread starts in libstdc++. Its argument is an object whose vtable is in the real owner. */
+  if (is_among(*module, "libstdc++") && argument != NULL) *module = module_of(*(void* const*)argument);
+  return role_in(*module);
 }
 
 bool is_in_openmp_runtime(const void* address) { return is_among(module_of(address), openmp_runtimes); }

@@ -13,7 +13,9 @@ enum { MAX_NAMES_BYTES = 4096 };
 static int list[NUMAWISE_PIN_MAX_ENTRIES];
 static char workers[MAX_NAMES_BYTES];
 static char helpers[MAX_NAMES_BYTES];
-static Settings config = {.cpus = list, .worker_libraries = workers, .helper_libraries = helpers};
+static char ledger[64];
+static Settings config = {
+    .cpus = list, .worker_libraries = workers, .helper_libraries = helpers, .ledger_path = ledger};
 static bool is_active;
 static bool has_started;
 
@@ -57,6 +59,7 @@ static void set_up(void) {
     /* Copies, since programs that retitle themselves overwrite their environment. */
     memccpy(workers, variable(NUMAWISE_PIN_WORKERS), '\0', sizeof workers - 1);
     memccpy(helpers, variable(NUMAWISE_PIN_HELPERS), '\0', sizeof helpers - 1);
+    memccpy(ledger, variable(NUMAWISE_PIN_LEDGER), '\0', sizeof ledger - 1);
     reset_slots(&config);
   }
   errno = saved;

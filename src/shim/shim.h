@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "shim/ledger.h"
+
 /* Marks a function that stands in for libc's. Everything else is hidden. */
 #define INTERPOSED __attribute__((visibility("default")))
 /* The general model may allocate on first use, which a child of vfork must not. */
@@ -42,6 +44,7 @@ typedef struct {
   uint64_t skip_mask;
   const char* worker_libraries;
   const char* helper_libraries;
+  const char* ledger_path;
 } Settings;
 
 /* NULL if the shim has nothing to do in this process. Set up on first use, because other libraries'
@@ -55,13 +58,10 @@ void* next_function(const char* name, const char* version);
 
 /* --- roles.c --- */
 
-typedef enum {
-  ROLE_WORKER, /* Gets an entry of the list. */
-  ROLE_OPENMP, /* Its runtime binds it, following OMP_PLACES. */
-  ROLE_HELPER, /* Gets the whole list. */
-} Role;
+typedef enum NumawiseRole Role;
 
-Role role_of_thread(const void* start_routine, const void* argument);
+/* `module` gets the file name of the library that owns the thread; "" for the executable. */
+Role role_of_thread(const void* start_routine, const void* argument, const char** module);
 bool is_in_openmp_runtime(const void* address);
 /* `names` are starts of file names, joined by colons. */
 bool is_any_library_loaded(const char* names);
@@ -79,11 +79,26 @@ void release_slot(int slot, Role role);
 /* The next worker gets the first free entry, not the one after the last worker's. */
 void restart_slot_order(void);
 
+/* --- ledger.c --- */
+
+typedef struct NumawiseLedgerEntry LedgerEntry;
+
+/* An entry for a thread that is about to be created; NULL if there is no room. `ended` is one whose thread
+ * has ended, or NULL. The functions below accept NULL. */
+LedgerEntry* new_ledger_entry(const Settings* config, LedgerEntry* ended);
+void describe_in_ledger(LedgerEntry* entry, Role role, int intended_cpu, const char* module);
+/* These two are called by the thread itself. */
+void record_start(LedgerEntry* entry);
+void record_end(LedgerEntry* entry);
+void reset_ledger_after_fork(void);
+
 /* --- threads.c --- */
 
 void set_up_threads(void);
 void reset_threads_after_fork(void);
 bool has_created_threads(void);
+/* If the caller's runtime has bound it, records where, before the program binds it anew. */
+void record_runtime_binding(void);
 /* Whether the calling thread, which has this mask, got it from pinning and not from the program. */
 bool is_mask_from_pinning(const Settings* config, const Mask* mask);
 

@@ -19,6 +19,7 @@ typedef struct Thread {
   Role role;
   int slot;
   bool needs_mask;
+  LedgerEntry* entry;
   /* The creator sets the mask while the thread waits here. A thread that set its own would first have to be
    * scheduled on its creator's CPU, which takes milliseconds if the creator is busy. */
   atomic_int gate_is_open;
@@ -38,6 +39,7 @@ static atomic_uint_fast64_t threads_created;
 
 static PER_THREAD int own_cpu = NO_CPU;
 static PER_THREAD bool is_openmp_thread;
+static PER_THREAD LedgerEntry* own_entry;
 
 static void retire(void* record) {
   Thread* thread = record;
@@ -48,12 +50,18 @@ static void retire(void* record) {
   pthread_mutex_unlock(&unused_lock);
 }
 
+static void end_thread(void* record) {
+  record_end(own_entry);
+  own_entry = NULL;
+  retire(record);
+}
+
 static Thread* new_record(void) {
   pthread_mutex_lock(&unused_lock);
   Thread* thread = unused;
   if (thread != NULL) unused = thread->next_unused;
   pthread_mutex_unlock(&unused_lock);
-  return thread != NULL ? thread : malloc(sizeof *thread);
+  return thread != NULL ? thread : calloc(1, sizeof *thread);
 }
 
 void set_up_threads(void) {
@@ -63,7 +71,7 @@ void set_up_threads(void) {
   next_thrd_join = next_function("thrd_join", NULL);
   set_mask_of = next_function("pthread_setaffinity_np", "GLIBC_2.3.4");
   /* A key's destructor also runs after pthread_exit and cancellation, and before a join returns. */
-  pthread_key_create(&end_of_thread, retire);
+  pthread_key_create(&end_of_thread, end_thread);
 }
 
 void reset_threads_after_fork(void) {
@@ -72,10 +80,17 @@ void reset_threads_after_fork(void) {
   threads_created = 0;
   own_cpu = NO_CPU;
   is_openmp_thread = false;
+  own_entry = NULL;
   pthread_setspecific(end_of_thread, NULL);
 }
 
 bool has_created_threads(void) { return threads_created > 0; }
+
+void record_runtime_binding(void) {
+  Mask mask;
+  if (own_entry == NULL || own_entry->intended_cpu != INTENDED_BY_RUNTIME || !read_mask(0, &mask)) return;
+  if (only_cpu(&mask) != NO_CPU) own_entry->intended_cpu = only_cpu(&mask);
+}
 
 bool is_mask_from_pinning(const Settings* config, const Mask* mask) {
   if (masks_equal(mask, &config->whole)) return true;
@@ -93,13 +108,26 @@ static bool names_cpus(const pthread_attr_t* attributes) {
          CPU_COUNT_S(sizeof mask, mask.sets) != MAX_CPUS;
 }
 
+static int planned_cpu(const Settings* config, const Thread* thread) {
+  return thread->role == ROLE_WORKER && thread->slot != NO_SLOT ? config->cpus[thread->slot] : NO_CPU;
+}
+
+/* A worker that the program places is held against the entry that its turn would have given it. */
+static int intended_cpu(const Settings* config, const Thread* thread, uint64_t number) {
+  if (thread->role == ROLE_OPENMP) return INTENDED_BY_RUNTIME;
+  if (thread->role == ROLE_HELPER) return INTENDED_WHOLE_LIST;
+  return thread->needs_mask ? planned_cpu(config, thread) : config->cpus[(number + 1) % config->count];
+}
+
 /* NULL if there is no memory. */
 static Thread* plan_thread(const Settings* config, void* start_routine, void* argument,
                            const pthread_attr_t* attributes) {
   Thread* thread = new_record();
   if (thread == NULL) return NULL;
-  *thread = (Thread){.start_routine = start_routine, .argument = argument, .slot = NO_SLOT};
-  thread->role = role_of_thread(start_routine, argument);
+  LedgerEntry* entry = new_ledger_entry(config, thread->entry);
+  *thread = (Thread){.start_routine = start_routine, .argument = argument, .slot = NO_SLOT, .entry = entry};
+  const char* module = "";
+  thread->role = role_of_thread(start_routine, argument, &module);
   const uint64_t number = threads_created++;
   const bool is_skipped = number < 64 && (config->skip_mask >> number & 1U) != 0;
   if (is_skipped && thread->role == ROLE_WORKER) thread->role = ROLE_HELPER;
@@ -109,12 +137,9 @@ static Thread* plan_thread(const Settings* config, void* start_routine, void* ar
   if (thread->role == ROLE_OPENMP) thread->slot = take_openmp_slot(config);
   if (thread->role == ROLE_WORKER && thread->needs_mask) thread->slot = take_worker_slot(config);
   if (thread->slot != NO_SLOT) pin_main_thread(config);
+  describe_in_ledger(entry, thread->role, intended_cpu(config, thread, number), module);
   thread->gate_is_open = !thread->needs_mask;
   return thread;
-}
-
-static int planned_cpu(const Settings* config, const Thread* thread) {
-  return thread->role == ROLE_WORKER && thread->slot != NO_SLOT ? config->cpus[thread->slot] : NO_CPU;
 }
 
 static void futex(atomic_int* word, int operation, int value) {
@@ -141,6 +166,9 @@ static Thread* pass_gate(void* record) {
   while (!thread->gate_is_open) futex(&thread->gate_is_open, FUTEX_WAIT_PRIVATE, 0);
   own_cpu = planned_cpu(settings(), thread);
   is_openmp_thread = thread->role == ROLE_OPENMP;
+  own_entry = thread->entry;
+  if (!thread->needs_mask) record_runtime_binding();
+  record_start(own_entry);
   pthread_setspecific(end_of_thread, thread);
   return thread;
 }

@@ -8,6 +8,8 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "base/system_files.hpp"
+#include "base/thread_affinity.hpp"
 
 namespace numawise {
 namespace {
@@ -92,13 +94,16 @@ HwlocSession::HwlocSession(const TopologySource& source) : handle_(nullptr, hwlo
   hwloc_topology_t topology = nullptr;
   if (hwloc_topology_init(&topology) != 0) throw errno_error("cannot start hwloc");
   handle_.reset(topology);
+  // The x86 back end runs on every CPU in turn. That is slow, and inside a job it would disturb others.
+  const bool visits_cpus = source.with_cache_details && !source.description &&
+                           !environment_value("NUMAWISE_SYSROOT") &&
+                           own_affinity() == read_system_ids("/sys/devices/system/cpu/online");
   hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
   hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
   if (source.with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   if (source.description) {
     describe(topology, *source.description);
-  } else {
-    // The x86 back end moves this process to every CPU in turn, those of other jobs too.
+  } else if (!visits_cpus) {
     hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
   }
   if (hwloc_topology_load(topology) == 0) return;
@@ -123,6 +128,34 @@ std::vector<hwloc_obj_t> HwlocSession::objects(hwloc_obj_type_t type) const {
     collect(depth);
   }
   return found;
+}
+
+std::span<const hwloc_info_s> HwlocSession::kind_infos(unsigned kind, int& rank) const {
+  unsigned count = 0;
+  hwloc_info_s* infos = nullptr;
+  hwloc_cpukinds_get_info(get(), kind, nullptr, &rank, &count, &infos, 0);
+  return {infos, count};
+}
+
+std::string HwlocSession::to_xml(const CpuSet& allowed) const {
+  const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> cpus(hwloc_bitmap_alloc(),
+                                                                       hwloc_bitmap_free);
+  for (const int cpu : allowed) hwloc_bitmap_set(cpus.get(), static_cast<unsigned>(cpu));
+  char* buffer = nullptr;
+  int length = 0;
+  if (hwloc_topology_allow(get(), cpus.get(), nullptr, HWLOC_ALLOW_FLAG_CUSTOM) != 0 ||
+      hwloc_topology_export_xmlbuffer(get(), &buffer, &length, 0) != 0) {
+    throw errno_error("hwloc cannot export the topology");
+  }
+  std::string xml = buffer;
+  hwloc_free_xmlbuffer(get(), buffer);
+  return xml;
+}
+
+std::optional<std::string> info_of(hwloc_obj_t object, const char* name) {
+  const char* value = hwloc_obj_get_info_by_name(object, name);
+  if (value == nullptr) return std::nullopt;
+  return std::string(trim(value));
 }
 
 IdSet to_id_set(hwloc_const_bitmap_t bitmap) {

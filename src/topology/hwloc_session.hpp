@@ -3,6 +3,7 @@
 #include <hwloc.h>
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "topology/load.hpp"
@@ -18,10 +19,16 @@ class HwlocSession {
   /// In hwloc's logical order, and from all depths if the type occurs at several.
   [[nodiscard]] std::vector<hwloc_obj_t> objects(hwloc_obj_type_t type) const;
 
+  /// The infos of a kind of core, and its rank by speed, which is negative if unknown.
+  [[nodiscard]] std::span<const hwloc_info_s> kind_infos(unsigned kind, int& rank) const;
+  /// The machine with these CPUs marked as the allowed ones.
+  [[nodiscard]] std::string to_xml(const CpuSet& allowed) const;
+
  private:
   std::unique_ptr<hwloc_topology, void (*)(hwloc_topology_t)> handle_;
 };
 
 IdSet to_id_set(hwloc_const_bitmap_t bitmap);
+std::optional<std::string> info_of(hwloc_obj_t object, const char* name);
 
 }  // namespace numawise

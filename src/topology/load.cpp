@@ -6,7 +6,9 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "base/system_files.hpp"
 #include "base/thread_affinity.hpp"
+#include "topology/devices.hpp"
 #include "topology/hwloc_session.hpp"
 #include "topology/numa_nodes.hpp"
 
@@ -31,12 +33,25 @@ hwloc_obj_t ancestor_or(hwloc_obj_t object, hwloc_obj_type_t type, hwloc_obj_t f
   return fallback;
 }
 
-std::vector<Cpu> read_cpus(const HwlocSession& hwloc) {
-  // Kinds come slowest first. Without a ranking they cannot be told apart by speed, and count as one.
-  const int kinds = hwloc_cpukinds_get_nr(hwloc.get(), 0);
-  int efficiency = -1;
-  if (kinds > 1) hwloc_cpukinds_get_info(hwloc.get(), 0, nullptr, &efficiency, nullptr, nullptr, 0);
+/// Fastest first. Kinds that hwloc cannot rank cannot be told apart by speed, and count as one.
+std::vector<CoreKind> read_kinds(const HwlocSession& hwloc) {
+  std::vector<CoreKind> kinds;
+  for (int index = hwloc_cpukinds_get_nr(hwloc.get(), 0); index-- > 0;) {
+    int rank = -1;
+    CoreKind& kind = kinds.emplace_back();
+    for (const hwloc_info_s& info : hwloc.kind_infos(static_cast<unsigned>(index), rank)) {
+      const std::string_view name = info.name;
+      const std::optional<std::uint64_t> megahertz = to_unsigned(info.value);
+      if (name == "CoreType") kind.name = info.value;
+      if (name == "FrequencyBaseMHz" && megahertz) kind.base_hz = static_cast<double>(*megahertz) * 1e6;
+      if (name == "FrequencyMaxMHz" && megahertz) kind.max_hz = static_cast<double>(*megahertz) * 1e6;
+    }
+    if (rank < 0) return {CoreKind()};
+  }
+  return kinds.empty() ? std::vector{CoreKind()} : kinds;
+}
 
+std::vector<Cpu> read_cpus(const HwlocSession& hwloc, int kinds) {
   Numbering cores;
   Numbering dies;
   Numbering sockets;
@@ -51,7 +66,7 @@ std::vector<Cpu> read_cpus(const HwlocSession& hwloc) {
             .die = dies(ancestor_or(unit, HWLOC_OBJ_DIE, package)),
             .socket = sockets(package)};
     if (!cpus.empty() && cpus.back().core == cpu.core) cpu.thread = cpus.back().thread + 1;
-    if (efficiency >= 0) {
+    if (kinds > 1) {
       cpu.kind = kinds - 1 - std::max(0, hwloc_cpukinds_get_by_cpuset(hwloc.get(), unit->cpuset, 0));
     }
     cpus.push_back(cpu);
@@ -75,39 +90,36 @@ std::vector<Cache> read_caches(const HwlocSession& hwloc) {
                   .type = cache_type(attributes.type),
                   .cpus = to_id_set(object->cpuset)};
       if (attributes.size > 0) cache.size_bytes = attributes.size;
+      if (attributes.linesize > 0) cache.line_bytes = attributes.linesize;
+      if (attributes.associativity > 0) cache.ways = attributes.associativity;
+      if (attributes.associativity < 0 && cache.size_bytes && cache.line_bytes) {  // Fully associative.
+        cache.ways = std::max<std::uint64_t>(1, *cache.size_bytes / *cache.line_bytes);
+      }
+      if (const auto inclusive = info_of(object, "Inclusive")) cache.is_inclusive = *inclusive == "1";
       if (!cache.cpus.empty()) caches.push_back(std::move(cache));
     }
   }
   return caches;
 }
 
-/// Servers have a VGA chip for the console; of that class, only the GPU makers' devices count.
-bool is_gpu(const hwloc_obj_attr_u::hwloc_pcidev_attr_s& device) {
-  constexpr unsigned vga = 0x0300;
-  constexpr std::array<unsigned, 3> compute_classes{0x0302, 0x0380, 0x1200};
-  constexpr std::array<unsigned, 3> gpu_makers{0x10de, 0x1002, 0x8086};
-  if (device.class_id == vga) return std::ranges::count(gpu_makers, device.vendor_id) > 0;
-  return std::ranges::count(compute_classes, device.class_id) > 0;
-}
-
-std::vector<Gpu> read_gpus(const HwlocSession& hwloc) {
-  std::vector<Gpu> gpus;
-  for (hwloc_obj_t object : hwloc.objects(HWLOC_OBJ_PCI_DEVICE)) {
-    const auto& device = object->attr->pcidev;
-    if (!is_gpu(device)) continue;
-    gpus.push_back({text("{:04x}:{:02x}:{:02x}.{:x}", device.domain, device.bus, device.dev, device.func),
-                    to_id_set(hwloc_get_non_io_ancestor_obj(hwloc.get(), object)->cpuset)});
-  }
-  std::ranges::sort(gpus, {}, &Gpu::bus_id);
-  return gpus;
-}
-
-std::optional<std::string> read_cpu_name(const HwlocSession& hwloc) {
+std::optional<std::string> cpu_info(const HwlocSession& hwloc, const char* name) {
   for (hwloc_obj_t object = hwloc_get_obj_by_type(hwloc.get(), HWLOC_OBJ_PU, 0); object != nullptr;
        object = object->parent) {
-    if (const char* name = hwloc_obj_get_info_by_name(object, "CPUModel")) return std::string(trim(name));
+    if (auto value = info_of(object, name)) return value;
   }
   return std::nullopt;
+}
+
+std::optional<std::string> read_cpu_type(const HwlocSession& hwloc) {
+  std::vector<std::string> parts;
+  for (const auto& [label, name] : {std::pair("", "CPUVendor"),
+                                    {"family ", "CPUFamilyNumber"},
+                                    {"model ", "CPUModelNumber"},
+                                    {"implementer ", "CPUImplementer"},
+                                    {"part ", "CPUPart"}}) {
+    if (const auto value = cpu_info(hwloc, name)) parts.push_back(label + *value);
+  }
+  return parts.empty() ? cpu_info(hwloc, "Architecture") : join(parts, " ");
 }
 
 CpuSet parse_allowed(const std::string& list, const CpuSet& online) {
@@ -130,10 +142,16 @@ CpuSet read_allowed(const HwlocSession& hwloc, const TopologySource& source, con
 
 Topology load_topology(const TopologySource& source) {
   const HwlocSession hwloc(source);
-  Topology topology{.cpu_name = read_cpu_name(hwloc), .cpus = read_cpus(hwloc), .caches = read_caches(hwloc)};
+  Topology topology{.cpu_name = cpu_info(hwloc, "CPUModel"),
+                    .cpu_type = read_cpu_type(hwloc),
+                    .cpu_stepping = cpu_info(hwloc, "CPUStepping"),
+                    .caches = read_caches(hwloc),
+                    .kinds = read_kinds(hwloc),
+                    .devices = read_devices(hwloc)};
+  topology.cpus = read_cpus(hwloc, static_cast<int>(topology.kinds.size()));
   const CpuSet online = topology.online_cpus();
   topology.nodes = read_numa_nodes(hwloc, online, !source.description);
-  topology.gpus = read_gpus(hwloc);
+  topology.offline_cpus = to_id_set(hwloc_topology_get_complete_cpuset(hwloc.get())) - online;
 
   const CpuSet allowed = read_allowed(hwloc, source, online);
   std::map<int, int> node_of_cpu;
@@ -146,6 +164,24 @@ Topology load_topology(const TopologySource& source) {
     if (const auto owner = node_of_cpu.find(cpu.id); owner != node_of_cpu.end()) cpu.numa = owner->second;
   }
   return topology;
+}
+
+std::optional<Topology> load_cpu_numbers() {
+  const std::optional<CpuSet> online = read_system_ids("/sys/devices/system/cpu/online");
+  if (!online) return std::nullopt;
+  const CpuSet allowed = own_affinity();
+  Topology topology;
+  for (const int id : *online) {
+    topology.positions.emplace(id, topology.cpus.size());
+    topology.cpus.push_back({.id = id, .core = id, .allowed = allowed.contains(id)});
+  }
+  return topology;
+}
+
+std::string export_topology(const TopologySource& source) {
+  const HwlocSession hwloc(source);
+  return hwloc.to_xml(
+      read_allowed(hwloc, source, to_id_set(hwloc_topology_get_topology_cpuset(hwloc.get()))));
 }
 
 }  // namespace numawise

@@ -15,6 +15,9 @@ struct TopologySource {
   std::optional<std::string> allowed;
   /// Looking for devices costs milliseconds, so it is done only on request.
   bool with_devices = false;
+  /// Whether a cache is inclusive is known only to each CPU itself, so this runs on each in turn, provided
+  /// that all are allowed.
+  bool with_cache_details = false;
 
   /// A hypothetical machine is only planned for; nothing may run on the strength of it.
   [[nodiscard]] bool is_hypothetical() const { return description || allowed; }
@@ -23,5 +26,12 @@ struct TopologySource {
 /// Disallowed CPUs and nodes are included and marked, so that numbering is the same inside a job.
 /// Changes the environment while it runs: call it before starting threads.
 Topology load_topology(const TopologySource& source);
+
+/// This machine's CPUs as a flat list, with nothing but their numbers and whether they are allowed. It takes
+/// microseconds, where hwloc takes milliseconds. Null if the kernel does not list them.
+std::optional<Topology> load_cpu_numbers();
+
+/// hwloc's XML, from which load_topology() gives the same machine again.
+std::string export_topology(const TopologySource& source);
 
 }  // namespace numawise

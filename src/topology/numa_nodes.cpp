@@ -1,6 +1,7 @@
 #include "topology/numa_nodes.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -11,6 +12,21 @@ namespace numawise {
 namespace {
 
 using NodesById = std::map<int, NumaNode>;
+
+/// From the best-placed CPUs. Firmware may give one figure for all accesses, or one for reads.
+std::optional<double> declared(const HwlocSession& hwloc, hwloc_obj_t node, std::array<const char*, 2> names,
+                               double unit) {
+  for (const char* name : names) {
+    hwloc_memattr_id_t id = 0;
+    hwloc_location initiator{};
+    hwloc_uint64_t value = 0;
+    if (hwloc_memattr_get_by_name(hwloc.get(), name, &id) == 0 &&
+        hwloc_memattr_get_best_initiator(hwloc.get(), id, node, 0, &initiator, &value) == 0 && value > 0) {
+      return static_cast<double>(value) * unit;
+    }
+  }
+  return std::nullopt;
+}
 
 /// hwloc gives a node without CPUs the CPU set of its neighbours, and does not record which node owns them.
 /// The owner is taken to be the narrowest node, and among equals the first: Linux numbers nodes with CPUs
@@ -29,9 +45,13 @@ NodesById nodes_from_hwloc(const HwlocSession& hwloc, const CpuSet& online) {
     }
     NumaNode& node = nodes[static_cast<int>(object->os_index)];
     node.id = static_cast<int>(object->os_index);
-    node.cpus = to_id_set(object->cpuset) & unowned;
+    node.near_cpus = to_id_set(object->cpuset);
+    node.cpus = node.near_cpus & unowned;
     node.memory_bytes = object->attr->numanode.local_memory;
     node.allowed = allowed.contains(node.id);
+    if (object->subtype != nullptr) node.memory_type = object->subtype;
+    node.declared_bytes_per_s = declared(hwloc, object, {"Bandwidth", "ReadBandwidth"}, 0x1p20);
+    node.declared_latency_s = declared(hwloc, object, {"Latency", "ReadLatency"}, 1e-9);
     unowned = unowned - node.cpus;
   }
   return nodes;
@@ -52,13 +72,17 @@ void add_hwloc_distances(const HwlocSession& hwloc, NodesById& nodes) {
   hwloc_distances_release(hwloc.get(), matrix);
 }
 
-/// Besides ownership, this supplies what hwloc drops: the distance of a machine's only node.
+/// Besides ownership, this supplies what hwloc lacks: free memory, and the distance of an only node.
 void correct_from_kernel(NodesById& nodes, const CpuSet& online) {
   const NodeSet ids = read_system_ids("/sys/devices/system/node/online").value_or(NodeSet());
   for (const int id : ids) {
     const std::string directory = text("/sys/devices/system/node/node{}/", id);
     NumaNode& node = nodes.try_emplace(id, NumaNode{.id = id, .allowed = false}).first->second;
     if (const auto cpus = read_system_ids(directory + "cpulist")) node.cpus = *cpus & online;
+    if (!node.cpus.empty()) node.near_cpus = node.cpus;
+    const std::string memory = read_system_text(directory + "meminfo").value_or("");
+    node.free_bytes = field_number(memory, "MemFree");
+    if (!node.memory_bytes) node.memory_bytes = field_number(memory, "MemTotal");
     if (!node.distances.empty()) continue;
     const std::string row = read_system_text(directory + "distance").value_or("");
     const std::vector<std::string_view> distances = words(row);

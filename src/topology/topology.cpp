@@ -7,6 +7,11 @@
 
 namespace numawise {
 
+std::optional<std::uint64_t> Cache::sets() const {
+  if (!size_bytes || !line_bytes || !ways) return std::nullopt;
+  return *size_bytes / *line_bytes / *ways;
+}
+
 CpuSet Topology::online_cpus() const {
   CpuList ids;
   ids.reserve(cpus.size());
@@ -40,6 +45,14 @@ CpuList Topology::in_compact_order(const CpuSet& set) const {
 const NumaNode* Topology::node(int id) const {
   const auto found = std::ranges::find(nodes, id, &NumaNode::id);
   return found == nodes.end() ? nullptr : &*found;
+}
+
+NodeSet Topology::nodes_of(const CpuSet& set) const {
+  NodeSet owners;
+  for (const int id : in_compact_order(set)) {
+    if (cpu(id).numa != no_node) owners.insert(cpu(id).numa);
+  }
+  return owners;
 }
 
 std::map<int, CpuList> Topology::cpus_by(int Cpu::*member) const {

@@ -28,12 +28,17 @@ struct Cpu {
 
 enum class CacheType { data, instruction, unified };
 
-/// One instance of a cache. A size that the machine does not report is null.
+/// One instance of a cache. What the machine does not report is null.
 struct Cache {
   int level = 0;
   CacheType type = CacheType::unified;
   std::optional<std::uint64_t> size_bytes{};
   CpuSet cpus;
+  std::optional<std::uint64_t> line_bytes{};
+  std::optional<std::uint64_t> ways{};
+  std::optional<bool> is_inclusive{};
+
+  [[nodiscard]] std::optional<std::uint64_t> sets() const;
 };
 
 struct NumaNode {
@@ -42,21 +47,45 @@ struct NumaNode {
   std::optional<std::uint64_t> memory_bytes{};
   std::map<int, int> distances{};  ///< By node id, as the firmware declares them; empty if unknown.
   bool allowed = true;             ///< Whether the cpuset lets this process take memory there.
+  CpuSet near_cpus{};              ///< Its own, or for memory without CPUs those that it is attached to.
+  std::optional<std::string> memory_type{};
+  std::optional<std::uint64_t> free_bytes{};  ///< Known for this machine only.
+  /// From its nearest CPUs, as the firmware declares them.
+  std::optional<double> declared_bytes_per_s{};
+  std::optional<double> declared_latency_s{};
+
+  [[nodiscard]] bool has_memory() const { return memory_bytes.value_or(0) > 0; }
 };
 
-struct Gpu {
-  std::string bus_id;
-  CpuSet near_cpus;
+struct CoreKind {
+  std::optional<std::string> name{};
+  std::optional<double> base_hz{};
+  std::optional<double> max_hz{};
+};
+
+struct Device {
+  enum class Kind { gpu, network };
+
+  Kind kind = Kind::gpu;
+  std::optional<std::string> bus_id{};  ///< Null for a device that is not on PCI.
+  std::optional<std::string> model{};
+  std::vector<std::string> names{};  ///< Those of the operating system, such as "eth0" or "mlx5_0".
+  CpuSet near_cpus{};
 };
 
 /// A machine as plain values. Nothing here refers to hwloc or to the running system.
 struct Topology {
   std::optional<std::string> cpu_name{};
+  std::optional<std::string> cpu_type{};  ///< The maker's numbers for the model, without the stepping.
+  std::optional<std::string> cpu_stepping{};
   std::vector<Cpu> cpus{};  ///< Compact order: socket by socket, core by core, SMT siblings adjacent.
   std::map<int, std::size_t> positions{};  ///< In `cpus`, by CPU id.
   std::vector<Cache> caches{};             ///< By level, then in compact order.
   std::vector<NumaNode> nodes{};           ///< By id.
-  std::vector<Gpu> gpus{};                 ///< By bus address; empty unless devices were asked for.
+  std::vector<CoreKind> kinds{};           ///< By Cpu::kind.
+  CpuSet offline_cpus{};
+  /// GPUs and then network cards, each by bus address; empty unless they were asked for.
+  std::vector<Device> devices{};
 
   [[nodiscard]] CpuSet online_cpus() const;
   [[nodiscard]] CpuSet allowed_cpus() const;
@@ -64,6 +93,8 @@ struct Topology {
   [[nodiscard]] const Cpu& cpu(int id) const;
   /// Null if there is no such node.
   [[nodiscard]] const NumaNode* node(int id) const;
+  /// The nodes that own any of these CPUs.
+  [[nodiscard]] NodeSet nodes_of(const CpuSet& set) const;
   /// The CPUs grouped by a member such as &Cpu::socket, each group in compact order.
   [[nodiscard]] std::map<int, CpuList> cpus_by(int Cpu::*member) const;
   /// The online CPUs among `set`.

@@ -2,17 +2,23 @@
 #include "memory/capacity.hpp"
 #include "memory/placement.hpp"
 #include "test.hpp"
+#include "topology/load.hpp"
 
 namespace numawise {
 namespace {
 
 /// Node 2 has CPUs and no memory, node 3 memory and no CPUs, and node 5 is outside the cpuset.
 Topology odd_machine() {
-  return {.nodes = {{0, {0, 1}, 1000},
-                    {1, {2, 3}, 1000},
-                    {2, {4, 5}, 0, {{0, 21}, {1, 12}, {2, 10}, {3, 28}}},
-                    {3, {}, 1000},
-                    {5, {6}, 1000, {}, false}}};
+  Topology machine = load_topology({"pu:7", {}});
+  machine.nodes = {{0, {0, 1}, 1000},
+                   {1, {2, 3}, 1000},
+                   {2, {4, 5}, 0, {{0, 21}, {1, 12}, {2, 10}, {3, 28}}},
+                   {3, {}, 1000},
+                   {5, {6}, 1000, {}, false}};
+  for (const NumaNode& node : machine.nodes) {
+    for (const int cpu : node.cpus) machine.cpus.at(machine.positions.at(cpu)).numa = node.id;
+  }
+  return machine;
 }
 
 std::string name_of(const char* policy, const CpuSet& cpus = {0}) {

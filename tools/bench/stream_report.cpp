@@ -54,13 +54,6 @@ Value run_value(const StreamRun& run) {
   return members;
 }
 
-std::string pages_text(const PageCensus& census) {
-  if (!census.reason.empty()) return "n/a: " + census.reason;
-  std::vector<std::string> parts;
-  for (const auto& [node, pages] : census.pages) parts.push_back(text("{} on node {}", pages, node));
-  return join(parts, ", ");
-}
-
 Fields plan_fields(const StreamPlan& plan) {
   const Kernel& kernel = plan.candidates.kernel;
   return {"Setup",
@@ -80,7 +73,7 @@ void add_run(std::vector<Block>& blocks, const StreamRun& run) {
   const StreamResult& result = run.result;
   const Kernel& kernel = run.plan.candidates.kernel;
   Fields setup = plan_fields(run.plan);
-  setup.rows.insert(setup.rows.end(), {{"Pages", pages_text(result.pages)},
+  setup.rows.insert(setup.rows.end(), {{"Pages", describe(result.pages)},
                                        {"Remote share", Cell::percent(result.remote_share.value)},
                                        {"Variant", result.variant.name},
                                        {"Code", result.variant.variant.description(kernel)}});

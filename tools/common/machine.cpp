@@ -36,6 +36,17 @@ ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expre
   return {std::move(topology), std::move(selection.cpus)};
 }
 
+CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& expression) {
+  if (expression && !topology_source(tool).is_hypothetical()) {
+    const CpuExpression parsed = parse_cpu_expression(*expression);
+    const std::optional<Topology> numbers = load_cpu_numbers();
+    if (numbers && parsed.names_cpu_numbers_only(numbers->allowed_cpus().size() == numbers->cpus.size())) {
+      return select_cpus(parsed, *numbers, false).cpus;
+    }
+  }
+  return choose_cpus(tool, expression).cpus;
+}
+
 Value machine_value(const Topology& topology) {
   const MachineSettings settings = read_machine_settings(topology);
   return Value::Object{{"host", settings.host},

@@ -46,16 +46,21 @@ std::string expand_all(const std::string& pattern) {
 }
 
 /// From the name as it was typed, since a job's id may hold dots.
-Format format_for(const std::string& pattern, std::optional<Format> asked) {
-  const std::map<std::string, Format> by_suffix{
+Format format_for(const std::string& pattern, std::optional<Format> asked, const std::vector<Format>& extra) {
+  std::map<std::string, Format> by_suffix{
       {".txt", Format::text}, {".csv", Format::csv}, {".json", Format::json}};
+  for (const Format format : extra) by_suffix.emplace(format == Format::svg ? ".svg" : ".xml", format);
   const std::string_view name = base_name(pattern);
   const std::size_t dot = name.rfind('.');
   if (dot == std::string_view::npos) return asked.value_or(Format::csv);  // As LIKWID does.
   const auto known = by_suffix.find(lower(name.substr(dot)));
   if (known == by_suffix.end()) {
     if (asked) return *asked;
-    throw Error(text("no format goes with the suffix of {}", quote(pattern)), "use .txt, .csv or .json");
+    std::vector<std::string> suffixes;
+    suffixes.reserve(by_suffix.size());
+    for (const auto& entry : by_suffix) suffixes.push_back(entry.first);
+    throw Error(text("this result has no format for the suffix of {}", quote(pattern)),
+                "use one of " + join(suffixes, " "));
   }
   if (asked && *asked != known->second) {
     throw Error(text("the suffix of {} contradicts -O or --json", quote(pattern)), "change one of them");
@@ -65,21 +70,28 @@ Format format_for(const std::string& pattern, std::optional<Format> asked) {
 
 }  // namespace
 
-Output::Output(const Tool& tool) {
+Output::Output(const Tool& tool, const std::vector<Format>& extra) {
   tool.allow_one_of({"csv", "json"});
   std::optional<Format> asked;
   if (tool.arguments().has("csv")) asked = Format::csv;
   if (tool.arguments().has("json")) asked = Format::json;
   const std::optional<std::string> pattern = tool.arguments().value("output");
-  format_ = pattern ? format_for(*pattern, asked) : asked.value_or(Format::text);
+  format_ = pattern ? format_for(*pattern, asked, extra) : asked.value_or(Format::text);
   if (!pattern) return;
   path_ = expand_all(*pattern);
   check_replaceable(*path_);
 }
 
 void Output::write(const Report& report) const {
-  const std::string bytes =
-      format_ == Format::json ? to_json(report) : (format_ == Format::csv ? to_csv(report) : to_text(report));
+  switch (format_) {
+    case Format::json: return write(to_json(report));
+    case Format::csv: return write(to_csv(report));
+    case Format::svg: return write(to_svg(report));
+    default: return write(to_text(report));
+  }
+}
+
+void Output::write(const std::string& bytes) const {
   if (path_) return replace_file(*path_, bytes);
   write_all(STDOUT_FILENO, bytes, "to standard output");
 }

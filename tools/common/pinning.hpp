@@ -8,7 +8,10 @@ namespace numawise {
 /// The options that say how threads are pinned, the same in pin and perfctr.
 void add_pinning_options(Usage& usage);
 
-/// The plan that those options ask for on these CPUs.
-PinPlan pin_plan(const Tool& tool, const CpuList& cpus);
+/// What those options ask for on these CPUs.
+PinRequest pin_request(const Tool& tool, const CpuList& cpus);
+
+/// The plan for the tool's command. Warns if that command's threads cannot be pinned.
+PinPlan pin_plan(const Tool& tool, PinRequest request);
 
 }  // namespace numawise

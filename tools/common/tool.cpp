@@ -59,6 +59,11 @@ void Tool::allow_one_of(std::initializer_list<std::string_view> options) const {
   if (given.size() > 1) throw Error(join(given, " and ") + " exclude each other", "keep one");
 }
 
+void Tool::require(std::string_view option, bool is_met, std::string_view need) const {
+  if (arguments_.has(option) && !is_met)
+    throw Error(text("--{} needs {}", option, need), text("see {} -h", name_));
+}
+
 int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&)) {
   try {
     add_shared_options(usage);

@@ -28,6 +28,9 @@ class Tool {
   /// Throws if more than one of these options is given.
   void allow_one_of(std::initializer_list<std::string_view> options) const;
 
+  /// Throws if `option` is given and `is_met` is false. `need` completes "--option needs ...".
+  void require(std::string_view option, bool is_met, std::string_view need) const;
+
  private:
   std::string_view name_;
   Arguments arguments_;

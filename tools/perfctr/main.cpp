@@ -68,7 +68,8 @@ int measure(const Tool& tool, const Output& output, const std::vector<Group>& gr
     }
   }
   const bool pins = tool.arguments().has("pin");
-  Child child(tool.arguments().command, pins ? std::optional(pin_plan(tool, chosen.cpus)) : std::nullopt);
+  Child child(tool.arguments().command,
+              pins ? std::optional(pin_plan(tool, pin_request(tool, chosen.cpus))) : std::nullopt);
   raise_descriptor_limit();  // After the fork, so that the command keeps the user's limit.
   PerfCalls kernel;
   std::optional<TaskCounters> counters(std::in_place, kernel, child.pid(), events, chosen.cpus);

@@ -2,23 +2,14 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/machine.hpp"
-#include "common/output.hpp"
 #include "common/pinning.hpp"
+#include "pin/commands.hpp"
+#include "pin/memory_options.hpp"
 
 namespace numawise {
 namespace {
 
-Usage usage() {
-  Usage usage{.name = "pin",
-              .summary = "run a program with each thread on its own CPU",
-              .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]", "-p [-c EXPR] [-d TEXT]"},
-              .options = {{"cC", "cpus", "EXPR",
-                           "thread k gets entry k of this list (default: all\nallowed CPUs, cores first)"},
-                          {"p", "print", "", "print the list; without -c, every domain"},
-                          {"d", "delimiter", "TEXT", "what -p puts between CPUs (default: a comma)"},
-                          {"", "oversubscribe", "", "let an E: expression use a CPU again"},
-                          {"q", "quiet", "", "leave out notes"}},
-              .epilogue = R"(CPU expressions:
+constexpr const char* epilogue = R"(CPU expressions:
   0,4-6  3-0  0-7:2    CPU numbers; inside a job they count within its CPUs
   P:2,3                the kernel's numbers, inside a job too
   S1                   a domain: N node, S socket, D die, C last-level cache,
@@ -30,45 +21,93 @@ Usage usage() {
   S0:0-3@S1:0-3        lists joined
 
 Examples:
-  pin -c S0:0-3 ./app         four threads on four cores of socket 0
-  pin -c M:scatter ./app      all CPUs, alternating between NUMA nodes
-  pin -p -c E:N:4:1:2         what does this expression mean here?
-)",
-              .takes_command = true};
+  pin -c S0:0-3 ./app               four threads on four cores of socket 0
+  pin -c M:scatter --verify ./app   all CPUs; did threads and pages land well?
+  pin -c S0 -m -S ./app             local memory only, cleared of page cache
+  pin -p -c E:N:4:1:2 --explain     what does this expression mean here?
+  pin --status $(pgrep -n app)      where is a running program?
+)";
+
+Usage usage() {
+  Usage usage{
+      .name = "pin",
+      .summary = "put a program's threads and pages in place, and prove it",
+      .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]",
+                   "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]", "--status PID [--strict]",
+                   "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]"},
+      .options = {{"cC", "cpus", "EXPR",
+                   "thread k gets entry k of this list (default: all\nallowed CPUs, cores first)"},
+                  {"i", "interleave", "", "interleave memory over the nodes of those CPUs"},
+                  {"m", "membind", "", "bind memory to those nodes"},
+                  {"", "mem", "POLICY", "first-touch, interleave[:NODES], membind:NODES or\npreferred:NODE"},
+                  {"", "no-numa-balancing", "", "keep the kernel from moving this program's pages"},
+                  {"S", "sweep", "", "first evict the page cache from those nodes"},
+                  {"", "verify", "", "report on threads and pages when the program ends"},
+                  {"", "status", "PID", "the same report on a running process"},
+                  {"", "strict", "", "exit with 1 if the report has a finding"},
+                  {"", "pid", "PID", "pin a running process and move its pages"},
+                  {"p", "print", "", "print the list; without -c, every domain"},
+                  {"d", "delimiter", "TEXT", "what -p puts between CPUs (default: a comma)"},
+                  {"", "explain", "", "draw the list on the machine"},
+                  {"", "export", "FORMAT", "print the list for omp, slurm or a rankfile"},
+                  {"", "oversubscribe", "", "let an E: expression use a CPU again"},
+                  {"q", "quiet", "", "leave out notes"}},
+      .epilogue = epilogue,
+      .takes_command = true};
   add_pinning_options(usage);
   return usage;
 }
 
-int print(const Tool& tool) {
-  const Output output(tool);
-  const std::optional<std::string> expression = tool.arguments().value("cpus");
-  if (!expression) {
-    output.write(domains_report(tool));
-    return 0;
+/// No option is ever silently ignored.
+void check_combination(const Tool& tool, bool prints) {
+  const Arguments& arguments = tool.arguments();
+  const bool runs = !arguments.command.empty();
+  tool.allow_one_of({"interleave", "membind", "mem"});
+  tool.allow_one_of({"explain", "export"});
+  for (const char* printing : {"print", "explain", "export", "topology", "allowed"}) {
+    tool.allow_one_of({printing, "status", "pid", "verify"});
   }
-  const CpuList cpus = choose_cpus(tool, expression).cpus;
-  Table table{.names = {"CPUs"}, .columns = {"Thread", "CPU"}, .style = Table::Style::csv_only};
-  for (const int cpu : cpus) table.rows.push_back({table.rows.size(), cpu});
-  const std::string list = join(cpus, tool.arguments().value("delimiter").value_or(","));
-  output.write({"plan", {{"cpus", cpus}}, {Lines{{list}}, table}});
-  return 0;
+  tool.allow_one_of({"sweep", "status", "pid"});
+  for (const char* option : {"cpus", "interleave", "membind", "mem"}) tool.allow_one_of({"status", option});
+  refuse_command_when_planning(tool);
+  for (const char* option : {"print", "explain", "export", "status", "pid"}) {
+    if (!runs || !arguments.has(option)) continue;
+    throw Error(text("--{} takes no command, so {} was not run", option, quote(arguments.command.front())),
+                "leave out one of the two");
+  }
+  tool.require("strict", arguments.has("verify") || arguments.has("status"), "--verify or --status");
+  tool.require("pid", arguments.has("cpus"), "-c EXPR");
+  tool.require("no-numa-balancing", runs || prints,
+               "a command, since only a process itself can switch it off");
+  for (const char* option : {"output", "json", "csv"}) {
+    tool.require(option, !runs || arguments.has("verify"), "a result to write, such as that of --verify");
+  }
+}
+
+int run_command(const Tool& tool) {
+  const Arguments& arguments = tool.arguments();
+  if (!has_memory_options(tool)) {
+    apply_pin_plan(pin_plan(tool, pin_request(tool, choose_cpus_quickly(tool, arguments.value("cpus")))));
+  } else {
+    const ChosenCpus chosen = choose_cpus(tool, arguments.value("cpus"));
+    const PinPlan plan = pin_plan(tool, pin_request(tool, chosen.cpus));
+    prepare_memory(tool, chosen);
+    apply_pin_plan(plan);
+  }
+  throw exec_error(arguments.command, exec_command(arguments.command));
 }
 
 int run(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
-  if (arguments.has("print") && !arguments.command.empty()) {
-    throw Error(text("-p only prints, so {} was not run", quote(arguments.command.front())),
-                "leave out one of the two");
-  }
-  refuse_command_when_planning(tool);
-  if (arguments.has("print") || topology_source(tool).is_hypothetical()) return print(tool);
-  if (arguments.command.empty())
-    throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
-  if (arguments.has("output") || arguments.has("json") || arguments.has("csv")) {
-    throw Error("pin has no result to write when it runs a command", "use -o, -O and --json with -p");
-  }
-  apply_pin_plan(pin_plan(tool, choose_cpus(tool, arguments.value("cpus")).cpus));
-  throw exec_error(arguments.command, exec_command(arguments.command));
+  const bool prints = arguments.has("print") || arguments.has("explain") || arguments.has("export") ||
+                      topology_source(tool).is_hypothetical();
+  check_combination(tool, prints);
+  if (prints) return print_plan(tool);
+  if (const auto process = arguments.value("status")) return show_status(tool, *process);
+  if (const auto process = arguments.value("pid")) return repin(tool, *process);
+  if (!arguments.command.empty()) return arguments.has("verify") ? run_verified(tool) : run_command(tool);
+  if (arguments.has("sweep") && !arguments.has("verify")) return sweep_only(tool);
+  throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
 }
 
 }  // namespace

@@ -1,25 +1,85 @@
+#include "base/error.hpp"
+#include "base/format.hpp"
 #include "common/machine.hpp"
+#include "common/machine_drawing.hpp"
 #include "common/output.hpp"
+#include "topo/checks.hpp"
+#include "topo/extras.hpp"
 #include "topo/topology_report.hpp"
+#include "topology/fingerprint.hpp"
 
 namespace numawise {
 namespace {
 
+using Format = Output::Format;
+
 Usage usage() {
   return {.name = "topo",
           .summary = "show sockets, cores, caches and NUMA nodes",
-          .synopses = {"[OPTION...]"},
-          .options = {},
+          .synopses = {"[-c] [-g] [-C] [--devices] [--power] [OPTION...]", "--fingerprint | --check"},
+          .options = {{"c", "caches", "", "add each cache's geometry"},
+                      {"g", "graphical", "", "add a drawing of each socket"},
+                      {"C", "clock", "", "measure the clock of one core"},
+                      {"G", "devices", "", "add GPUs and network cards with their nearest CPUs"},
+                      {"", "power", "", "add clock ranges, turbo and power limits"},
+                      {"", "fingerprint", "", "print only a hash that is equal on identical nodes"},
+                      {"", "check", "",
+                       "list only the settings that spoil measurements;\nexit with 1 if there are any"}},
           .epilogue = R"(Examples:
-  topo                                        this machine
+  topo -g                                     this machine, with a drawing
+  topo --check                                is it fit for measuring?
   topo --json | jq '.numa_nodes[].cpus'       the CPUs of each NUMA node
+  topo -o node.svg                            the drawing as a picture
+  topo -o node.xml                            save it for --topology
   topo --topology 'package:2 core:4 pu:2'     a machine that you do not have
 )"};
 }
 
+Report full_report(const Tool& tool, const Topology& topology, bool is_live, bool with_drawing) {
+  const Arguments& arguments = tool.arguments();
+  Report report = topology_report(topology, arguments.has("caches"));
+  if (arguments.has("clock")) add_clock(report, topology, is_live);
+  if (arguments.has("devices")) add_devices(report, topology);
+  if (arguments.has("power")) add_power(report, topology, is_live);
+  if (with_drawing)
+    report.blocks.insert(report.blocks.end(), {Heading{"Graphical:"}, draw_machine(topology)});
+  return report;
+}
+
 int run(const Tool& tool) {
-  const Output output(tool);
-  output.write(topology_report(load_topology(topology_source(tool))));
+  const Arguments& arguments = tool.arguments();
+  for (const char* addition : {"caches", "graphical", "clock", "devices", "power"}) {
+    tool.allow_one_of({"fingerprint", "check", addition});
+  }
+  const bool is_brief = arguments.has("fingerprint") || arguments.has("check");
+  const Output output(tool, is_brief ? std::vector<Format>() : std::vector{Format::svg, Format::xml});
+  TopologySource source = topology_source(tool);
+  source.with_devices = arguments.has("devices") || output.format() == Format::xml;
+  source.with_cache_details = arguments.has("caches") || output.format() == Format::xml;
+  if (output.format() == Format::xml) {
+    output.write(export_topology(source));
+    return 0;
+  }
+  if (arguments.has("check") && source.description) {
+    throw Error("--check reads a running machine's settings, which --topology does not have",
+                "run it on that machine");
+  }
+
+  const Topology topology = load_topology(source);
+  if (arguments.has("check")) {
+    const std::vector<Check> checks = run_checks(topology);
+    output.write(checks_report(checks, topology));
+    return count_findings(checks) > 0 ? status_finding : 0;
+  }
+  if (arguments.has("fingerprint")) {
+    const std::string hash = fingerprint(topology);
+    output.write(Report{"fingerprint",
+                        {{"fingerprint", hash}},
+                        {Lines{{hash}}, Table{{"Info"}, {"Fingerprint"}, {{hash}}, Table::Style::csv_only}}});
+  } else {
+    output.write(full_report(tool, topology, !source.description,
+                             arguments.has("graphical") || output.format() == Format::svg));
+  }
   return 0;
 }
 

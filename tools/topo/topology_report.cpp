@@ -2,54 +2,14 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "memory/placement.hpp"
+#include "topo/topology_data.hpp"
 
 namespace numawise {
 namespace {
-
-std::vector<Cpu> cpus_by_id(const Topology& topology) {
-  std::vector<Cpu> cpus = topology.cpus;
-  std::ranges::sort(cpus, {}, &Cpu::id);
-  return cpus;
-}
-
-const char* type_name(CacheType type) {
-  if (type == CacheType::data) return "data";
-  return type == CacheType::instruction ? "instruction" : "unified";
-}
-
-Value::Object topology_data(const Topology& topology) {
-  Value::Array cpus;
-  for (const Cpu& cpu : cpus_by_id(topology)) {
-    cpus.emplace_back(Value::Object{{"id", cpu.id},
-                                    {"thread", cpu.thread},
-                                    {"core", cpu.core},
-                                    {"die", cpu.die},
-                                    {"socket", cpu.socket},
-                                    {"numa", cpu.numa == no_node ? Value() : Value(cpu.numa)},
-                                    {"kind", cpu.kind},
-                                    {"allowed", cpu.allowed}});
-  }
-  Value::Array nodes;
-  for (const NumaNode& node : topology.nodes) {
-    nodes.emplace_back(Value::Object{{"id", node.id},
-                                     {"cpus", node.cpus},
-                                     {"memory_bytes", node.memory_bytes},
-                                     {"distances", node.distances},
-                                     {"allowed", node.allowed}});
-  }
-  Value::Array caches;
-  for (const Cache& cache : topology.caches) {
-    caches.emplace_back(Value::Object{{"level", cache.level},
-                                      {"type", type_name(cache.type)},
-                                      {"size_bytes", cache.size_bytes},
-                                      {"cpus", cache.cpus}});
-  }
-  return {{"cpu_name", topology.cpu_name}, {"cpus", cpus}, {"numa_nodes", nodes}, {"caches", caches}};
-}
 
 std::string in_parentheses(const CpuList& cpus) {
   return cpus.empty() ? "( )" : text("( {} )", join(cpus, " "));
@@ -66,67 +26,123 @@ void add_threads(std::vector<Block>& blocks, const Topology& topology) {
   std::map<int, int> cores_in_socket;
   std::map<int, int> threads_in_core;
   Table table{{"Topology"}, {"HWThread", "Thread", "Core", "Die", "Socket", "NUMA", "Available"}};
-  for (const Cpu& cpu : cpus_by_id(topology)) {
+  for (const int id : topology.online_cpus()) {
+    const Cpu& cpu = topology.cpu(id);
     if (++threads_in_core[cpu.core] == 1) ++cores_in_socket[cpu.socket];
     table.rows.push_back({cpu.id, cpu.thread, cpu.core, cpu.die, cpu.socket,
                           cpu.numa == no_node ? Cell::number(std::nullopt) : Cell(cpu.numa),
                           cpu.allowed ? "*" : ""});
   }
+  Fields counts{"Hardware Thread Topology",
+                {{"Sockets", cores_in_socket.size()},
+                 {"Cores per socket", distinct_counts(cores_in_socket)},
+                 {"Threads per core", distinct_counts(threads_in_core)}}};
+  const CpuSet disallowed = topology.online_cpus() - topology.allowed_cpus();
+  if (!topology.offline_cpus.empty())
+    counts.rows.emplace_back("Offline CPUs", topology.offline_cpus.to_list());
+  if (!disallowed.empty()) counts.rows.emplace_back("Disallowed CPUs", disallowed.to_list());
   Fields sockets{"Sockets"};
   for (const auto& [socket, cpus] : topology.cpus_by(&Cpu::socket)) {
     sockets.rows.emplace_back(text("Socket {}", socket), in_parentheses(cpus));
   }
-  blocks.insert(blocks.end(), {Heading{"Hardware Thread Topology"},
-                               Fields{"Hardware Thread Topology",
-                                      {{"Sockets", cores_in_socket.size()},
-                                       {"Cores per socket", distinct_counts(cores_in_socket)},
-                                       {"Threads per core", distinct_counts(threads_in_core)}}},
-                               table, sockets});
+  blocks.insert(blocks.end(), {Heading{"Hardware Thread Topology"}, counts, table, sockets});
 }
 
-/// One entry for each level and size: hybrid CPUs have several sizes on one level.
-void add_caches(std::vector<Block>& blocks, const Topology& topology) {
-  std::vector<std::pair<const Cache*, std::vector<std::string>>> kinds;
+void add_kinds(std::vector<Block>& blocks, const Topology& topology) {
+  Table table{{"Core Kinds"}, {"Core kind", "CPUs", "Base clock", "Maximum clock", "Name"}};
+  for (const auto& [number, cpus] : topology.cpus_by(&Cpu::kind)) {
+    const CoreKind& kind = topology.kinds.at(static_cast<std::size_t>(number));
+    table.rows.push_back({text("K{}", table.rows.size()), CpuSet(cpus).to_list(), Cell::clock(kind.base_hz),
+                          Cell::clock(kind.max_hz), kind.name});
+  }
+  if (table.rows.size() > 1) blocks.emplace_back(std::move(table));
+}
+
+/// Caches that read alike. Hybrid CPUs have several such families on one level.
+struct CacheFamily {
+  const Cache* example;
+  std::vector<std::string> groups{};
+  std::map<int, int> sharers{};
+};
+
+void add_cache_details(Fields& fields, const CacheFamily& family) {
+  const Cache& cache = *family.example;
+  const char* inclusion = cache.is_inclusive.value_or(false) ? "Inclusive" : "Non Inclusive";
+  fields.rows.insert(fields.rows.end(),
+                     {{"Type", cache.type == CacheType::data ? "Data cache" : "Unified cache"},
+                      {"Associativity", cache.ways},
+                      {"Number of sets", cache.sets()},
+                      {"Cache line size", cache.line_bytes},
+                      {"Cache type", cache.is_inclusive ? inclusion : "n/a (not reported)"},
+                      {"Shared by threads", distinct_counts(family.sharers)}});
+}
+
+void add_caches(std::vector<Block>& blocks, const Topology& topology, bool with_details) {
+  std::vector<CacheFamily> families;
   for (const Cache& cache : topology.caches) {
     if (cache.type == CacheType::instruction) continue;
-    auto kind = std::ranges::find_if(kinds, [&](const auto& known) {
-      return known.first->level == cache.level && known.first->size_bytes == cache.size_bytes;
+    auto family = std::ranges::find_if(families, [&](const CacheFamily& known) {
+      const Cache& other = *known.example;
+      return other.level == cache.level && other.size_bytes == cache.size_bytes && other.ways == cache.ways;
     });
-    if (kind == kinds.end()) kind = kinds.insert(kind, {&cache, {}});
-    kind->second.push_back(in_parentheses(topology.in_compact_order(cache.cpus)));
+    if (family == families.end()) family = families.insert(family, {&cache});
+    family->groups.push_back(in_parentheses(topology.in_compact_order(cache.cpus)));
+    family->sharers[*cache.cpus.begin()] = static_cast<int>(cache.cpus.size());
   }
   blocks.emplace_back(Heading{"Cache Topology"});
-  if (kinds.empty()) blocks.emplace_back(Lines{{"n/a: this machine does not report its caches"}});
-  for (const auto& [cache, groups] : kinds) {
-    blocks.emplace_back(Fields{text("Cache Topology L{}", cache->level),
-                               {{"Level", cache->level},
-                                {"Size", Cell::cache_size(cache->size_bytes)},
-                                {"Cache groups", join(groups, " ")}}});
+  if (families.empty()) blocks.emplace_back(Lines{{"n/a: this machine does not report its caches"}});
+  for (const CacheFamily& family : families) {
+    const Cache& cache = *family.example;
+    Fields fields{text("Cache Topology L{}", cache.level),
+                  {{"Level", cache.level}, {"Size", Cell::cache_size(cache.size_bytes)}}};
+    if (with_details) add_cache_details(fields, family);
+    fields.rows.emplace_back("Cache groups", join(family.groups, " "));
+    blocks.emplace_back(std::move(fields));
   }
 }
 
-void add_nodes(std::vector<Block>& blocks, const Topology& topology) {
-  blocks.emplace_back(Heading{"NUMA Topology"});
-  blocks.emplace_back(Fields{"NUMA Topology", {{"NUMA domains", topology.nodes.size()}}});
-  for (const NumaNode& node : topology.nodes) {
-    std::vector<int> distances;
-    for (const auto& entry : node.distances) distances.push_back(entry.second);
-    blocks.emplace_back(
-        Fields{text("NUMA Topology {}", node.id),
-               {{"Domain", node.id},
-                {"Processors", in_parentheses(topology.in_compact_order(node.cpus))},
-                {"Distances", distances.empty() ? "n/a (not recorded)" : join(distances, " ")},
-                {"Total memory", Cell::memory_size(node.memory_bytes)}}});
-  }
+std::string memory_text(const NumaNode& node, const Topology& topology) {
+  if (!node.has_memory() && node.cpus.empty()) return "none";
+  if (!node.has_memory()) return "none; its CPUs use domain " + memory_near(topology, node.cpus).to_list();
+  return text("{} free of total {}{}", Cell::memory_size(node.free_bytes).shown,
+              Cell::memory_size(node.memory_bytes).shown, node.allowed ? "" : " (not allowed here)");
+}
+
+Fields node_fields(const NumaNode& node, const Topology& topology) {
+  Fields fields{text("NUMA Topology {}", node.id),
+                {{text("Domain {}", node.id), ""},
+                 {"Processors", in_parentheses(topology.in_compact_order(node.cpus))},
+                 {"Memory", memory_text(node, topology)}}};
+  if (node.memory_type) fields.rows.emplace_back("Memory type", node.memory_type);
+  if (node.cpus.empty() && !node.near_cpus.empty())
+    fields.rows.emplace_back("Nearest CPUs", node.near_cpus.to_list());
+  const auto add_declared = [&](const char* label, std::optional<double> value, const Cell& shown) {
+    if (value) fields.rows.emplace_back(label, shown.shown + " (declared by the firmware)");
+    if (!value && node.cpus.empty() && node.has_memory())
+      fields.rows.emplace_back(label, "n/a (the firmware declares none)");
+  };
+  add_declared("Bandwidth", node.declared_bytes_per_s,
+               Cell::in_unit(node.declared_bytes_per_s, 1e9, "GB/s", 1));
+  add_declared("Latency", node.declared_latency_s, Cell::in_unit(node.declared_latency_s, 1e-9, "ns", 0));
+  std::vector<int> distances;
+  distances.reserve(node.distances.size());
+  for (const auto& entry : node.distances) distances.push_back(entry.second);
+  fields.rows.emplace_back("Distances", distances.empty() ? "n/a (not recorded)" : join(distances, " "));
+  return fields;
 }
 
 }  // namespace
 
-Report topology_report(const Topology& topology) {
-  Report report{"topology", topology_data(topology), {Fields{"Info", {{"CPU name", topology.cpu_name}}}}};
+Report topology_report(const Topology& topology, bool with_cache_details) {
+  Fields cpu{"Info", {{"CPU name", topology.cpu_name}, {"CPU type", topology.cpu_type}}};
+  if (topology.cpu_stepping) cpu.rows.emplace_back("CPU stepping", topology.cpu_stepping);
+  Report report{"topology", topology_data(topology), {cpu}};
   add_threads(report.blocks, topology);
-  add_caches(report.blocks, topology);
-  add_nodes(report.blocks, topology);
+  add_kinds(report.blocks, topology);
+  add_caches(report.blocks, topology, with_cache_details);
+  report.blocks.emplace_back(Heading{"NUMA Topology"});
+  report.blocks.emplace_back(Fields{"NUMA Topology", {{"NUMA domains", topology.nodes.size()}}});
+  for (const NumaNode& node : topology.nodes) report.blocks.emplace_back(node_fields(node, topology));
   return report;
 }
 

@@ -5,6 +5,7 @@
 
 namespace numawise {
 
-Report topology_report(const Topology& topology);
+/// Its first block holds the facts about the CPU.
+Report topology_report(const Topology& topology, bool with_cache_details);
 
 }  // namespace numawise

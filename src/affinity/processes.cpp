@@ -1,0 +1,114 @@
+#include "affinity/processes.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <map>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/system_files.hpp"
+#include "base/thread_affinity.hpp"
+#include "base/units.hpp"
+
+namespace numawise {
+namespace {
+
+IdSet ids_in(const std::string& directory) {
+  std::vector<int> ids;
+  for (const std::string& name : list_system_directory(directory)) {
+    if (const auto id = to_unsigned(name)) ids.push_back(static_cast<int>(*id));
+  }
+  return IdSet(ids);
+}
+
+std::optional<ThreadState> read_stat(const std::string& directory) {
+  return parse_stat(read_system_text(directory + "/stat").value_or(""));
+}
+
+/// In nanoseconds, where stat has ticks. Not all kernels keep it.
+double precise_cpu_seconds(const std::string& directory) {
+  const std::string statistics = read_system_text(directory + "/schedstat").value_or("");
+  return static_cast<double>(to_unsigned(split(statistics, ' ').front()).value_or(0)) / 1e9;
+}
+
+}  // namespace
+
+std::optional<ThreadState> parse_stat(std::string_view stat) {
+  // The name may hold blanks and parentheses.
+  const std::size_t open = stat.find('(');
+  const std::size_t close = stat.rfind(')');
+  if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
+  const std::vector<std::string_view> rest = words(stat.substr(close + 1));
+  constexpr std::size_t first = 3;  // Fields are numbered as in proc(5).
+  if (rest.size() <= 39 - first) return std::nullopt;
+  const auto field = [&](std::size_t number) { return to_unsigned(rest[number - first]).value_or(0); };
+  return ThreadState{
+      .tid = static_cast<pid_t>(to_unsigned(trim(stat.substr(0, open))).value_or(0)),
+      .parent = static_cast<pid_t>(field(4)),
+      .name = std::string(stat.substr(open + 1, close - open - 1)),
+      .cpu_seconds = static_cast<double>(field(14) + field(15)) / static_cast<double>(sysconf(_SC_CLK_TCK)),
+      .last_cpu = static_cast<int>(field(39)),
+      .started_tick = field(22),
+      .is_zombie = rest.front() == "Z"};
+}
+
+std::vector<ThreadState> read_threads(pid_t process) {
+  std::vector<ThreadState> threads;
+  for (const pid_t tid : ids_in(text("/proc/{}/task", process))) {
+    const std::string directory = text("/proc/{}/task/{}", process, tid);
+    std::optional<ThreadState> thread = read_stat(directory);
+    std::optional<CpuSet> cpus = thread_affinity(tid);
+    if (!thread || !cpus) continue;
+    thread->cpus = std::move(*cpus);
+    thread->cpu_seconds = std::max(thread->cpu_seconds, precise_cpu_seconds(directory));
+    threads.push_back(std::move(*thread));
+  }
+  // Ids alone would not do, since they wrap.
+  std::ranges::sort(
+      threads, {}, [&](const ThreadState& t) { return std::tuple(t.tid != process, t.started_tick, t.tid); });
+  return threads;
+}
+
+std::optional<std::string> variable_of(pid_t process, std::string_view name) {
+  const std::string environment = read_system_text(text("/proc/{}/environ", process)).value_or("");
+  const std::string prefix = text("{}=", name);
+  for (const std::string_view setting : split(environment, '\0')) {
+    if (setting.starts_with(prefix)) return std::string(setting.substr(prefix.size()));
+  }
+  return std::nullopt;
+}
+
+pid_t parse_process_id(std::string_view number) {
+  const auto id = static_cast<pid_t>(parse_count(number, INT_MAX, "a process id"));
+  const std::optional<std::uint64_t> process =
+      field_number(read_system_text(text("/proc/{}/status", id)).value_or(""), "Tgid");
+  if (!process || std::ranges::all_of(read_threads(id), &ThreadState::is_zombie)) {
+    throw Error(text("there is no running process {}", id), "look up its id with ps or pgrep");
+  }
+  if (static_cast<pid_t>(*process) != id)
+    throw Error(text("{} is a thread", id), text("its process is {}", *process));
+  return id;
+}
+
+const IdSet& ProcessTree::refresh() {
+  const IdSet alive = ids_in("/proc");
+  std::map<pid_t, pid_t> parents;
+  for (const pid_t process : alive - members_ - strangers_) {
+    if (const auto state = read_stat(text("/proc/{}", process))) parents[process] = state->parent;
+  }
+  for (std::size_t before = 0; before != members_.size();) {
+    before = members_.size();
+    for (const auto& [process, parent] : parents) {
+      if (members_.contains(parent)) members_.insert(process);
+    }
+  }
+  members_ = members_ & alive;
+  strangers_ = alive - members_;
+  return members_;
+}
+
+}  // namespace numawise

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/id_set.hpp"
+
+// Other processes, as /proc shows them. Any may end at any moment, which is never an error here.
+namespace numawise {
+
+struct ThreadState {
+  pid_t tid = 0;
+  pid_t parent = 0;  ///< Of its process.
+  std::string name{};
+  double cpu_seconds = 0;
+  int last_cpu = 0;
+  std::uint64_t started_tick = 0;
+  bool is_zombie = false;
+  CpuSet cpus{};
+};
+
+/// Reads a stat file, all but `cpus`. Null if it is malformed.
+std::optional<ThreadState> parse_stat(std::string_view stat);
+
+/// The main thread, then the others in the order of their creation. None if there is no such process.
+std::vector<ThreadState> read_threads(pid_t process);
+
+/// From the environment that the process started with. Null if it is unset, or the process is another user's.
+std::optional<std::string> variable_of(pid_t process, std::string_view name);
+
+/// Reads a process id, and checks that it is one of a running process and not of a thread in it.
+pid_t parse_process_id(std::string_view number);
+
+/// Follows a process and its descendants, those that lose their parent too.
+class ProcessTree {
+ public:
+  explicit ProcessTree(pid_t root) : members_{root} {}
+
+  /// Those that live now. Not every kernel lists a process's children, so this looks at each new process
+  /// once.
+  const IdSet& refresh();
+
+ private:
+  IdSet members_;
+  IdSet strangers_;
+};
+
+}  // namespace numawise

@@ -1,0 +1,84 @@
+#include "audit/watch.hpp"
+
+#include <algorithm>
+
+#include "affinity/processes.hpp"
+#include "base/clock.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/system_files.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr double recount_interval_s = 10;
+constexpr double least_active_share = 0.05;
+/// Bounds the memory of a run of weeks.
+constexpr std::size_t most_spans = 1000;
+
+void add_span(std::vector<Span>& spans, const Span& span) {
+  if (spans.empty() || (spans.back().until < span.from && spans.size() < most_spans)) {
+    spans.push_back(span);
+  } else {
+    spans.back().until = span.until;
+  }
+}
+
+std::uint64_t resident_pages(pid_t process) {
+  const std::string sizes = read_system_text(text("/proc/{}/statm", process)).value_or("");
+  const std::vector<std::string_view> fields = words(sizes);
+  return fields.size() > 1 ? to_unsigned(fields[1]).value_or(0) : 0;
+}
+
+}  // namespace
+
+Watch::Watch(bool from_birth) : counts_past_time_(from_birth), previous_look_(monotonic_seconds()) {}
+
+void Watch::look(const IdSet& processes, bool is_last_chance) {
+  const double now = monotonic_seconds();
+  for (const pid_t process : processes) look_at_threads(process, now);
+  for (const pid_t process : processes) look_at_pages(process, now, is_last_chance);
+  previous_look_ = now;
+  counts_past_time_ = true;  // A thread that turns up from here on was born under observation.
+}
+
+void Watch::look_at_threads(pid_t process, double now) {
+  for (const ThreadState& state : read_threads(process)) {
+    const auto [position, is_new] = positions_.try_emplace({state.tid, state.started_tick}, threads_.size());
+    if (is_new)
+      threads_.push_back(
+          {.pid = process, .tid = state.tid, .cpu_seconds = counts_past_time_ ? 0 : state.cpu_seconds});
+    AuditedThread& thread = threads_[position->second];
+    const double gained = std::max(0.0, state.cpu_seconds - thread.cpu_seconds);
+    thread.name = state.name;
+    thread.actual = state.cpus;
+    thread.cpu_seconds += gained;
+    thread.watched_cpu_seconds += gained;
+    if (gained > least_active_share * (now - previous_look_)) add_span(thread.active, {previous_look_, now});
+  }
+}
+
+void Watch::look_at_pages(pid_t process, double now, bool is_last_chance) {
+  Memory& memory = memory_[process];
+  const std::uint64_t resident = resident_pages(process);
+  const bool has_grown = resident > memory.resident_when_counted + memory.resident_when_counted / 20;
+  if (resident == 0 || !(has_grown || is_last_chance || now > memory.counted_at + recount_interval_s)) return;
+  memory.resident_when_counted = resident;
+  memory.counted_at = now;
+  PageCensus census = count_process_pages(process);
+  const std::uint64_t pages = total_pages(census.pages);
+  memory.peak_pages = std::max(memory.peak_pages, pages);
+  if (pages >= memory.peak_pages - memory.peak_pages / 10) memory.census = std::move(census);
+}
+
+Audit Watch::audit() const {
+  Audit audit{threads_, Memory().census};
+  for (const auto& entry : memory_) {
+    const PageCensus& census = entry.second.census;
+    if (!audit.pages.reason.empty()) audit.pages.reason = census.reason;
+    for (const auto& [node, pages] : census.pages) audit.pages.pages[node] += pages;
+  }
+  return audit;
+}
+
+}  // namespace numawise
