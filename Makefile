@@ -42,11 +42,13 @@ clean:
 WARNINGS = -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 SECTIONS = -ffunction-sections -fdata-sections
 # Looked up on first use, since a target may have to install the packages first.
-LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt CLI11 nlohmann_json; do \
+LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt nlohmann_json; do \
   $(PKG_CONFIG) --cflags $$name 2>/dev/null; done))$(LIBRARY_FLAGS)
 HWLOC_LIBS = $(shell $(PKG_CONFIG) --libs hwloc 2>/dev/null || echo -lhwloc)
 OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
-OWN_CXXFLAGS = -std=c++20 -DFMT_HEADER_ONLY -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
+# Without iostreams and locales, which output must ignore anyway and which slow every start.
+LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0 -DJSON_NO_IO
+OWN_CXXFLAGS = -std=c++20 $(LEAN) -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
 # Generated kernels ignore CFLAGS: their instructions are the product. See src/kernels/vector_ops.h.
 KERNEL_CFLAGS = -O2 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
 

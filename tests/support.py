@@ -110,7 +110,7 @@ def arm64_build():
     build, sysroot = BUILD / "arm64", BUILD / "arm64-sysroot"
     libraries = sysroot / "usr/lib/aarch64-linux-gnu"
     if not (sysroot / "complete").exists():
-        packages = ["libhwloc-dev", "libfmt-dev", "libcli11-dev", "nlohmann-json3-dev"]
+        packages = ["libhwloc-dev", "libfmt-dev", "nlohmann-json3-dev"]
         fetched = run(ROOT / "tests/rig/sysroot", "arm64", sysroot, *packages, timeout=600)
         if fetched.returncode != 0:
             unavailable(f"Debian's arm64 libraries are not to be had: {fetched.stderr}")

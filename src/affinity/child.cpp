@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cmath>
 
 #include "base/clock.hpp"
 
@@ -93,7 +92,8 @@ ChildEnd Child::wait(const std::function<double()>& observe) {
     end.seconds = monotonic_seconds() - started_at_;
     const double pause = observe ? observe() : 3600;
     if (state.si_pid == pid_) break;
-    const timespec limit{static_cast<time_t>(pause), static_cast<long>(std::fmod(pause, 1) * 1e9)};
+    const auto nanoseconds = static_cast<long>(pause * 1e9);
+    const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
     siginfo_t signal{};
     if (sigtimedwait(&watched_, &signal, &limit) < 0 || signal.si_signo == SIGCHLD ||
         signal.si_signo == SIGURG)

@@ -143,8 +143,8 @@ class Parser {
 
 }  // namespace
 
-bool CpuExpression::needs_devices() const {
-  return std::ranges::any_of(parts, [](const Part& part) { return part.domain.starts_with('G'); });
+bool CpuExpression::uses(char letter) const {
+  return std::ranges::any_of(parts, [&](const Part& part) { return part.domain.starts_with(letter); });
 }
 
 bool CpuExpression::names_cpu_numbers_only(bool all_are_allowed) const {

@@ -42,8 +42,8 @@ struct CpuExpression {
   std::string source;
   std::vector<Part> parts{};
 
-  /// Whether the topology must be loaded with its devices.
-  [[nodiscard]] bool needs_devices() const;
+  /// Whether it names a domain of this kind, such as 'G'.
+  [[nodiscard]] bool uses(char letter) const;
   /// Whether it has a meaning without cores and domains. Plain lists do only where all CPUs are allowed.
   [[nodiscard]] bool names_cpu_numbers_only(bool all_are_allowed) const;
   [[nodiscard]] Error error(const std::string& cause, const std::string& remedy) const;

@@ -226,10 +226,6 @@ CpuSelection select_cpus(const CpuExpression& expression, const Topology& topolo
   return Selector(expression, topology, oversubscribe).select();
 }
 
-CpuList default_cpus(const Topology& topology) {
-  return select_cpus(parse_cpu_expression("N:scatter"), topology, false).cpus;
-}
-
 CpuSet repeated_cpus(const CpuList& cpus) {
   CpuSet seen;
   CpuSet repeated;

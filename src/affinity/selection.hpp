@@ -18,7 +18,7 @@ struct CpuSelection {
 CpuSelection select_cpus(const CpuExpression& expression, const Topology& topology, bool oversubscribe);
 
 /// What a tool uses when it is given no expression: all allowed CPUs, cores first.
-CpuList default_cpus(const Topology& topology);
+constexpr const char* default_expression = "N:scatter";
 
 /// The CPUs that a list names more than once.
 CpuSet repeated_cpus(const CpuList& cpus);

@@ -198,7 +198,8 @@ class Judge {
       if (share_on({node}) < count / placed / 4) starved.insert(node);
     }
     if (starved.empty()) return;
-    const int fullest = std::ranges::max_element(audit_.pages.pages, {}, &PagesByNode::value_type::second)->first;
+    const int fullest =
+        std::ranges::max_element(audit_.pages.pages, {}, &PagesByNode::value_type::second)->first;
     findings_.push_back(
         {"uneven_pages",
          text("{} of the pages are on node {} and {} on {}, although threads run there too, as after serial "

@@ -15,6 +15,7 @@ struct Drawing {
     std::size_t span = 1;
     std::vector<std::string> lines;
     Tone tone = Tone::core;
+    std::string prefix{};  ///< Goes before the first line where there is room.
   };
 
   /// From left to right, without overlap.

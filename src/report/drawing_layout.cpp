@@ -8,18 +8,19 @@ namespace {
 /// A border and a blank on each side, the borders shared with the neighbours.
 constexpr std::size_t frame = 3;
 
-std::size_t label_width(const Drawing::Box& box) {
+std::size_t label_width(const Drawing::Box& box, bool with_prefix) {
   std::size_t width = 0;
   for (const std::string& line : box.lines) width = std::max(width, line.size());
-  return width;
+  return with_prefix && !box.lines.empty() ? std::max(width, box.prefix.size() + box.lines.front().size())
+                                           : width;
 }
 
-std::size_t pitch_for(const Drawing& drawing) {
+std::size_t pitch_for(const Drawing& drawing, bool with_prefixes) {
   std::size_t pitch = frame;
   for (const Drawing::Panel& panel : drawing.panels) {
     for (const Drawing::Row& row : panel.rows) {
       for (const Drawing::Box& box : row)
-        pitch = std::max(pitch, (label_width(box) + frame + box.span - 1) / box.span);
+        pitch = std::max(pitch, (label_width(box, with_prefixes) + frame + box.span - 1) / box.span);
     }
   }
   return pitch;
@@ -57,7 +58,10 @@ Strip cut_strip(const Drawing::Panel& panel, std::size_t first, std::size_t end,
       if (from >= to) continue;
       Strip::Piece piece{
           {from - first, to - from, box.lines, box.tone}, from > box.column, to < box.column + box.span};
-      if (label_width(box) + frame > piece.box.span * pitch) piece.box.lines.clear();
+      const std::size_t room = piece.box.span * pitch - frame;
+      if (label_width(box, false) > room) piece.box.lines.clear();
+      if (label_width(box, true) <= room && !box.lines.empty())
+        piece.box.lines.front() = box.prefix + box.lines.front();
       cut.lines = std::max(cut.lines, piece.box.lines.size());
       cut.pieces.push_back(std::move(piece));
     }
@@ -71,7 +75,11 @@ Strip cut_strip(const Drawing::Panel& panel, std::size_t first, std::size_t end,
 std::size_t Strip::width() const { return std::max(columns * pitch + 1, title.size()); }
 
 std::vector<std::vector<Strip>> lay_out(const Drawing& drawing, std::size_t width) {
-  const std::size_t pitch = pitch_for(drawing);
+  // Prefixes are worth wider columns unless fewer than eight, a common group of cores, would then fit.
+  std::size_t columns = 0;
+  for (const Drawing::Panel& panel : drawing.panels) columns = std::max(columns, panel.columns);
+  const std::size_t pitch =
+      pitch_for(drawing, pitch_for(drawing, true) * std::min<std::size_t>(columns, 8) < width);
   const std::size_t most = std::max<std::size_t>(1, (width - 1) / pitch);
   std::vector<std::vector<Strip>> shelves;
   std::size_t used = width;

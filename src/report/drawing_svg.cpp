@@ -9,7 +9,7 @@
 namespace numawise {
 namespace {
 
-constexpr std::size_t width_in_characters = 160;
+constexpr std::size_t width_in_characters = 200;
 // In pixels.
 constexpr std::size_t character_width = 8;
 constexpr std::size_t line_height = 16;

@@ -61,6 +61,14 @@ void check_synthetic_size(std::string_view description) {
   }
 }
 
+unsigned long flags_for([[maybe_unused]] const TopologySource& source) {
+  unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED;
+#if HWLOC_API_VERSION >= 0x00020800
+  if (source.is_for_placing_only) flags |= HWLOC_TOPOLOGY_FLAG_NO_MEMATTRS | HWLOC_TOPOLOGY_FLAG_NO_CPUKINDS;
+#endif
+  return flags;
+}
+
 bool names_a_file(const std::string& description) {
   return description.find(':') == std::string::npos || description.ends_with(".xml") ||
          access(description.c_str(), F_OK) == 0;
@@ -98,8 +106,12 @@ HwlocSession::HwlocSession(const TopologySource& source) : handle_(nullptr, hwlo
   const bool visits_cpus = source.with_cache_details && !source.description &&
                            !environment_value("NUMAWISE_SYSROOT") &&
                            own_affinity() == read_system_ids("/sys/devices/system/cpu/online");
-  hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-  hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+  hwloc_topology_set_flags(topology, flags_for(source));
+  if (source.is_for_placing_only) {
+    hwloc_topology_set_type_filter(topology, HWLOC_OBJ_L1CACHE, HWLOC_TYPE_FILTER_KEEP_NONE);
+  } else {
+    hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
+  }
   if (source.with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   if (source.description) {
     describe(topology, *source.description);

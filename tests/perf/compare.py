@@ -3,10 +3,11 @@
 import argparse
 import sys
 
+import overheads
 import streaming
 from paired import BUILD, output
 
-SUITES = {"streaming": streaming.comparisons}
+SUITES = {"overheads": overheads.comparisons, "streaming": streaming.comparisons}
 
 
 def main() -> int:

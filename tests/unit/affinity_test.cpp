@@ -49,7 +49,7 @@ TEST_CASE("each form of expression") {
   CHECK(cpus_of("M:scatter:3", machine) == "0,4,1");
   CHECK(cpus_of("S:balanced:6", machine) == "0,8,1,4,12,5");
   CHECK(cpus_of("S:cbalanced:6", machine) == "0,1,2,4,5,6");
-  CHECK(join(default_cpus(machine), ",") == "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
+  CHECK(cpus_of(default_expression, machine) == "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15");
 }
 
 TEST_CASE("E: goes round again only on request") {

@@ -1,9 +1,9 @@
-// The only file that includes CLI11, which takes longer to compile than any tool.
 #include "common/command_line.hpp"
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
+#include <getopt.h>
+
+#include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -18,56 +18,65 @@ std::string spellings(const Option& option, std::string_view separator) {
   return text("{}--{}", all, option.name);
 }
 
-Error unknown_option(const Usage& usage, const std::string& word) {
+Error unknown_option(const Usage& usage, const std::string& given) {
   std::vector<std::string> names;
   for (const Option& option : usage.options) names.push_back(text("--{}", option.name));
-  const std::string given = word.substr(0, word.find('='));
   return Error("unknown option " + quote(given), text("{}see {} -h", suggest(given, names), usage.name));
 }
 
-std::vector<std::string> take_command(const Usage& usage, std::vector<std::string> rest) {
-  if (rest.empty()) return rest;
-  if (rest.front() == "--") {
-    rest.erase(rest.begin());
-  } else if (rest.front().size() > 1 && rest.front().starts_with('-')) {
-    throw unknown_option(usage, rest.front());
+/// getopt_long's tables. It answers a long option with that option's position, counted from `first_long`.
+struct Tables {
+  static constexpr int first_long = 256;
+
+  explicit Tables(const Usage& usage) {
+    names.reserve(usage.options.size());
+    for (const Option& each : usage.options) {
+      for (const char letter : each.letters) letters.append(1, letter).append(each.value.empty() ? "" : ":");
+      const int answer = first_long + static_cast<int>(longs.size());
+      longs.push_back({names.emplace_back(each.name).c_str(),
+                       each.value.empty() ? no_argument : required_argument, nullptr, answer});
+    }
+    longs.push_back({});
   }
-  if (rest.empty() || usage.takes_command) return rest;
-  throw Error("unexpected argument " + quote(rest.front()), text("see {} -h", usage.name));
+
+  std::string letters = "+:";  // Stop at the command, and tell a missing value from an unknown option.
+  std::vector<std::string> names;
+  std::vector<option> longs;
+};
+
+/// `word` is the argument from which getopt_long gave this answer.
+const Option& identify(const Usage& usage, int answer, const std::string& word) {
+  const bool is_long = word.starts_with("--");
+  const auto letter = static_cast<char>(answer == '?' || answer == ':' ? optopt : answer);
+  // getopt_long takes abbreviations too. We do not, since each new option would break a script that used one.
+  const std::string given = is_long ? word.substr(0, word.find('=')) : text("-{}", letter);
+  const auto found = std::ranges::find_if(usage.options, [&](const Option& each) {
+    return is_long ? each.name == given.substr(2) : each.letters.find(letter) != std::string_view::npos;
+  });
+  if (found == usage.options.end()) throw unknown_option(usage, given);
+  if (answer != '?' && answer != ':') return *found;
+  throw Error(text("{} {} value", given, answer == ':' ? "needs a" : "takes no"),
+              text("see {} -h", usage.name));
 }
 
 }  // namespace
 
-Arguments parse_arguments(const Usage& usage, const std::vector<std::string>& words) {
-  CLI::App app;
-  app.set_help_flag();
-  app.prefix_command();
-  std::vector<const CLI::Option*> parsed;
-  for (const Option& option : usage.options) {
-    const std::string names = spellings(option, ",");
-    CLI::Option* added =
-        option.value.empty() ? app.add_flag(names)->disable_flag_override() : app.add_option(names);
-    parsed.push_back(added->take_all());
-  }
-  try {
-    app.parse(std::vector(words.rbegin(), words.rend()));
-  } catch (const CLI::ParseError& error) {
-    const std::string message = error.what();
-    const bool lacks_value = message.find("missing") != std::string::npos;
-    throw Error(lacks_value ? text("{} needs a value", words.back()) : message,
-                text("see {} -h", usage.name));
-  }
-
-  Arguments arguments{{}, take_command(usage, app.remaining())};
-  for (std::size_t i = 0; i < parsed.size(); ++i) {
-    const Option& option = usage.options[i];
-    if (parsed[i]->count() == 0) continue;
-    if (parsed[i]->count() > 1 && !option.value.empty() && !option.repeats) {
-      throw Error(text("{} is given more than once", spellings(option, "/")), "keep one");
+Arguments parse_arguments(const Usage& usage, int argc, char** argv) {
+  const Tables tables(usage);
+  Arguments arguments;
+  while (optind < argc) {
+    const std::string word = argv[optind];
+    const int answer = getopt_long(argc, argv, tables.letters.c_str(), tables.longs.data(), nullptr);
+    if (answer == -1) break;
+    const Option& found = identify(usage, answer, word);
+    if (arguments.has(found.name) && !found.value.empty() && !found.repeats) {
+      throw Error(text("{} is given more than once", spellings(found, "/")), "keep one");
     }
-    arguments.options.emplace(option.name, parsed[i]->results());
+    arguments.options[std::string(found.name)].emplace_back(found.value.empty() ? "" : optarg);
   }
-  return arguments;
+  arguments.command.assign(argv + std::min(optind, argc), argv + argc);
+  if (arguments.command.empty() || usage.takes_command) return arguments;
+  throw Error("unexpected argument " + quote(arguments.command.front()), text("see {} -h", usage.name));
 }
 
 std::string help_text(const Usage& usage) {

@@ -40,7 +40,7 @@ struct Arguments {
 };
 
 /// Stops at the first word that is no option, or after "--": the rest is the user's command, untouched.
-Arguments parse_arguments(const Usage& usage, const std::vector<std::string>& words);
+Arguments parse_arguments(const Usage& usage, int argc, char** argv);
 
 std::string help_text(const Usage& usage);
 

@@ -10,6 +10,18 @@
 
 namespace numawise {
 
+namespace {
+
+ChosenCpus choose(const Tool& tool, const CpuExpression& expression, TopologySource source) {
+  source.with_devices = expression.uses('G');
+  Topology topology = load_topology(source);
+  CpuSelection selection = select_cpus(expression, topology, tool.arguments().has("oversubscribe"));
+  for (const std::string& note : selection.notes) tool.note(note);
+  return {std::move(topology), std::move(selection.cpus)};
+}
+
+}  // namespace
+
 TopologySource topology_source(const Tool& tool) {
   return {tool.arguments().value("topology"), tool.arguments().value("allowed")};
 }
@@ -22,29 +34,18 @@ void refuse_command_when_planning(const Tool& tool) {
 }
 
 ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression) {
-  TopologySource source = topology_source(tool);
-  if (!expression) {
-    ChosenCpus chosen{load_topology(source), {}};
-    chosen.cpus = default_cpus(chosen.topology);
-    return chosen;
-  }
-  const CpuExpression parsed = parse_cpu_expression(*expression);
-  source.with_devices = parsed.needs_devices();
-  Topology topology = load_topology(source);
-  CpuSelection selection = select_cpus(parsed, topology, tool.arguments().has("oversubscribe"));
-  for (const std::string& note : selection.notes) tool.note(note);
-  return {std::move(topology), std::move(selection.cpus)};
+  return choose(tool, parse_cpu_expression(expression.value_or(default_expression)), topology_source(tool));
 }
 
 CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& expression) {
-  if (expression && !topology_source(tool).is_hypothetical()) {
-    const CpuExpression parsed = parse_cpu_expression(*expression);
+  const CpuExpression parsed = parse_cpu_expression(expression.value_or(default_expression));
+  if (parsed.names_cpu_numbers_only(true)) {
     const std::optional<Topology> numbers = load_cpu_numbers();
     if (numbers && parsed.names_cpu_numbers_only(numbers->allowed_cpus().size() == numbers->cpus.size())) {
       return select_cpus(parsed, *numbers, false).cpus;
     }
   }
-  return choose_cpus(tool, expression).cpus;
+  return choose(tool, parsed, {.is_for_placing_only = !parsed.uses('C') && !parsed.uses('K')}).cpus;
 }
 
 Value machine_value(const Topology& topology) {

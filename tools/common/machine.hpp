@@ -20,7 +20,8 @@ struct ChosenCpus {
 /// Loads the topology and applies an expression to it; null means all allowed CPUs, cores first.
 ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression);
 
-/// The same CPUs, for a caller that needs no topology. A list of numbers then needs none loaded.
+/// The same CPUs on this machine, for a caller that needs no topology: only what the expression needs is
+/// read.
 CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& expression);
 
 /// The "machine" member that every measurement carries.

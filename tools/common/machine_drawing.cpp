@@ -52,8 +52,8 @@ class MachinePainter {
     for (const Cache& cache : topology_.caches) {
       if (cache.type == CacheType::instruction || cache.level < lowest_level) continue;
       if (std::exchange(level, cache.level) != cache.level) start_rows();
-      const std::string size = cache.size_bytes ? " " + short_size_text(*cache.size_bytes) : "";
-      add_across(cache.cpus, text("L{}{}", cache.level, size), Tone::cache);
+      add_across(cache.cpus, text("L{} ", cache.level),
+                 cache.size_bytes ? short_size_text(*cache.size_bytes) : "n/a", Tone::cache);
     }
   }
 
@@ -66,7 +66,7 @@ class MachinePainter {
             node.has_memory() ? short_size_text(node.memory_bytes.value_or(0)) : "no memory";
         const std::string type = node.memory_type ? " " + *node.memory_type : "";
         const CpuSet& cpus = owns_cpus ? node.cpus : node.near_cpus;
-        add_across(cpus.empty() ? topology_.online_cpus() : cpus, text("NUMA {} {}{}", node.id, size, type),
+        add_across(cpus.empty() ? topology_.online_cpus() : cpus, text("NUMA {} ", node.id), size + type,
                    node.has_memory() && node.allowed ? Tone::memory : Tone::muted);
       }
     }
@@ -102,22 +102,26 @@ class MachinePainter {
     }
   }
 
-  /// One box for each run of neighbouring cores. In a narrow one the label's words stand above each other.
-  void add_across(const CpuSet& cpus, const std::string& label, Tone tone) {
+  /// One box for each run of neighbouring cores. A cache may lose its title, since its row tells its level; a
+  /// node's moves to a line of its own.
+  void add_across(const CpuSet& cpus, const std::string& title, const std::string& size, Tone tone) {
     std::vector<std::pair<int, Drawing::Box>> runs;
     for (const int id : topology_.in_compact_order(cpus)) {
       const Cpu& cpu = topology_.cpu(id);
       const std::size_t column = columns_[cpu.core];
       if (runs.empty() || runs.back().first != cpu.socket ||
           column > runs.back().second.column + runs.back().second.span) {
-        runs.emplace_back(cpu.socket, Drawing::Box{column, 1, {label}, tone});
+        runs.emplace_back(cpu.socket, Drawing::Box{column, 1, {size}, tone, title});
       }
       runs.back().second.span = column - runs.back().second.column + 1;
     }
     for (auto& [socket, box] : runs) {
-      const std::size_t blank = label.find(' ', tone == Tone::cache ? 0 : std::string_view("NUMA ").size());
-      if (label.size() > 6 * box.span + 2 && blank != std::string::npos)
-        box.lines = {label.substr(0, blank), label.substr(blank + 1)};
+      if (tone != Tone::cache) {
+        box.prefix.clear();
+        box.lines = title.size() + size.size() > 6 * box.span + 2
+                        ? std::vector{std::string(trim(title)), size}
+                        : std::vector{title + size};
+      }
       place(socket, std::move(box));
     }
   }
@@ -146,6 +150,8 @@ Drawing draw_machine(const Topology& topology) {
   painter.add_caches(1);
   painter.add_memory();
   Drawing drawing = std::move(painter).finish(topology.online_cpus());
+  drawing.legend.emplace_back(
+      "Each column is a core: its CPUs, its caches from level 1 outwards, its memory.");
   if (!topology.offline_cpus.empty())
     drawing.legend.push_back("Offline CPUs: " + topology.offline_cpus.to_list());
   return drawing;

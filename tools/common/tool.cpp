@@ -67,7 +67,7 @@ void Tool::require(std::string_view option, bool is_met, std::string_view need) 
 int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&)) {
   try {
     add_shared_options(usage);
-    Arguments arguments = parse_arguments(usage, {argv + std::min(argc, 1), argv + argc});
+    Arguments arguments = parse_arguments(usage, argc, argv);
     if (!arguments.has("help") && !arguments.has("version"))
       return body(Tool(usage.name, std::move(arguments)));
     const std::string answer =

@@ -23,6 +23,18 @@ Value thread_value(const AuditedThread& thread) {
 
 Cell list_cell(const std::optional<CpuSet>& cpus) { return cpus ? cpus->to_list() : "n/a"; }
 
+/// All but the little commands of a script: processes after the first with one thread and next to no CPU
+/// time.
+std::vector<AuditedThread> worth_showing(const std::vector<AuditedThread>& threads) {
+  std::map<pid_t, int> threads_in;
+  for (const AuditedThread& thread : threads) ++threads_in[thread.pid];
+  std::vector<AuditedThread> shown;
+  std::ranges::copy_if(threads, std::back_inserter(shown), [&](const AuditedThread& thread) {
+    return shown.empty() || threads_in[thread.pid] > 1 || thread.cpu_seconds >= 0.02 || thread.is_overridden;
+  });
+  return shown;
+}
+
 Table thread_table(const std::vector<AuditedThread>& threads, const Topology& topology) {
   Table table{{"Threads"},
               {"Process", "Thread", "Role", "Intended", "Actual", "Node", "CPU time [s]", "Name"}};
@@ -69,7 +81,12 @@ Report audit_report(const Audit& audit, const std::optional<std::vector<Finding>
                     const Topology& topology) {
   Value::Array threads;
   for (const AuditedThread& thread : audit.threads) threads.push_back(thread_value(thread));
+  const std::vector<AuditedThread> shown = worth_showing(audit.threads);
   Fields verdict = remarks(audit);
+  if (shown.size() < audit.threads.size()) {
+    verdict.rows.emplace_back(
+        "Not shown", count_of(audit.threads.size() - shown.size(), "brief command") + "; --json has all");
+  }
   Value::Array found;
   if (findings) {
     verdict.rows.emplace_back("Findings", findings->empty() ? Cell("none") : Cell(findings->size()));
@@ -86,7 +103,7 @@ Report audit_report(const Audit& audit, const std::optional<std::vector<Finding>
                  {"page_size_bytes", page_size_bytes()},
                  {"reason", text_or_null(audit.pages.reason)},
                  {"findings", findings ? Value(found) : Value()}},
-                {thread_table(audit.threads, topology), pages_block(audit.pages)}};
+                {thread_table(shown, topology), pages_block(audit.pages)}};
   if (!verdict.rows.empty()) report.blocks.emplace_back(std::move(verdict));
   return report;
 }
