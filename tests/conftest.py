@@ -7,7 +7,8 @@ import pytest
 
 pytest.register_assert_rewrite("support", "guest.boot")
 
-from support import BUILD  # noqa: E402
+from probes import masks  # noqa: E402
+from support import BUILD, output  # noqa: E402
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +18,16 @@ def two_cpus():
     if len(cpus) < 2:
         pytest.skip("needs two CPUs")
     return [cpus[1], cpus[0]]
+
+
+@pytest.fixture
+def pinned(two_cpus):
+    """Runs a probe under pin on the two CPUs, and returns the masks that it reports."""
+
+    def run_pinned(*command, options=(), **environment):
+        return masks(output("pin", "-c", "P:{},{}".format(*two_cpus), *options, *command, env=environment))
+
+    return run_pinned
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import shlex
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,6 +33,13 @@ def unavailable(reason):
     if os.environ.get("CI"):
         pytest.fail(f"cannot be skipped in CI: {reason}")
     pytest.skip(reason)
+
+
+def require(*needs):
+    """Programs on PATH, or files."""
+    for need in needs:
+        if not shutil.which(need) and not (need.startswith("/") and os.path.exists(need)):
+            unavailable(f"{need} is not installed")
 
 
 def shared_file(name):
@@ -93,8 +101,7 @@ def program(source, name, *flags, compiler=None):
     target = BUILD / "tests" / "programs" / name
     target.parent.mkdir(parents=True, exist_ok=True)
     driver = [compiler] if compiler else CXX if source.endswith(".cpp") else CC
-    if run("sh", "-c", 'command -v "$0"', driver[0]).returncode != 0:
-        unavailable(f"{driver[0]} is not installed")
+    require(driver[0])
     warnings = ["-Wall", "-Wextra", "-Werror"]
     output(*driver, "-O1", "-D_GNU_SOURCE", *warnings, ROOT / "tests/programs" / source, "-o", target, *flags)
     return target
@@ -105,8 +112,7 @@ def arm64_build():
     """The build tree of perfctr and bench for aarch64, and the directory of the libraries that they need."""
     if os.uname().machine == "aarch64":
         return BUILD, Path("/usr/lib/aarch64-linux-gnu")
-    if run("sh", "-c", "command -v aarch64-linux-gnu-g++").returncode != 0:
-        unavailable("the aarch64 cross compiler is not installed")
+    require("aarch64-linux-gnu-g++")
     build, sysroot = BUILD / "arm64", BUILD / "arm64-sysroot"
     libraries = sysroot / "usr/lib/aarch64-linux-gnu"
     if not (sysroot / "complete").exists():

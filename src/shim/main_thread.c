@@ -25,10 +25,25 @@ void reset_main_thread_after_fork(void) {
 
 bool is_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
 
-void pin_main_thread(const Settings* config) {
+/* Null unless the program was linked with these runtimes. The second is
+ * tbb::this_task_arena::max_concurrency. */
+extern int omp_get_num_procs(void) __attribute__((weak));
+extern int tbb_max_concurrency(const void* arena) __asm__(
+    "_ZN3tbb6detail2r115max_concurrencyEPKNS0_2d115task_arena_baseE") __attribute__((weak));
+
+/* libomp and TBB count their CPUs on first use, from the main thread's mask. That use may come after the main
+ * thread has been pinned for another reason, so they are made to count beforehand. */
+static void let_runtimes_count_cpus(void) {
+  if (!is_main_thread()) return;
+  if (omp_get_num_procs != NULL) omp_get_num_procs();
+  if (tbb_max_concurrency != NULL) tbb_max_concurrency(NULL);
+}
+
+void pin_main_thread(const Settings* config, bool is_for_runtime) {
   if (atomic_exchange(&is_pinned, true)) return;
   Mask mask;
   if (!read_mask(getpid(), &mask) || !masks_equal(&mask, &config->whole)) return;
+  if (!is_for_runtime) let_runtimes_count_cpus();
   mask = mask_of_cpu(config->cpus[0]);
   write_mask(getpid(), &mask);
 }
@@ -47,9 +62,9 @@ INTERPOSED int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t* mas
 
 /* libgomp binds the main thread as it loads. A library that sizes itself by that mask afterwards would find
  * one CPU. Where such a library is present, or may follow because the program uses dlopen, the binding waits
- * for the first thread like any lazy one. A team of one never has that thread. */
-static bool should_binding_wait(const Settings* config) {
-  if (config->main_now || is_pinned || !is_main_thread()) return false;
+ * for the first thread, or with --main now for our constructor. A team of one never has that thread. */
+static bool should_binding_wait(void) {
+  if (is_pinned || !is_main_thread()) return false;
   const char* team_size = getenv("OMP_NUM_THREADS");
   if (team_size != NULL && strtol(team_size, NULL, 10) == 1) return false;
   return program_has_started() ||
@@ -59,7 +74,7 @@ static bool should_binding_wait(const Settings* config) {
 INTERPOSED int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t* mask) {
   const Settings* config = settings();
   if (config != NULL && pthread_equal(thread, pthread_self()) &&
-      is_in_openmp_runtime(__builtin_return_address(0)) && should_binding_wait(config)) {
+      is_in_openmp_runtime(__builtin_return_address(0)) && should_binding_wait()) {
     return 0;
   }
   record_runtime_binding();

@@ -74,6 +74,6 @@ const Settings* settings(void) {
 bool program_has_started(void) { return has_started; }
 
 __attribute__((constructor)) static void on_load(void) {
-  if (settings() != NULL && config.main_now) pin_main_thread(&config);
+  if (settings() != NULL && config.main_now) pin_main_thread(&config, false);
   has_started = true;
 }

@@ -107,8 +107,9 @@ bool is_mask_from_pinning(const Settings* config, const Mask* mask);
 void set_up_main_thread(void);
 void reset_main_thread_after_fork(void);
 bool is_main_thread(void);
-/* Moves the main thread to entry 0, the first time only, unless something else has bound it. */
-void pin_main_thread(const Settings* config);
+/* Moves the main thread to entry 0, the first time only, unless something else has bound it.
+ * `is_for_runtime`: OpenMP or TBB is creating a thread, and must not be called back. */
+void pin_main_thread(const Settings* config, bool is_for_runtime);
 /* For a process with one thread, on entry 0: whether it put itself there, as taskset does. */
 bool main_thread_bound_itself(void);
 

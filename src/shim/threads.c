@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
@@ -136,7 +137,8 @@ static Thread* plan_thread(const Settings* config, void* start_routine, void* ar
   thread->needs_mask = !names_cpus(attributes) && read_mask(0, &mask) && is_mask_from_pinning(config, &mask);
   if (thread->role == ROLE_OPENMP) thread->slot = take_openmp_slot(config);
   if (thread->role == ROLE_WORKER && thread->needs_mask) thread->slot = take_worker_slot(config);
-  if (thread->slot != NO_SLOT) pin_main_thread(config);
+  const bool is_for_runtime = thread->role == ROLE_OPENMP || strncmp(module, "libtbb", 6) == 0;
+  if (thread->slot != NO_SLOT) pin_main_thread(config, is_for_runtime);
   describe_in_ledger(entry, thread->role, intended_cpu(config, thread, number), module);
   thread->gate_is_open = !thread->needs_mask;
   return thread;

@@ -37,6 +37,8 @@ NodesById nodes_from_hwloc(const HwlocSession& hwloc, const CpuSet& online) {
     return std::pair(hwloc_bitmap_weight(object->cpuset), object->os_index);
   });
   const NodeSet allowed = to_id_set(hwloc_topology_get_allowed_nodeset(hwloc.get()));
+  // No machine is without memory, but synthetic ones often leave its size out.
+  const bool knows_sizes = hwloc_get_root_obj(hwloc.get())->total_memory > 0;
   CpuSet unowned = online;
   NodesById nodes;
   for (hwloc_obj_t object : objects) {
@@ -47,7 +49,7 @@ NodesById nodes_from_hwloc(const HwlocSession& hwloc, const CpuSet& online) {
     node.id = static_cast<int>(object->os_index);
     node.near_cpus = to_id_set(object->cpuset);
     node.cpus = node.near_cpus & unowned;
-    node.memory_bytes = object->attr->numanode.local_memory;
+    if (knows_sizes) node.memory_bytes = object->attr->numanode.local_memory;
     node.allowed = allowed.contains(node.id);
     if (object->subtype != nullptr) node.memory_type = object->subtype;
     node.declared_bytes_per_s = declared(hwloc, object, {"Bandwidth", "ReadBandwidth"}, 0x1p20);

@@ -54,7 +54,8 @@ struct NumaNode {
   std::optional<double> declared_bytes_per_s{};
   std::optional<double> declared_latency_s{};
 
-  [[nodiscard]] bool has_memory() const { return memory_bytes.value_or(0) > 0; }
+  /// A node of unknown size is taken to have some.
+  [[nodiscard]] bool has_memory() const { return memory_bytes != 0; }
 };
 
 struct CoreKind {

@@ -97,7 +97,19 @@ def test_text_has_likwids_lines():
 
 
 def test_a_plan_runs_nothing():
-    plan = document("bench", "-t", "copy", "--topology", TWO_SOCKETS, "-c", "S:scatter:4", "--size", "1TB", "--placement", "interleave")
+    plan = document(
+        "bench",
+        "-t",
+        "copy",
+        "--topology",
+        TWO_SOCKETS,
+        "-c",
+        "S:scatter:4",
+        "--size",
+        "1TB",
+        "--placement",
+        "interleave",
+    )
     assert plan["cpus"] == numbers("0,4,1,5")
     assert plan["runs"][0]["placement"] == "interleave:0-1"
     assert "bytes_per_s" not in plan["runs"][0]

@@ -101,7 +101,14 @@ def test_a_link_and_the_file_mode_survive(tmp_path):
 
 
 def test_an_installed_tree_works_after_moving(tmp_path, two_cpus):
-    make = ["make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", "PREFIX=/opt/n", f"DESTDIR={tmp_path}"]
+    make = [
+        "make",
+        "-C",
+        ROOT,
+        f"BUILD={os.path.relpath(BUILD, ROOT)}",
+        "PREFIX=/opt/n",
+        f"DESTDIR={tmp_path}",
+    ]
     output(*make, "install")
     (tmp_path / "opt/n").rename(tmp_path / "moved")
     pinned = ["-C", "N:0-1", "-g", "SOFTWARE", "printenv", "LD_PRELOAD"]

@@ -1,8 +1,25 @@
 """CPU expressions through pin -p."""
 
 import csv
+import random
+import re
+from xml.etree import ElementTree
 
-from support import TWO_SOCKETS, document, numbers, output, refusal, run, shared_file
+import pytest
+
+import probes
+from probes import masks
+from support import (
+    TWO_SOCKETS,
+    document,
+    numbers,
+    output,
+    recorded_machines,
+    refusal,
+    require,
+    run,
+    shared_file,
+)
 
 PLAN = ("-p", "--topology", TWO_SOCKETS)
 
@@ -12,7 +29,12 @@ def test_every_row_of_the_reference_table():
         rows = list(csv.DictReader(table, delimiter="\t"))
     assert len(rows) > 80
     for row in rows:
-        arguments = [*PLAN, "-c", row["expression"], *([] if row["allowed"] == "all" else ["--allowed", row["allowed"]])]
+        arguments = [
+            *PLAN,
+            "-c",
+            row["expression"],
+            *([] if row["allowed"] == "all" else ["--allowed", row["allowed"]]),
+        ]
         if row["result"] == "error":
             assert "CPU expression" in refusal("pin", *arguments), row
         else:
@@ -21,7 +43,9 @@ def test_every_row_of_the_reference_table():
 
 def test_domains_are_listed_as_likwid_lists_them():
     text = output("pin", *PLAN, "--allowed", "4-5,12")
-    blocks = [("N", "4,12,5")] + [(f"{kind}{i}", cpus) for kind in "SDCM" for i, cpus in enumerate(["", "4,12,5"])]
+    blocks = [("N", "4,12,5")] + [
+        (f"{kind}{i}", cpus) for kind in "SDCM" for i, cpus in enumerate(["", "4,12,5"])
+    ]
     assert text == "".join(f"Domain {name}:\n\t{cpus}\n\n" for name, cpus in blocks)
 
 
@@ -56,10 +80,73 @@ def test_gpu_domains_leave_out_the_console_chip():
     assert [name for name in domains if name.startswith("G")] == ["G0", "G1"]
     for number in (0, 1):
         near = output("hwloc-calc", "-i", machine, "--po", "-I", "pu", f"pci[10de:]:{number}")
-        assert domains[f"G{number}"] == numbers(near) == numbers(output("pin", "-p", "--topology", machine, "-c", f"G{number}"))
+        assert (
+            domains[f"G{number}"]
+            == numbers(near)
+            == numbers(output("pin", "-p", "--topology", machine, "-c", f"G{number}"))
+        )
 
 
 def test_memory_domains_are_the_nodes_that_own_cpus():
     plan = ("-p", "--topology", shared_file("machines/memory-tiers.xml"))
     assert output("pin", *plan, "-c", "M0@M1@M2") == "0,1,2,3,4,5\n"
     assert "M0 to M2" in refusal("pin", *plan, "-c", "M3")
+
+
+@pytest.mark.parametrize("machine", ["package:4 [numa] l3:2 core:3 pu:4", *recorded_machines()], ids=str)
+def test_no_expression_leaves_the_allowed_set(machine):
+    """Random cpusets and expressions, from a fixed seed."""
+    generator = random.Random(1)
+    online = [cpu["id"] for cpu in document("topo", "--topology", machine)["cpus"]]
+    accepted = 0
+    for _ in range(8):
+        allowed = generator.sample(online, generator.randint(1, len(online)))
+        plan = ["-q", "-p", "--topology", machine, "--allowed", ",".join(map(str, allowed))]
+        letter, count = generator.choice("SDCMK"), generator.randint(1, 4)
+        domain = f"{letter}{generator.randint(0, 1)}"
+        policy = generator.choice(["scatter", "balanced", "cbalanced"])
+        assert sorted(numbers(output("pin", *plan, "-c", f"{letter}:{policy}"))) == sorted(allowed)
+        for expression in (
+            f"0-{count}",
+            f"P:{generator.choice(online)}",
+            f"{domain}@G0",
+            f"{domain}:{count}-0",
+            f"E:{domain}:{count}:1:2",
+        ):
+            result = run("pin", *plan, "-c", expression)
+            assert result.returncode in (0, 125) and set(numbers(result.stdout)) <= set(allowed), expression
+            accepted += result.returncode == 0
+    assert accepted >= 8
+
+
+def test_explain_draws_each_thread_under_its_cpu(tmp_path):
+    text = output("pin", *PLAN, "-c", "9,1,2", "--explain", "-m")
+    assert re.search(r"0 8 +\| +1 9 +\| +2 10 .*\n.*\n\| +\. \. +\| +t1 t0 +\| +t2 \. +\|", text)
+    assert "3 on 2 cores, some shared by SMT siblings" in text and "membind:0" in text
+    assert "Socket 1" not in text
+    output("pin", *PLAN, "-c", "9", "--explain", "-o", tmp_path / "plan.svg")
+    assert ". t0" in ElementTree.parse(tmp_path / "plan.svg").getroot().itertext()
+
+
+def test_exports():
+    assert output("pin", *PLAN, "-c", "S1:1-0@9", "--export", "omp") == "{5},{4},{9}\n"
+    assert output("pin", *PLAN, "-c", "S1:1-0@9", "--export", "rankfile") == "rank 0=localhost slot=1,4-5\n"
+    wide = ("--topology", "core:100 pu:2", "-c", "0,65,199", "--export", "slurm")
+    assert output("pin", "-p", *wide) == f"mask_cpu:{1 | 1 << 65 | 1 << 199:#x}\n"
+    assert "valid formats: omp, slurm, rankfile" in refusal("pin", *PLAN, "--export", "pbs")
+
+
+def test_open_mpi_accepts_the_rankfile(two_cpus, tmp_path):
+    require("mpirun.openmpi")
+    output("pin", "-c", f"P:{two_cpus[0]}", "--export", "rankfile", "-o", tmp_path / "ranks")
+    mpirun = ["mpirun.openmpi", "--allow-run-as-root", "-np", 1, "--rankfile", tmp_path / "ranks"]
+    cpus = document("topo")["cpus"]
+    core = next(cpu["core"] for cpu in cpus if cpu["id"] == two_cpus[0])
+    assert masks(output(*mpirun, probes.threads(), "alone")) == {
+        "t0": [c["id"] for c in cpus if c["core"] == core]
+    }
+
+
+def test_a_synthetic_machine_without_sizes_still_has_memory():
+    machine = ("--topology", "package:2 [numa] core:2 pu:1")
+    assert document("pin", *machine, "-c", "M1", "-m")["placement"] == "membind:1"

@@ -5,11 +5,13 @@ import re
 
 import pytest
 
-from support import BUILD, ROOT, output, run, unavailable
+from support import BUILD, ROOT, output, require
 
 KERNELS = sorted(path.stem for path in (ROOT / "bench-kernels").glob("*.txt"))
 HOST = os.uname().machine
-COMPILERS = {"built": HOST, "clang-16": HOST} | ({"aarch64-linux-gnu-gcc": "aarch64"} if HOST != "aarch64" else {})
+COMPILERS = {"built": HOST, "clang-16": HOST} | (
+    {"aarch64-linux-gnu-gcc": "aarch64"} if HOST != "aarch64" else {}
+)
 WIDTH_BYTES = {"scalar": 8, "sse": 16, "avx": 32, "avx512": 64, "neon": 16}
 SETS = {"x86_64": {"scalar", "sse", "avx", "avx512"}, "aarch64": {"scalar", "neon"}}
 X86_SIZES = {"QWORD": 8, "XMMWORD": 16, "YMMWORD": 32, "ZMMWORD": 64}
@@ -19,8 +21,7 @@ def functions_of(kernel, compiler, directory):
     """{variant: [(mnemonic, operands)]}"""
     compiled = BUILD / "kernels" / f"{kernel}.o"
     if compiler != "built":
-        if run("sh", "-c", f"command -v {compiler}").returncode != 0:
-            unavailable(f"{compiler} is not installed")
+        require(compiler)
         flags = re.search(r"^KERNEL_CFLAGS = (.*)", (ROOT / "Makefile").read_text(), re.MULTILINE)[1].split()
         source, compiled = compiled.with_suffix(".c"), directory / "kernel.o"
         output(compiler, *flags, "-Wall", "-Wextra", "-Werror", f"-I{ROOT}/src", "-c", source, "-o", compiled)
@@ -63,4 +64,6 @@ def test_width_stores_fma_and_prefetch(kernel, compiler, tmp_path):
         assert bool(re.search(r"prefetch|prfm|prfum", mnemonics)) == ("pf" in parts), name
         assert not re.search(r"\b(call|bl|rep)\b", mnemonics), name
     store_kinds = [False] if kernel == "load" else [False, True]
-    assert kinds == {(width, is_nontemporal) for width in SETS[architecture] for is_nontemporal in store_kinds}
+    assert kinds == {
+        (width, is_nontemporal) for width in SETS[architecture] for is_nontemporal in store_kinds
+    }

@@ -9,13 +9,29 @@ import pytest
 from support import ENVIRONMENT, TWO_SOCKETS, output, refusal, run, unprivileged
 
 
-@pytest.fixture(params=["pin", "perfctr"])
+@pytest.fixture(params=["pin", "verify", "perfctr"])
 def wrapper(request, tmp_path):
-    return ["pin", "-c", "N"] if request.param == "pin" else ["perfctr", "-o", tmp_path / "out.json", "-C", "N"]
+    report = ["-o", tmp_path / "out.json"]
+    return {"pin": ["pin"], "verify": ["pin", "--verify", *report], "perfctr": ["perfctr", *report]}[
+        request.param
+    ] + ["-C", "N"]
 
 
 def test_arguments_arrive_untouched_and_nothing_is_added_to_the_output(wrapper):
-    words = ["two words", "", "'q\"", "$HOME", "*", "-c", "--", "-h", "[a,b]", "++", "a\nb", *map(str, range(20000))]
+    words = [
+        "two words",
+        "",
+        "'q\"",
+        "$HOME",
+        "*",
+        "-c",
+        "--",
+        "-h",
+        "[a,b]",
+        "++",
+        "a\nb",
+        *map(str, range(20000)),
+    ]
     for separator in ([], ["--"]):
         result = run(*wrapper, *separator, "printf", r"%s\0", *words)
         assert (result.stdout.split("\0")[:-1], result.stderr) == (words, "")
@@ -32,7 +48,9 @@ def test_a_command_that_cannot_run(wrapper, tmp_path):
     assert (missing.returncode, missing.stderr.count("\n")) == (127, 1)
     assert run(*wrapper, TWO_SOCKETS).returncode == 126
     assert os.listdir(tmp_path) == []
-    assert "did you mean './two-sockets.xml'?" in run(*wrapper, TWO_SOCKETS.name, cwd=TWO_SOCKETS.parent).stderr
+    assert (
+        "did you mean './two-sockets.xml'?" in run(*wrapper, TWO_SOCKETS.name, cwd=TWO_SOCKETS.parent).stderr
+    )
 
 
 @pytest.mark.parametrize("name", ["TERM", "INT", "USR1"])
@@ -66,13 +84,20 @@ def test_the_loader_and_hwloc_variables_are_kept(wrapper):
 
 
 def test_pinning_needs_no_privileges(public_tree, two_cpus):
-    command = [public_tree / "bin/pin", "-c", f"P:{two_cpus[0]},{two_cpus[1]}", public_tree / "examples/hello_threads"]
+    command = [
+        public_tree / "bin/pin",
+        "-c",
+        f"P:{two_cpus[0]},{two_cpus[1]}",
+        public_tree / "examples/hello_threads",
+    ]
     lines = output(*command, cwd="/", **unprivileged()).splitlines()
     assert [int(line.split("CPU")[1]) for line in lines] == two_cpus
 
 
 @pytest.mark.parametrize("tool", ["pin", "perfctr"])
-@pytest.mark.parametrize("option", [("--topology", TWO_SOCKETS), ("--allowed", "0")], ids=lambda option: option[0])
+@pytest.mark.parametrize(
+    "option", [("--topology", TWO_SOCKETS), ("--allowed", "0")], ids=lambda option: option[0]
+)
 def test_nothing_runs_on_a_plan(tool, option, tmp_path):
     assert "was not run" in refusal(tool, *option, "-c", "0", "touch", tmp_path / "ran")
     assert os.listdir(tmp_path) == []

@@ -50,13 +50,17 @@ def test_page_faults_land_in_the_column_of_their_cpu(counting, measure, two_cpus
     rate = by_name(result["groups"][0]["metrics"])["Page fault rate [1/s]"]
     assert rate["unit"] == "1/s"
     assert rate["values"] == pytest.approx([count / result["seconds"] for count in faults["values"]])
-    assert {"host", "cpu", "kernel", "governor", "thp", "numa_balancing", "allowed_cpus"} <= set(result["machine"])
+    assert {"host", "cpu", "kernel", "governor", "thp", "numa_balancing", "allowed_cpus"} <= set(
+        result["machine"]
+    )
 
 
 def test_the_total_agrees_with_perf_stat(counting, measure):
     command = ["env", "OMP_NUM_THREADS=3", "sh", "-c", f"{HELLO}; {HELLO}"]
     theirs = int(run("perf", "stat", "-x,", "-e", "page-faults:u", *command).stderr.split(",")[0])
-    assert measure("-g", "page-faults", *command)["groups"][0]["events"][0]["total"] == pytest.approx(theirs, rel=0.01)
+    assert measure("-g", "page-faults", *command)["groups"][0]["events"][0]["total"] == pytest.approx(
+        theirs, rel=0.01
+    )
 
 
 def test_lower_case_c_counts_there_and_pins_nothing(counting, measure, two_cpus):
@@ -77,7 +81,6 @@ def test_hardware_events_count_or_say_why_not(measure):
 
 
 def test_a_missing_value_is_missing_in_every_column(two_cpus):
-
     if perf_counts("node-store-misses"):
         pytest.skip("this CPU can count the event")
     text = output("perfctr", "-O", "-C", "N:0-1", "-g", "node-store-misses", "true")
@@ -116,7 +119,10 @@ def test_a_group_file_of_ones_own(counting, measure, tmp_path):
 
 
 def test_results_are_written_when_the_command_is_killed(tmp_path):
-    assert run("perfctr", "-o", tmp_path / "out.json", "sh", "-c", "kill -TERM $PPID; exec sleep 30").returncode == -15
+    assert (
+        run("perfctr", "-o", tmp_path / "out.json", "sh", "-c", "kill -TERM $PPID; exec sleep 30").returncode
+        == -15
+    )
     assert json.loads((tmp_path / "out.json").read_text())["seconds"] < 30
 
 
@@ -141,13 +147,17 @@ def test_event_encodings_agree_with_perf():
     for event in document("perfctr", "-e")["events"]:
         said = run("perfctr", "-V", "1", "-g", event["name"], "true").stderr
         ours = [int(number, 0) for number in re.search(r"type (\d+), config (\w+)", said).groups()]
-        attributes = run("perf", "stat", "-vv", "-e", event["name"], "true").stderr.split("perf_event_attr:")[1]
+        attributes = run("perf", "stat", "-vv", "-e", event["name"], "true").stderr.split("perf_event_attr:")[
+            1
+        ]
         theirs = [re.search(rf"^  {key} +(\w+)", attributes, re.MULTILINE) for key in ("type", "config")]
         assert ours == [int(found[1], 0) & 0xFFFFFFFF if found else 0 for found in theirs], event
 
 
 def test_bad_requests_name_what_is_valid(tmp_path):
-    assert re.search("did you mean 'CLOCK'.*valid groups: .*SOFTWARE", refusal("perfctr", "-g", "CLOKC", "true"))
+    assert re.search(
+        "did you mean 'CLOCK'.*valid groups: .*SOFTWARE", refusal("perfctr", "-g", "CLOKC", "true")
+    )
     assert "did you mean 'cycles'?" in refusal("perfctr", "-g", "faults,cylces", "true")
     assert "No such file" in refusal("perfctr", "-g", "./absent.txt", "true")
     assert "counted twice" in refusal("perfctr", "-C", "N:0,0", "true")

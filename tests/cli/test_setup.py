@@ -22,7 +22,7 @@ def bare_machine(tmp_path):
     script("apt-get", f'echo "apt-get $*" >>{log}')
     script("sudo", f'echo sudo >>{log}; exec "$@"')
     script("id", 'echo "$USER_ID"')
-    script("pkg-config", f'case $* in *hwloc*) grep -q libhwloc-dev {log} ;; esac')
+    script("pkg-config", f"case $* in *hwloc*) grep -q libhwloc-dev {log} ;; esac")
     script("c++", "exit 1")
     return {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CXX": "c++"}, log
 

@@ -9,7 +9,13 @@ import pytest
 
 from support import TWO_SOCKETS, document, numbers, output, recorded_machines, refusal
 
-SYNTHETIC = ["pu:1", "package:2 core:4 pu:2", "package:2 die:2 [numa] l3:2 l2:2 l1d:2 core:1 pu:4"]
+SYNTHETIC = [
+    "pu:1",
+    "package:2 core:4 pu:2",
+    "package:2 die:2 [numa] l3:2 l2:2 l1d:2 core:1 pu:4",
+    "package:3 [numa] [numa] core:5 pu:1",
+    "package:8 l3:4 [numa] core:32 pu:8",
+]
 
 
 def hwloc_groups(machine, kind):
@@ -32,13 +38,20 @@ def groups_by(topology, key):
 def test_sets_agree_with_hwloc_calc(machine):
     topology = document("topo", *(["--topology", machine] if machine else []))
     cpus = [cpu["id"] for cpu in topology["cpus"]]
-    units = hwloc_groups(machine, "pu")
+    calc = ["hwloc-calc", *(["-i", machine] if machine else [])]
+    units = [[cpu] for cpu in numbers(output(calc[0], "--disallowed", *calc[1:], "--po", "-I", "pu", "all"))]
     assert [[cpu] for cpu in cpus] == sorted(units)
-    assert groups_by(topology, "socket") == ([group for group in hwloc_groups(machine, "package") if group] or [cpus])
-    assert groups_by(topology, "core") == ([group for group in hwloc_groups(machine, "core") if group] or units)
+    assert groups_by(topology, "socket") == (
+        [group for group in hwloc_groups(machine, "package") if group] or [cpus]
+    )
+    assert groups_by(topology, "core") == (
+        [group for group in hwloc_groups(machine, "core") if group] or units
+    )
     for level in (1, 2, 3):
         caches = [c["cpus"] for c in topology["caches"] if c["level"] == level and c["type"] != "instruction"]
         assert caches == [group for group in hwloc_groups(machine, f"l{level}cache") if group]
+        if machine:
+        assert [cpu["id"] for cpu in topology["cpus"] if cpu["allowed"]] == sorted(numbers(output(*calc, "--po", "-I", "pu", "all")))
     nodes = hwloc_groups(machine, "numanode")
     assert len(topology["numa_nodes"]) == len(nodes)
     owners = [node["cpus"] for node in topology["numa_nodes"] if node["cpus"]]
@@ -79,7 +92,8 @@ def test_text_has_likwids_labels():
         r"Socket 1: +\( 4 12 5 13 6 14 7 15 \)",
         r"Level: +3\nSize: +16 MB\nCache groups: +\( 0 8 1 9 2 10 3 11 \) \( 4 12 5 13 6 14 7 15 \)",
         r"NUMA domains: +2",
-        r"Domain: +1\nProcessors: +\( 4 12 5 13 6 14 7 15 \)",
+        r"Domain 1:\nProcessors: +\( 4 12 5 13 6 14 7 15 \)\nMemory: +n/a free of total 7812.5 MB",
+        r"CPU type: +x86_64",
     ):
         assert re.search(f"^{line}$", text, re.MULTILINE), line
 

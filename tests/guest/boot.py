@@ -15,12 +15,12 @@ class Outcome:
     stdout: str
     stderr: str
 
-    def text(self):
-        assert self.status == 0, self.stdout + self.stderr
+    def text(self, status=0):
+        assert self.status == status, self.stdout + self.stderr
         return self.stdout
 
-    def json(self):
-        return json.loads(self.text())
+    def json(self, status=0):
+        return json.loads(self.text(status))
 
 
 def boot(directory, shape, commands, *, options=(), environment=None, tools=BIN):
@@ -38,7 +38,25 @@ def boot(directory, shape, commands, *, options=(), environment=None, tools=BIN)
     assert booted.returncode == 0, booted.stderr
 
     def outcome(name):
-        status, stdout, stderr = ((directory / f"{name}.{part}").read_text() for part in ("status", "out", "err"))
+        status, stdout, stderr = (
+            (directory / f"{name}.{part}").read_text() for part in ("status", "out", "err")
+        )
         return Outcome(int(status), stdout, stderr)
 
     return {name: outcome(name) for name in commands}
+
+
+def verified(*arguments):
+    """A command whose output is pin's report as JSON, and whose status is that of --strict."""
+    words = " ".join(map(str, arguments))
+    return (
+        f"pin --verify --strict -o report.json {words} >/dev/null; status=$?; cat report.json; exit $status"
+    )
+
+
+def page_cache_filler(directory, mebibytes):
+    """A file that the guest reads from the host and keeps in its page cache, as it would one from a disk."""
+    path = directory / "filler"
+    with path.open("wb") as file:
+        file.truncate(mebibytes << 20)
+    return path

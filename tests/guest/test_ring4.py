@@ -1,13 +1,10 @@
 """Four NUMA nodes under a real kernel, as an unprivileged user. Node n has CPUs 4n to 4n + 3."""
 
-import re
-from collections import Counter
-
 import pytest
 
 import probes
 from guest.boot import boot
-from probes import in_order, masks
+from probes import in_order, masks, pages_by_node, shares
 from support import HELLO
 
 SIZE_PAGES = 4096
@@ -56,17 +53,6 @@ def ring4(tmp_path_factory):
         commands[f"{policy}-maps"] = kernel_page_counts(policy)
         commands[policy] = f"{BENCH} --json --placement {policy} -i 1 --samples 1"
     return boot(tmp_path_factory.mktemp("ring4"), "ring4", commands, options=["--user"])
-
-
-def shares(pages):
-    return {int(node): count / sum(pages.values()) for node, count in pages.items()}
-
-
-def pages_by_node(numa_maps):
-    pages = Counter()
-    for node, count in re.findall(r" N(\d+)=(\d+)", numa_maps):
-        pages[node] += int(count)
-    return pages
 
 
 def test_topo_sees_the_ring(ring4):

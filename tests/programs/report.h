@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 /* Prints "<label><number> <cpu> <cpu>...". The bare system call keeps the shim from answering. */
-static inline void report(const char* label, long number) {
+static inline void report_thread(pid_t thread, const char* label, long number) {
   cpu_set_t mask;
   CPU_ZERO(&mask);
-  if (syscall(SYS_sched_getaffinity, 0, sizeof mask, &mask) < 0) abort();
+  if (syscall(SYS_sched_getaffinity, thread, sizeof mask, &mask) < 0) abort();
   flockfile(stdout);
   printf("%s%ld", label, number);
   for (size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
@@ -22,5 +22,7 @@ static inline void report(const char* label, long number) {
   fflush(stdout);
   funlockfile(stdout);
 }
+
+static inline void report(const char* label, long number) { report_thread(0, label, number); }
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <threads.h>
+#include <time.h>
 
 #include "report.h"
 
@@ -94,6 +95,23 @@ static void pins_itself(void) {
 
 static void alone(void) {}
 
+static void* spin(void* unused) {
+  struct timespec time = {0};
+  while (time.tv_sec == 0 && time.tv_nsec < 100000000) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return unused;
+}
+
+/* Busy threads, one after the other. */
+static void relay(void) {
+  for (long i = 0; i < argument; ++i) in_thread(spin, NULL);
+}
+
+static void* do_nothing(void* unused) { return unused; }
+
+static void churn(void) {
+  for (long i = 0; i < argument; ++i) in_thread(do_nothing, NULL);
+}
+
 /* Reports as child<way>, for each way of starting a process. */
 static void start_child(int way) {
   char number[] = {(char)('0' + way), '\0'};
@@ -133,7 +151,9 @@ int main(int argc, char** argv) {
                {"alone", alone},
                {"attribute", pins_by_attribute},
                {"self", pins_itself},
-               {"children", children}};
+               {"children", children},
+               {"relay", relay},
+               {"churn", churn}};
   if (argc < 2) return 2;
   self = argv[0];
   argument = argc > 2 ? strtol(argv[2], NULL, 10) : 1;

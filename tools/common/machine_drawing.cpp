@@ -20,6 +20,8 @@ std::size_t terminal_width() {
   return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40 ? size.ws_col : 80;
 }
 
+std::string size_label(std::optional<std::uint64_t> bytes) { return bytes ? short_size_text(*bytes) : "n/a"; }
+
 /// Builds the panels of all sockets together, a column for each core.
 class MachinePainter {
  public:
@@ -52,8 +54,7 @@ class MachinePainter {
     for (const Cache& cache : topology_.caches) {
       if (cache.type == CacheType::instruction || cache.level < lowest_level) continue;
       if (std::exchange(level, cache.level) != cache.level) start_rows();
-      add_across(cache.cpus, text("L{} ", cache.level),
-                 cache.size_bytes ? short_size_text(*cache.size_bytes) : "n/a", Tone::cache);
+      add_across(cache.cpus, text("L{} ", cache.level), size_label(cache.size_bytes), Tone::cache);
     }
   }
 
@@ -62,8 +63,7 @@ class MachinePainter {
       start_rows();
       for (const NumaNode& node : topology_.nodes) {
         if (node.cpus.empty() == owns_cpus) continue;
-        const std::string size =
-            node.has_memory() ? short_size_text(node.memory_bytes.value_or(0)) : "no memory";
+        const std::string size = node.has_memory() ? size_label(node.memory_bytes) : "no memory";
         const std::string type = node.memory_type ? " " + *node.memory_type : "";
         const CpuSet& cpus = owns_cpus ? node.cpus : node.near_cpus;
         add_across(cpus.empty() ? topology_.online_cpus() : cpus, text("NUMA {} ", node.id), size + type,

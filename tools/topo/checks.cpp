@@ -79,7 +79,7 @@ Check check_page_cache(const Topology& topology) {
   if (topology.nodes.size() == 1) return subject.ok("with one NUMA node, pages have nowhere to spill");
   std::vector<std::string> filled;
   for (const NumaNode& node : topology.nodes) {
-    if (!node.has_memory() || !node.allowed) continue;
+    if (node.memory_bytes.value_or(0) == 0 || !node.allowed) continue;
     const std::optional<NodeMemory> memory = read_node_memory(node.id);
     if (!memory) return subject.unknown("the kernel does not report each node's memory");
     const double share =

@@ -1,0 +1,120 @@
+"""pin's memory options and --verify on four NUMA nodes, as an unprivileged user."""
+
+import pytest
+
+import probes
+from guest.boot import boot, page_cache_filler, verified
+from probes import finding_kinds, pages_by_node, shares
+
+POLICIES = {
+    "": {1: 0.5, 3: 0.5},
+    "-i": {1: 0.5, 3: 0.5},
+    "--mem interleave:0-3": dict.fromkeys(range(4), 0.25),
+    "--mem membind:2": {2: 1},
+    "--mem preferred:0": {0: 1},
+}
+
+
+def marked_pages(options):
+    """How many pages automatic balancing marks during a run. Nothing else runs long enough to be scanned."""
+    count = "awk '/numa_pte_updates/ { print $2 }' /proc/vmstat"
+    return (
+        f"a=$({count}); pin -c 4 {options} {probes.work()} parallel 16 3 >/dev/null; echo $(($({count}) - a))"
+    )
+
+
+def moved(options):
+    """Starts a program on node 0, pins it anew, and prints the kernel's masks and its largest mapping."""
+    return f"""
+        rm -f ready; pin -c M0:0-1 {probes.work()} parallel 32 100 ready >/dev/null & pid=$!
+        until [ -e ready ]; do sleep 0.1; done; sleep 2
+        pin --pid $pid {options} >&2 &&
+          sed -n 's/Cpus_allowed_list:.//p' /proc/$pid/task/*/status | xargs &&
+          grep 'anon=8192 ' /proc/$pid/numa_maps
+        status=$?; kill $pid; exit $status"""
+
+
+@pytest.fixture(scope="module")
+def ring4(tmp_path_factory):
+    work, filler = probes.work(), page_cache_filler(tmp_path_factory.mktemp("disk"), 640)
+    commands = {
+        f"policy{i}": f"pin -c M1:0@M3:0 {options} {work} parallel 32 0" for i, options in enumerate(POLICIES)
+    }
+    commands |= {
+        "serial-interleaved": f"pin -c M1:0@M3:0 -i {work} serial 32 0",
+        "serial-bound": f"pin -c M1:0@M3:0 -m {work} serial 32 0",
+        "parallel": verified("-c M:scatter:4", work, "parallel 32 0.3"),
+        "serial": verified("-c M:scatter:4", work, "serial 32 0.3"),
+        "remote": verified("-c M0:0-1 --mem membind:2", work, "parallel 32 0.3"),
+        "siblings": verified("-c 0,1", work, "parallel 1 0.5"),
+        "balanced": marked_pages(""),
+        "exempt": marked_pages("--no-numa-balancing"),
+        "follow": moved("-c M3:1-0"),
+        "bind": moved("-c M3:1-0 --mem membind:1"),
+        "spread": moved("-c M3:1-0 --mem interleave:1-2"),
+        "fill": f"pin -c M2:0 cat {filler} >/dev/null; topo --check --json",
+        "spilled": f"pin -c M2:0 {work} parallel 640 0",
+        "swept": f"pin -c M2:0 -S {work} parallel 640 0",
+        "sweep": f"pin -c M2:0 cat {filler} >/dev/null; pin -S -c M2 --json",
+        "kills": "grep oom_kill /proc/vmstat",
+    }
+    return boot(tmp_path_factory.mktemp("ring4"), "ring4", commands, options=["--user"])
+
+
+def placed(outcome):
+    return shares(pages_by_node(outcome.text()))
+
+
+@pytest.mark.parametrize(("number", "options"), enumerate(POLICIES))
+def test_policies(ring4, number, options):
+    assert placed(ring4[f"policy{number}"]) == pytest.approx(POLICIES[options], abs=0.01)
+
+
+def test_interleaving_spreads_what_one_thread_touches_and_binding_does_not(ring4):
+    assert placed(ring4["serial-interleaved"]) == pytest.approx({1: 0.5, 3: 0.5}, abs=0.01)
+    assert " bind:1,3 " in ring4["serial-bound"].text()
+    assert placed(ring4["serial-bound"]) == {1: 1}
+
+
+def test_verify_catches_serial_initialisation_and_passes_parallel(ring4):
+    good, bad = ring4["parallel"].json(), ring4["serial"].json(status=1)
+    assert good["findings"] == []
+    assert shares(good["pages"]) == pytest.approx(dict.fromkeys(range(4), 0.25), abs=0.05)
+    assert finding_kinds(bad) == ["uneven_pages"] and "serial" in bad["findings"][0]["text"]
+    assert shares(bad["pages"])[0] > 0.9
+
+
+def test_verify_catches_remote_pages_and_shared_cores(ring4):
+    assert finding_kinds(ring4["remote"].json(status=1)) == ["remote_pages"]
+    assert "SMT siblings (CPUs 0-1)" in ring4["siblings"].json(status=1)["findings"][0]["text"]
+
+
+def test_balancing_is_off_for_that_program_alone(ring4):
+    assert int(ring4["balanced"].text()) >= 4096
+    assert int(ring4["exempt"].text()) < 500
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"), [("follow", {3: 1}), ("bind", {1: 1}), ("spread", {1: 0.5, 2: 0.5})]
+)
+def test_a_running_process_is_pinned_anew_and_its_pages_move(ring4, name, wanted):
+    assert ring4[name].text().splitlines()[0] == "14 12"
+    assert placed(ring4[name]) == pytest.approx(wanted, abs=0.01)
+
+
+def test_page_cache_makes_pages_spill_until_it_is_swept(ring4):
+    assert (
+        "of node 2"
+        in {finding["kind"]: finding["text"] for finding in ring4["fill"].json(status=1)["findings"]}[
+            "page_cache"
+        ]
+    )
+    assert placed(ring4["spilled"]).get(2, 0) < 0.7
+    assert placed(ring4["swept"]) == {2: 1}
+
+
+def test_sweeping_alone_reports_what_it_evicted_and_kills_nothing(ring4):
+    (node,) = ring4["sweep"].json()["numa_nodes"]
+    assert (node["id"], node["reason"]) == (2, None)
+    assert node["cache_before_bytes"] > 600e6 and node["cache_after_bytes"] < 70e6
+    assert ring4["kills"].text() == "oom_kill 0\n"
