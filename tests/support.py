@@ -98,7 +98,7 @@ def unprivileged():
 @functools.cache
 def program(source, name, *flags, compiler=None):
     """Builds tests/programs/`source` into the build tree, where guests see it too."""
-    target = BUILD / "tests" / "programs" / name
+    target = BUILD / "tests" / "programs" / os.environ.get("PYTEST_XDIST_WORKER", "") / name
     target.parent.mkdir(parents=True, exist_ok=True)
     driver = [compiler] if compiler else CXX if source.endswith(".cpp") else CC
     require(driver[0])

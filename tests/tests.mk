@@ -3,8 +3,10 @@
 .PHONY: test-programs test-unit test-cli test-guest
 UNIT := $(BUILD)/tests/unit
 # The first python3 on PATH may be a private one without the system's packages.
-PYTHON ?= $(shell python3 -c 'import pytest' 2>/dev/null && echo python3 || echo /usr/bin/python3)
+PYTHON ?= $(shell /usr/bin/python3 -c 'import pytest' 2>/dev/null && echo /usr/bin/python3 || echo python3)
 PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+# Each guest is one thread, so they run side by side. The other tests want the CPUs to themselves.
+guest_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo -n 2 --dist loadfile)
 CATCH_LIBS = $(shell $(PKG_CONFIG) --libs catch2 2>/dev/null)
 
 $(UNIT): $(call objects,$(wildcard tests/unit/*.cpp)) $(LIBRARY)
@@ -24,7 +26,8 @@ test:
 	@$(PACKAGES) install guest || echo 'Tests in emulated guests will be skipped.'
 	@$(MAKE) $(JOBS) test-programs
 	$(UNIT)
-	@$(PYTEST) tests/cli tests/guest
+	@$(PYTEST) tests/cli
+	@$(PYTEST) $(guest_FLAGS) tests/guest
 
 test-unit:
 	@$(MAKE) $(JOBS) $(UNIT)
@@ -32,7 +35,7 @@ test-unit:
 
 test-cli test-guest: test-%:
 	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
-	@$(PYTEST) tests/$*
+	@$(PYTEST) $($*_FLAGS) tests/$*
 
 bench:
 	@$(PACKAGES) install build bench

@@ -1,11 +1,17 @@
 #include "memory/migration.hpp"
 
+#include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
+#include <climits>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -31,6 +37,32 @@ std::map<std::uintptr_t, std::uintptr_t> mapping_ends(pid_t process) {
     ends[to_unsigned(range.front(), 16).value_or(0)] = to_unsigned(range.back(), 16).value_or(0);
   }
   return ends;
+}
+
+std::vector<std::uintptr_t> resident_pages(const Descriptor& pagemap, std::uintptr_t from,
+                                           std::uintptr_t to) {
+  const std::size_t page = page_size_bytes();
+  std::vector<std::uint64_t> entries((to - from) / page);
+  const auto offset = static_cast<off_t>(from / page * sizeof(std::uint64_t));
+  if (pread(pagemap.get(), entries.data(), std::span(entries).size_bytes(), offset) < 0) {
+    throw errno_error("cannot read the process's page map", "run as its owner");
+  }
+  std::vector<std::uintptr_t> pages;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (entries[i] >> 63U != 0) pages.push_back(from + i * page);
+  }
+  return pages;
+}
+
+/// On Linux 6.1, move_pages passes over pages that automatic NUMA balancing has marked. Reading a byte of
+/// each takes the mark off. Where ptrace rules forbid that, those pages stay, as the count afterwards shows.
+void unmark(pid_t process, const std::vector<std::uintptr_t>& pages) {
+  std::vector<char> bytes(pages.size());
+  const iovec here{bytes.data(), bytes.size()};
+  std::vector<iovec> there;
+  there.reserve(pages.size());
+  for (const std::uintptr_t page : pages) there.push_back({std::bit_cast<void*>(page), 1});
+  process_vm_readv(process, &here, 1, there.data(), there.size(), 0);
 }
 
 }  // namespace
@@ -60,29 +92,27 @@ void migrate_process(pid_t process, const std::map<int, int>& moves) {
 void interleave_process(pid_t process, const NodeSet& nodes) {
   // Two targets inside one huge page would bounce it between them.
   const std::size_t unit = huge_page_size_bytes();
-  const std::size_t page = page_size_bytes();
+  const std::size_t step = std::min(unit, IOV_MAX * page_size_bytes());
+  const Descriptor pagemap(
+      open(system_path(text("/proc/{}/pagemap", process)).c_str(), O_RDONLY | O_CLOEXEC));
   const std::map<std::uintptr_t, std::uintptr_t> ends = mapping_ends(process);
-  std::vector<std::uintptr_t> addresses;
-  std::vector<int> targets;
-  std::vector<int> statuses;
   for (const Region& region :
        parse_numa_maps(read_system_text(text("/proc/{}/numa_maps", process)).value_or(""))) {
     const std::uintptr_t end = ends.contains(region.start) ? ends.at(region.start) : 0;
     // Runtimes reserve terabytes and use little; stopping at the last resident page spares most of that.
-    std::uint64_t unseen = total_pages(region.pages);
-    for (std::uintptr_t address = region.start; address < end && unseen > 0;) {
-      const int node = nodes.ids()[address / unit % nodes.size()];
-      addresses.clear();
-      for (const auto stop = std::min(end, (address / unit + 1) * unit); address < stop; address += page) {
-        addresses.push_back(address);
-      }
-      targets.assign(addresses.size(), node);
-      statuses.assign(addresses.size(), -ENOENT);
-      check(syscall(SYS_move_pages, process, addresses.size(), addresses.data(), targets.data(),
-                    statuses.data(), MPOL_MF_MOVE),
+    std::uint64_t seen = 0;
+    for (std::uintptr_t from = region.start, to = 0; from < end && seen < total_pages(region.pages);
+         from = to) {
+      to = std::min(end, (from / step + 1) * step);
+      std::vector<std::uintptr_t> pages = resident_pages(pagemap, from, to);
+      if (pages.empty()) continue;
+      seen += pages.size();
+      unmark(process, pages);
+      const std::vector<int> targets(pages.size(), nodes.ids()[from / unit % nodes.size()]);
+      std::vector<int> statuses(pages.size());
+      check(syscall(SYS_move_pages, process, pages.size(), pages.data(), targets.data(), statuses.data(),
+                    MPOL_MF_MOVE),
             process);
-      for (const int status : statuses)
-        unseen -= unseen > 0 && status != -ENOENT && status != -EFAULT ? 1 : 0;
     }
   }
 }

@@ -65,7 +65,7 @@ def placed(outcome):
     return shares(pages_by_node(outcome.text()))
 
 
-@pytest.mark.parametrize(("number", "options"), enumerate(POLICIES))
+@pytest.mark.parametrize(("number", "options"), list(enumerate(POLICIES)))
 def test_policies(ring4, number, options):
     assert placed(ring4[f"policy{number}"]) == pytest.approx(POLICIES[options], abs=0.01)
 
@@ -99,7 +99,8 @@ def test_balancing_is_off_for_that_program_alone(ring4):
 )
 def test_a_running_process_is_pinned_anew_and_its_pages_move(ring4, name, wanted):
     assert ring4[name].text().splitlines()[0] == "14 12"
-    assert placed(ring4[name]) == pytest.approx(wanted, abs=0.01)
+    # Balancing may mark a huge page in the instant before it is moved, and one is a sixteenth.
+    assert placed(ring4[name]) == pytest.approx(wanted, abs=0.07 if name == "spread" else 0.01)
 
 
 def test_page_cache_makes_pages_spill_until_it_is_swept(ring4):

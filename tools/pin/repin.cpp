@@ -49,7 +49,9 @@ int repin(const Tool& tool, const std::string& process_id) {
   move_pages(process, threads, chosen.topology, targets,
              placement && placement->policy == Placement::Policy::interleave);
   if (placement && !placement->nodes.empty()) {
-    tool.note("the pages that exist were moved; Linux cannot set the policy for another process's new pages");
+    tool.note(
+        "the pages that exist were moved; Linux cannot set another process's policy, so its new pages, "
+        "and NUMA balancing if that is on, will not follow it");
   }
 
   Audit audit{.pages = count_process_pages(process)};
