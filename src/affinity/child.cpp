@@ -1,5 +1,6 @@
 #include "affinity/child.hpp"
 
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -51,6 +52,7 @@ Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(
        {SIGCHLD, SIGURG, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
     sigaddset(&watched_, number);
   }
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&watched_, number);
   sigset_t inherited_mask{};
   sigprocmask(SIG_BLOCK, &watched_, &inherited_mask);
   // With SIGCHLD ignored, the kernel would discard the exit status.
@@ -60,6 +62,7 @@ Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(
   if (pid_ < 0) throw errno_error("cannot start a process", "check ulimit -u");
   if (pid_ > 0) return;
   channel_.close();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on must not orphan the job.
   std::signal(SIGCHLD, inherited_action);
   sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
   const Failure failure = become(command_, pinning, childs_end.get());

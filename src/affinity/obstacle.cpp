@@ -98,7 +98,8 @@ std::optional<PinningObstacle> inspect(const std::string& path, int interpreters
       obstacle->description = text("runs in {}, which {}", quote(line.front()), obstacle->description);
     return obstacle;
   }
-  if (gains_privileges(path, status)) return PinningObstacle{"is setuid or otherwise gains privileges"};
+  if (gains_privileges(path, status))
+    return PinningObstacle{"is setuid or otherwise gains privileges", true, true};
   return start.starts_with(ELFMAG) ? inspect_elf(file, path) : std::nullopt;
 }
 

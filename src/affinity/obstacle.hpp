@@ -10,6 +10,8 @@ struct PinningObstacle {
   std::string description;  ///< Follows the program's name: "is linked statically".
   /// False if its loader would complain about the shim, or fail.
   bool tolerates_preload = true;
+  /// The kernel then also detaches counters from it.
+  bool gains_privileges = false;
 };
 
 /// Looks at the file that exec would run, following PATH and #! lines. What that file starts in turn is not

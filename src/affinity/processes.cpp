@@ -1,5 +1,7 @@
 #include "affinity/processes.hpp"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -94,6 +96,21 @@ pid_t parse_process_id(std::string_view number) {
   return id;
 }
 
+ProcessTree::ProcessTree(pid_t child)
+    : child_(child), members_{child}, strangers_(ids_in("/proc") - members_) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void ProcessTree::reap_orphans() const {
+  for (;;) {
+    siginfo_t ended{};
+    if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0 ||
+        ended.si_pid == child_)
+      return;
+    waitpid(ended.si_pid, nullptr, 0);
+  }
+}
+
 const IdSet& ProcessTree::refresh() {
   const IdSet alive = ids_in("/proc");
   std::map<pid_t, pid_t> parents;
@@ -103,7 +120,7 @@ const IdSet& ProcessTree::refresh() {
   for (std::size_t before = 0; before != members_.size();) {
     before = members_.size();
     for (const auto& [process, parent] : parents) {
-      if (members_.contains(parent)) members_.insert(process);
+      if (parent == getpid() || members_.contains(parent)) members_.insert(process);
     }
   }
   members_ = members_ & alive;

@@ -35,16 +35,20 @@ std::optional<std::string> variable_of(pid_t process, std::string_view name);
 /// Reads a process id, and checks that it is one of a running process and not of a thread in it.
 pid_t parse_process_id(std::string_view number);
 
-/// Follows a process and its descendants, those that lose their parent too.
+/// Follows a child of this process, which must have none of its own yet, and all its descendants. This
+/// process adopts those that lose their parent, since nothing else would tell them from strangers.
 class ProcessTree {
  public:
-  explicit ProcessTree(pid_t root) : members_{root} {}
+  explicit ProcessTree(pid_t child);
 
   /// Those that live now. Not every kernel lists a process's children, so this looks at each new process
   /// once.
   const IdSet& refresh();
+  /// Lets adopted processes that have ended disappear, as init would.
+  void reap_orphans() const;
 
  private:
+  pid_t child_;
   IdSet members_;
   IdSet strangers_;
 };

@@ -72,6 +72,7 @@ class Judge {
     for (const AuditedThread& thread : audit.threads) {
       busiest = std::max(busiest, thread.watched_cpu_seconds);
       ++threads_in_[thread.pid];
+      if (thread.role == Role::unknown && thread.intended) unreached_.insert(thread.pid);
     }
     for (const AuditedThread& thread : audit.threads) {
       if (!thread.actual) continue;
@@ -138,16 +139,18 @@ class Judge {
     }
   }
 
-  static std::string remedy_for_floating(const AuditedThread& thread) {
+  [[nodiscard]] std::string remedy_for_floating(const AuditedThread& thread) const {
     if (!thread.intended) return "start the program under pin, or use pin --pid";
     if (thread.is_overridden) return "switch off the program's own binding";
+    if (unreached_.contains(thread.pid)) {
+      return "pin's library is not in this program (it is static or setuid, or LD_PRELOAD was cleared), so "
+             "use pin --pid";
+    }
     if (thread.role == Role::main) return "--main now pins a main thread that has no workers";
     if (thread.role == Role::helper && !thread.library.empty())
       return text("to pin such threads, add --worker {}", thread.library);
     if (thread.role == Role::helper) return "check the skip mask";
-    if (thread.role == Role::openmp)
-      return "something changes OMP_PLACES or OMP_PROC_BIND after pin has set them";
-    return "pin cannot reach into static or setuid programs, so use pin --pid";
+    return "something changes OMP_PLACES or OMP_PROC_BIND after pin has set them";
   }
 
   void find_floating() {
@@ -226,6 +229,7 @@ class Judge {
   const Audit& audit_;
   const Topology& topology_;
   std::map<pid_t, int> threads_in_;
+  IdSet unreached_;  ///< Processes under pin whose threads the shim did not see.
   Threads busy_;
   Threads working_;  ///< Busy, or meant to be.
   std::vector<Finding> findings_;

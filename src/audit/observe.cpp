@@ -34,13 +34,14 @@ AuditedRun audit_command(Child& child, const PinRequest& request, ObserversLedge
   const CpuSet spare = own_affinity() - CpuSet(request.cpus);
   if (!spare.empty()) bind_thread(0, spare);
   ProcessTree tree(child.pid());
-  tree.refresh();  // The first is the slow one.
+
   Watch watch(true);
   const double start = monotonic_seconds();
   child.start();
   const ChildEnd end = child.wait([&] {
     const double before = monotonic_seconds();
     ledger.serve([&](bool is_awaited) { watch.look(tree.refresh(), is_awaited); });
+    tree.reap_orphans();
     // Often enough for short runs, and never for more than a small share of the time.
     const double after = monotonic_seconds();
     return std::max(std::clamp((after - start) / 20, 0.005, 1.0),

@@ -61,7 +61,10 @@ void Watch::look_at_threads(pid_t process, double now) {
 void Watch::look_at_pages(pid_t process, double now, bool is_last_chance) {
   Memory& memory = memory_[process];
   const std::uint64_t resident = resident_pages(process);
-  const bool has_grown = resident > memory.resident_when_counted + memory.resident_when_counted / 20;
+  // While it grows, in steps of 5%; once it has stopped, for less.
+  const std::uint64_t step = memory.resident_when_counted /
+                             (resident == std::exchange(memory.resident_before, resident) ? 1000 : 20);
+  const bool has_grown = resident > memory.resident_when_counted + step;
   if (resident == 0 || !(has_grown || is_last_chance || now > memory.counted_at + recount_interval_s)) return;
   memory.resident_when_counted = resident;
   memory.counted_at = now;

@@ -25,6 +25,7 @@ class Watch {
     PageCensus census{.reason = "the program ended before its pages could be counted"};
     std::uint64_t peak_pages = 0;
     std::uint64_t resident_when_counted = 0;
+    std::uint64_t resident_before = 0;
     double counted_at = 0;
   };
 

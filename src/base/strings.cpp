@@ -130,7 +130,9 @@ std::string suggest(std::string_view given, std::span<const std::string> valid) 
   std::size_t fewest = std::min<std::size_t>(3, (given.size() + 1) / 3) + 1;
   std::string suggestion;
   for (const std::string& name : valid) {
-    const std::size_t keystrokes = keystrokes_between(lower(given), lower(name));
+    const bool is_start = given.size() >= 4 && lower(name).starts_with(lower(given));
+    const std::size_t keystrokes =
+        std::min(keystrokes_between(lower(given), lower(name)), is_start ? 1 : fewest);
     if (keystrokes >= fewest) continue;
     fewest = keystrokes;
     suggestion = text("did you mean '{}'? ", name);

@@ -50,6 +50,9 @@ Group load_group(const std::string& request) {
     }
   }
   if (find_event(trim(request))) return group_of_events(request);
+  if (request.ends_with('/') && request.find('=') != std::string::npos) {
+    throw Error("cannot count the raw event " + quote(request), "perfctr -e lists the events that it knows");
+  }
   const bool looks_like_path = request.find('/') != std::string::npos || request.ends_with(suffix);
   if (looks_like_path || access(request.c_str(), F_OK) == 0) return parse_group(SourceFile::read(request));
   if (request.find(',') != std::string::npos) return group_of_events(request);

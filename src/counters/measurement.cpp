@@ -1,6 +1,7 @@
 #include "counters/measurement.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace numawise {
 namespace {
@@ -13,7 +14,7 @@ std::optional<double> total_from(const rusage& usage, const Event& event) {
   if (!event.is_software()) return std::nullopt;
   switch (event.config) {
     case PERF_COUNT_SW_CPU_CLOCK:
-    case PERF_COUNT_SW_TASK_CLOCK: return nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+    case PERF_COUNT_SW_TASK_CLOCK: return std::round(cpu_seconds(usage) * 1e9);
     case PERF_COUNT_SW_PAGE_FAULTS: return static_cast<double>(usage.ru_minflt + usage.ru_majflt);
     case PERF_COUNT_SW_PAGE_FAULTS_MIN: return static_cast<double>(usage.ru_minflt);
     case PERF_COUNT_SW_PAGE_FAULTS_MAJ: return static_cast<double>(usage.ru_majflt);
@@ -42,6 +43,10 @@ EventSeries sum_up(const Event& event, const std::vector<Count>& counts, const s
 }
 
 }  // namespace
+
+double cpu_seconds(const rusage& usage) {
+  return (nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime)) / 1e9;
+}
 
 std::string Series::reason() const {
   const auto missing = std::ranges::find_if(values, [](const Reading& reading) { return !reading.value; });

@@ -32,6 +32,9 @@ struct GroupResult {
   std::vector<Series> metrics{};
 };
 
+/// User and system time together.
+double cpu_seconds(const rusage& usage);
+
 /// `counts` is by counter, then by CPU. `usage` is the kernel's accounting of the same run; pass it only if
 /// the program was confined to the measured CPUs. It then supplies the totals that perf_event would not.
 GroupResult evaluate_group(const Group& group, std::span<const std::vector<Count>> counts, double seconds,

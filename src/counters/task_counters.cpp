@@ -1,6 +1,5 @@
 #include "counters/task_counters.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <cmath>
 #include <map>
@@ -46,9 +45,7 @@ TaskCounters::TaskCounters(PerfCalls& calls, pid_t task, const std::vector<Event
     }
     return counters;
   };
-  if (!std::ranges::all_of(events, &Event::is_software)) {
-    clocks_ = open_on_each_cpu({"dummy", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY});
-  }
+  clocks_ = open_on_each_cpu({"dummy", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY});
   for (const Event& event : events) counters_.push_back(open_on_each_cpu(event));
 }
 
@@ -80,6 +77,16 @@ std::vector<std::vector<Count>> TaskCounters::read() const {
       counts[event].push_back(read_one(event, cpu));
   }
   return counts;
+}
+
+std::optional<double> TaskCounters::counted_seconds() const {
+  double nanoseconds = 0;
+  for (const Counter& clock : clocks_) {
+    const std::optional<RawCount> presence = clock.descriptor ? calls_.read(clock.descriptor) : std::nullopt;
+    if (!presence) return std::nullopt;
+    nanoseconds += static_cast<double>(presence->running_ns);
+  }
+  return nanoseconds / 1e9;
 }
 
 std::string probe_event(PerfCalls& calls, const Event& event, int cpu) {

@@ -28,6 +28,9 @@ class TaskCounters {
   /// By event, then by CPU.
   [[nodiscard]] std::vector<std::vector<Count>> read() const;
 
+  /// How long the program ran on these CPUs while it was counted; null if the kernel does not say.
+  [[nodiscard]] std::optional<double> counted_seconds() const;
+
  private:
   struct Counter {
     Descriptor descriptor;

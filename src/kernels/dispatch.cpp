@@ -52,8 +52,12 @@ void keep_named(CompiledKernel& compiled, const std::string& name) {
   }
   std::erase_if(compiled.variants, [&](const CompiledVariant& each) { return each.name != name; });
   if (!compiled.variants.empty()) return;
+  const auto reordered = std::ranges::find_if(names, [&](const std::string& each) {
+    return std::ranges::is_permutation(split(each, '_'), split(name, '_'));
+  });
+  const std::string meant = reordered != names.end() ? *reordered : name;
   throw Error(text("{} has no variant {}", kernel.name, quote(name)),
-              text("{}bench -l {} lists them", suggest(name, names), kernel.name));
+              text("{}bench -l {} lists them", suggest(meant, names), kernel.name));
 }
 
 }  // namespace

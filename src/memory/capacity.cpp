@@ -53,7 +53,9 @@ std::optional<NodeMemory> read_node_memory(int node) {
   const auto table = read_system_text(text("/sys/devices/system/node/node{}/meminfo", node));
   if (!table) return std::nullopt;
   const auto field = [&](const char* key) { return field_number(*table, key).value_or(0); };
-  return NodeMemory{field("MemFree"), field("Active(file)") + field("Inactive(file)"), field("Mapped")};
+  // "Mapped" includes shared memory, which is no part of the file lists.
+  return NodeMemory{field("MemFree"), field("Active(file)") + field("Inactive(file)"),
+                    field("Mapped") - std::min(field("Mapped"), field("Shmem"))};
 }
 
 std::optional<std::uint64_t> cgroup_headroom_bytes() {

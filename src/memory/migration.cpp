@@ -39,8 +39,10 @@ std::map<std::uintptr_t, std::uintptr_t> mapping_ends(pid_t process) {
   return ends;
 }
 
+/// Those that can move: not the zero page, and none that another process has too.
 std::vector<std::uintptr_t> resident_pages(const Descriptor& pagemap, std::uintptr_t from,
                                            std::uintptr_t to) {
+  constexpr std::uint64_t present_and_exclusive = std::uint64_t{1} << 63U | std::uint64_t{1} << 56U;
   const std::size_t page = page_size_bytes();
   std::vector<std::uint64_t> entries((to - from) / page);
   const auto offset = static_cast<off_t>(from / page * sizeof(std::uint64_t));
@@ -49,7 +51,7 @@ std::vector<std::uintptr_t> resident_pages(const Descriptor& pagemap, std::uintp
   }
   std::vector<std::uintptr_t> pages;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if (entries[i] >> 63U != 0) pages.push_back(from + i * page);
+    if ((entries[i] & present_and_exclusive) == present_and_exclusive) pages.push_back(from + i * page);
   }
   return pages;
 }

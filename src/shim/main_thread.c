@@ -12,6 +12,7 @@ static int (*next_sched_setaffinity)(pid_t, size_t, const cpu_set_t*);
 static int (*next_pthread_setaffinity)(pthread_t, size_t, const cpu_set_t*);
 static atomic_bool is_pinned;
 static atomic_bool program_set_a_mask;
+static atomic_bool left_list_by_itself;
 
 void set_up_main_thread(void) {
   next_sched_setaffinity = next_function("sched_setaffinity", "GLIBC_2.3.4");
@@ -21,9 +22,15 @@ void set_up_main_thread(void) {
 void reset_main_thread_after_fork(void) {
   is_pinned = false;
   program_set_a_mask = false;
+  left_list_by_itself = false;
 }
 
 bool is_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
+
+static bool main_thread_has_whole_list(const Settings* config) {
+  Mask mask;
+  return read_mask(getpid(), &mask) && masks_equal(&mask, &config->whole);
+}
 
 /* Null unless the program was linked with these runtimes. The second is
  * tbb::this_task_arena::max_concurrency. */
@@ -41,12 +48,13 @@ static void let_runtimes_count_cpus(void) {
 
 void pin_main_thread(const Settings* config, bool is_for_runtime) {
   if (atomic_exchange(&is_pinned, true)) return;
-  Mask mask;
-  if (!read_mask(getpid(), &mask) || !masks_equal(&mask, &config->whole)) return;
+  if (!main_thread_has_whole_list(config)) return;
   if (!is_for_runtime) let_runtimes_count_cpus();
-  mask = mask_of_cpu(config->cpus[0]);
+  const Mask mask = mask_of_cpu(config->cpus[0]);
   write_mask(getpid(), &mask);
 }
+
+bool main_thread_left_list_by_itself(void) { return left_list_by_itself; }
 
 bool main_thread_bound_itself(void) {
   if (is_any_library_loaded(openmp_runtimes)) return false;
@@ -54,10 +62,15 @@ bool main_thread_bound_itself(void) {
 }
 
 INTERPOSED int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t* mask) {
-  settings(); /* It must see the mask that the process started with. */
+  const Settings* config = settings(); /* It must see the mask that the process started with. */
   program_set_a_mask = true;
   record_runtime_binding();
-  return next_sched_setaffinity(thread, size, mask);
+  const bool is_the_programs =
+      config != NULL && !is_pinned && (left_list_by_itself || main_thread_has_whole_list(config));
+  const int status = next_sched_setaffinity(thread, size, mask);
+  /* Libraries that probe the machine put the mask back afterwards. */
+  if (is_the_programs) left_list_by_itself = !main_thread_has_whole_list(config);
+  return status;
 }
 
 /* libgomp binds the main thread as it loads. A library that sizes itself by that mask afterwards would find

@@ -1,4 +1,5 @@
 /* Tells workers from helpers by the module that holds a thread's start routine. No symbols are needed. */
+#include <dlfcn.h>
 #include <link.h>
 #include <string.h>
 
@@ -21,6 +22,16 @@ static bool is_among(const char* module, const char* names) {
   return false;
 }
 
+/* module_of() gives "" for the executable, and for code that belongs to no file, such as a JIT compiler's.
+ * dladdr would search the symbol table too, and would wait for a dlopen that may be waiting for this thread.
+ */
+#if __GLIBC_PREREQ(2, 35)
+/* It takes no lock, so it is safe in a child of fork whatever the parent's other threads were doing. */
+static const char* module_of(const void* address) {
+  struct dl_find_object found;
+  return _dl_find_object((void*)address, &found) == 0 ? file_name(found.dlfo_link_map->l_name) : "";
+}
+#else
 typedef struct {
   uintptr_t address;
   const char* module;
@@ -39,13 +50,12 @@ static int check_for_address(struct dl_phdr_info* module, size_t size, void* dat
   return 0;
 }
 
-/* "" for the executable, and for code that belongs to no file, such as a JIT compiler's. dladdr would search
- * the symbol table too, and would wait for a dlopen that may itself be waiting for this thread. */
 static const char* module_of(const void* address) {
   Search search = {(uintptr_t)address, ""};
   dl_iterate_phdr(check_for_address, &search);
   return search.module;
 }
+#endif
 
 static Role role_in(const char* module) {
   const Settings* config = settings();

@@ -110,6 +110,9 @@ bool is_main_thread(void);
 /* Moves the main thread to entry 0, the first time only, unless something else has bound it.
  * `is_for_runtime`: OpenMP or TBB is creating a thread, and must not be called back. */
 void pin_main_thread(const Settings* config, bool is_for_runtime);
+/* Whether the program narrowed its main thread's mask before pinning did. Even entry 0 is then its own
+ * choice. */
+bool main_thread_left_list_by_itself(void);
 /* For a process with one thread, on entry 0: whether it put itself there, as taskset does. */
 bool main_thread_bound_itself(void);
 

@@ -99,7 +99,7 @@ bool is_mask_from_pinning(const Settings* config, const Mask* mask) {
   if (cpu == NO_CPU) return false;
   if (is_openmp_thread) return mask_has(&config->whole, cpu);
   /* In a child of fork or vfork any thread has become the main one, and still has its own CPU. */
-  return cpu == own_cpu || (cpu == config->cpus[0] && is_main_thread());
+  return cpu == own_cpu || (cpu == config->cpus[0] && is_main_thread() && !main_thread_left_list_by_itself());
 }
 
 static bool names_cpus(const pthread_attr_t* attributes) {

@@ -46,7 +46,8 @@ const CompiledVariant& choose_fastest(StreamArrays& arrays, const StreamPlan& pl
   };
   std::vector<Entry> entries;
   for (const CompiledVariant& variant : plan.candidates.variants) entries.push_back({&variant});
-  const double sweep_bytes = static_cast<double>(plan.size_bytes() / plan.lines * lines);
+  const auto sweep_bytes =
+      static_cast<double>(lines * line_elements * plan.candidates.kernel.bytes() * plan.cpus.size());
   const auto fastest_first = [](const Entry& a, const Entry& b) { return a.bytes_per_s > b.bytes_per_s; };
 
   for (std::size_t remaining = entries.size(); remaining > 1; remaining = (remaining + 1) / 2) {

@@ -132,7 +132,9 @@ def test_a_plan_runs_nothing():
         ("-t copy --samples 0", "from 1 to"),
         ("-t copy -s 1s -i 1", "exclude each other"),
         ("-t copy --placement membind:999", "there is no node 999"),
-        ("--size 1MB", "no kernel"),
+        ("-a --size 1MB", "needs -t"),
+        ("-q", "no kernel"),
+        ("-t copy_scalar_mem", "did you mean 'copy_mem_scalar'?"),
     ],
 )
 def test_bad_requests_name_what_is_valid(arguments, message):

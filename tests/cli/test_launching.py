@@ -69,6 +69,15 @@ def test_signals_reach_the_command(wrapper, name):
         assert (process.stdout.read(), process.wait()) == (f"got {name}\n", 9)
 
 
+def test_killing_the_wrapper_leaves_no_orphan(wrapper):
+    command = [*map(str, wrapper), "sh", "-c", "echo ready; exec sleep 100"]
+    with subprocess.Popen(command, env=ENVIRONMENT, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.kill()
+        process.communicate(timeout=30)  # The pipe stays open as long as the command lives.
+    assert process.returncode == -signal.SIGKILL
+
+
 def test_the_command_inherits_no_descriptor_signal_state_or_limit_of_ours(wrapper):
     probe = ["sh", "-c", "ls /proc/$$/fd; ulimit -n; exec grep -E 'Sig(Blk|Ign)' /proc/self/status"]
     low_limit = ["sh", "-c", 'ulimit -S -n 200; exec "$@"', "-"]

@@ -4,11 +4,14 @@ import csv
 import functools
 import io
 import json
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
+import probes
 from support import BUILD, HELLO, document, output, refusal, run, unavailable, unprivileged
 
 START_UP_FAULTS = 400
@@ -67,6 +70,24 @@ def test_lower_case_c_counts_there_and_pins_nothing(counting, measure, two_cpus)
     a, b = two_cpus
     result = measure("-c", f"P:{a}", "-g", "page-faults", "taskset", "-c", b, HELLO)
     assert result["groups"][0]["events"][0]["total"] < START_UP_FAULTS
+
+
+def test_work_on_other_cpus_gets_a_warning(counting, two_cpus):
+    a, b = two_cpus
+    work = [probes.work(), "parallel", 1, 0.1]
+    assert "CPU time was counted" in run("perfctr", "-c", f"P:{a}", "taskset", "-c", b, *work).stderr
+    assert run("perfctr", "-C", f"P:{a},{b}", *work).stderr == ""
+
+
+def test_a_setuid_program_has_no_false_zeros(measure, tmp_path):
+    if not unprivileged() or os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
+        pytest.skip("needs root, and a temporary directory that honours setuid")
+    probe = Path(shutil.copy(HELLO, tmp_path / "setuid"))
+    os.chown(probe, 65534, 0)
+    probe.chmod(0o4700)
+    (faults,) = measure("-C", "N:0", "-g", "page-faults", probe)["groups"][0]["events"]
+    assert (faults["values"], faults["source"]) == ([None], "rusage")
+    assert faults["total"] >= 1000 and "setuid" in faults["reason"]
 
 
 def test_hardware_events_count_or_say_why_not(measure):
@@ -160,6 +181,8 @@ def test_bad_requests_name_what_is_valid(tmp_path):
     )
     assert "did you mean 'cycles'?" in refusal("perfctr", "-g", "faults,cylces", "true")
     assert "No such file" in refusal("perfctr", "-g", "./absent.txt", "true")
+    assert "was not run" in refusal("perfctr", "-e", "cycles", "true")
+    assert "raw event" in refusal("perfctr", "-g", "cpu/event=0xc7/", "true")
     assert "counted twice" in refusal("perfctr", "-C", "N:0,0", "true")
     assert "exclude each other" in refusal("perfctr", "-C", "0", "-c", "0", "true")
     (tmp_path / "big.txt").write_text("#" * 1_000_001)

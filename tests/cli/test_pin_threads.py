@@ -35,7 +35,8 @@ def test_a_skipped_thread_keeps_the_list_and_uses_no_entry(pinned, two_cpus):
 def test_a_program_that_pins_itself_is_left_alone(pinned, two_cpus):
     a, b = two_cpus
     assert pinned(probes.threads(), "attribute", a)["t1"] == [a]
-    assert pinned(probes.threads(), "self", b) == in_order([b, b, b])
+    for cpu in (a, b):
+        assert pinned(probes.threads(), "self", cpu) == in_order([cpu] * 3)
 
 
 def test_std_thread(pinned, two_cpus):

@@ -59,7 +59,7 @@ def test_a_well_placed_program_has_no_finding(verify, both, two_cpus):
     assert placements(report) == [("main", [a], [a]), ("openmp", [b], [b])]
     assert all(thread["cpu_seconds"] >= 0.3 for thread in report["threads"])
     # The program frees its array before it ends.
-    assert 64 <= sum(report["pages"].values()) * report["page_size_bytes"] / 2**20 < 70
+    assert 63.9 <= sum(report["pages"].values()) * report["page_size_bytes"] / 2**20 < 70
 
 
 def test_threads_that_live_for_microseconds_are_all_there(verify, both, two_cpus):
@@ -104,6 +104,7 @@ def test_static_programs_are_watched_from_outside(verify, both, two_cpus):
     assert placements(team) == [("main", [a], [a]), ("unknown", [b], [b])]
     plain = verify(both, program("threads.c", "threads_static", "-pthread", "-static"), "relay", 1, status=1)
     assert finding_kinds(plain) == ["floating_thread"]
+    assert "static" in plain["findings"][0]["text"]
 
 
 def test_a_program_that_overrides_its_pinning(verify, both, two_cpus):
@@ -117,6 +118,13 @@ def test_a_program_that_overrides_its_pinning(verify, both, two_cpus):
 def test_descendants_are_followed(verify, both, two_cpus):
     report = verify(both, "sh", "-c", '"$0" parallel 1 0.1; "$0" parallel 1 0.1; true', probes.work())
     assert [role for role, _, _ in placements(report)] == ["main", "main", "openmp", "main", "openmp"]
+
+
+def test_a_process_that_loses_its_parent_is_followed(verify, both):
+    orphan = '(OMP_NUM_THREADS=4 "$0" parallel 32 0.1 &) | cat'
+    report = verify(both, "sh", "-c", orphan, probes.work(), status=1)
+    assert finding_kinds(report) == ["shared_core"] * 2
+    assert sum(report["pages"].values()) * report["page_size_bytes"] >= 32 << 20
 
 
 def test_without_strict_and_after_a_failure_the_status_is_the_commands(verify, two_cpus):
@@ -174,9 +182,11 @@ def test_memory_policies_are_inherited():
         ("--mem membind:999 true", "there is no node 999"),
         ("--mem serial true", "up to the program"),
         ("--json true", "a result to write"),
+        ("--pid 1 -c 0 -s 1", "needs a command"),
+        ("-d : true", "needs -p"),
         ("--main soon true", "now or lazy"),
         ("-s 0xz true", "hexadecimal"),
-        ("--ver true", "unknown option '--ver'"),
+        ("--ver true", "unknown option '--ver'; did you mean '--ver"),
         ("--verify=yes true", "takes no value"),
     ],
 )

@@ -50,8 +50,10 @@ def test_sets_agree_with_hwloc_calc(machine):
     for level in (1, 2, 3):
         caches = [c["cpus"] for c in topology["caches"] if c["level"] == level and c["type"] != "instruction"]
         assert caches == [group for group in hwloc_groups(machine, f"l{level}cache") if group]
-        if machine:
-        assert [cpu["id"] for cpu in topology["cpus"] if cpu["allowed"]] == sorted(numbers(output(*calc, "--po", "-I", "pu", "all")))
+    if machine:
+        assert [cpu["id"] for cpu in topology["cpus"] if cpu["allowed"]] == sorted(
+            numbers(output(*calc, "--po", "-I", "pu", "all"))
+        )
     nodes = hwloc_groups(machine, "numanode")
     assert len(topology["numa_nodes"]) == len(nodes)
     owners = [node["cpus"] for node in topology["numa_nodes"] if node["cpus"]]

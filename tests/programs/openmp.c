@@ -18,12 +18,14 @@ static void* idle(void* unused) {
   return unused;
 }
 
+static void run_silent_team(int size) {
+#pragma omp parallel num_threads(size)
+  sched_yield();
+}
+
 static void resize_teams(void) {
-  const int sizes[] = {omp_get_max_threads() + 2, 1};
-  for (int i = 0; i < 2; ++i) {
-#pragma omp parallel num_threads(sizes[i])
-    sched_yield();
-  }
+  run_silent_team(omp_get_max_threads() + 2);
+  run_silent_team(1);
 }
 
 int main(int argc, char** argv) {

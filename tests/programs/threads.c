@@ -118,13 +118,15 @@ static void start_child(int way) {
   char* arguments[] = {(char*)self, "child", number, NULL};
   setenv("SELF", self, 1);
   setenv("WAY", number, 1);
-  pid_t child = 0;
-  if (way == 0 && (child = fork()) == 0) _exit(execv(self, arguments));
-  if (way == 1 && (child = vfork()) == 0) _exit(execl(self, self, "child", number, NULL));
+  pid_t child = -1;
+  if (way == 0 || way == 5) child = fork();
+  if (way == 1) child = vfork();
+  if (child == 0 && way == 0) _exit(execv(self, arguments));
+  if (child == 0 && way == 1) _exit(execl(self, self, "child", number, NULL));
   if (way == 2) posix_spawn(&child, self, NULL, NULL, arguments, environ);
   if (way == 3 && system("\"$SELF\" child $WAY") != 0) abort();
   if (way == 4) pclose(popen("\"$SELF\" child $WAY", "w"));
-  if (way == 5 && (child = fork()) == 0) {
+  if (child == 0) {
     report("child", way);
     _exit(0);
   }

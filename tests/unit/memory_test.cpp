@@ -45,6 +45,12 @@ TEST_CASE("a placement that cannot hold is refused") {
   CHECK_REFUSED(name_of("serial:0"), "no nodes");
 }
 
+TEST_CASE("shared memory does not pass for page cache that is in use") {
+  const FakeSystem system;
+  system.write("/sys/devices/system/node/node0/meminfo", "Node 0 Mapped: 901 kB\nNode 0 Shmem: 900 kB");
+  CHECK(read_node_memory(0).value_or(NodeMemory()).mapped_bytes == 1024);
+}
+
 TEST_CASE("a working set is held against the machine, the cgroups above and the bound nodes") {
   const FakeSystem system;
   system.write("/proc/meminfo", "MemAvailable: 10000000 kB");

@@ -22,7 +22,7 @@ Usage usage() {
                       {"", "stores", "KIND", "choose among auto (default), regular or nt stores"},
                       {"", "plain", "", "choose among variants with one address stream and\nno prefetch"},
                       {"", "samples", "N", "how many samples to take (default: 15)"},
-                      {"s", "runtime", "TIME", "what the samples should take in all (default: 0.3s)"},
+                      {"s", "duration", "TIME", "what the samples should take in all (default: 0.3s)"},
                       {"i", "iters", "N", "sweeps in each sample, in place of -s"},
                       {"", "oversubscribe", "", "let threads share a CPU"},
                       {"a", "all", "", "list the kernels"},
@@ -43,6 +43,10 @@ Examples:
 int run(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   tool.allow_one_of({"test", "all", "list", "printdomains"});
+  for (const char* option :
+       {"cpus", "size", "placement", "stores", "plain", "samples", "duration", "iters", "oversubscribe"}) {
+    tool.require(option, arguments.has("test"), "-t KERNEL");
+  }
   const Output output(tool);
   if (const auto kernel = arguments.value("test")) return run_stream_command(tool, output, *kernel);
   if (const auto kernel = arguments.value("list")) {

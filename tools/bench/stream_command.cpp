@@ -12,12 +12,12 @@ namespace numawise {
 namespace {
 
 Sampling requested_sampling(const Tool& tool) {
-  tool.allow_one_of({"runtime", "iters"});
+  tool.allow_one_of({"duration", "iters"});
   const Arguments& arguments = tool.arguments();
   Sampling sampling;
   if (const auto samples = arguments.value("samples"))
     sampling.samples = parse_count(*samples, 1'000'000, "--samples");
-  if (const auto time = arguments.value("runtime")) sampling.total_seconds = parse_seconds(*time);
+  if (const auto time = arguments.value("duration")) sampling.total_seconds = parse_seconds(*time);
   if (const auto sweeps = arguments.value("iters"))
     sampling.sweeps = parse_count(*sweeps, 1'000'000'000'000, "-i");
   return sampling;

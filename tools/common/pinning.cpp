@@ -17,6 +17,10 @@ void add_pinning_options(Usage& usage) {
        {"s", "skip", "MASK", "hexadecimal; bit i leaves the i-th thread created\non the whole list"}});
 }
 
+void require_for_pinning_options(const Tool& tool, bool is_met, std::string_view need) {
+  for (const char* option : {"main", "worker", "helper", "skip"}) tool.require(option, is_met, need);
+}
+
 PinRequest pin_request(const Tool& tool, const CpuList& cpus) {
   const Arguments& arguments = tool.arguments();
   const std::string main = lower(arguments.value("main").value_or("lazy"));

@@ -64,6 +64,12 @@ void Tool::require(std::string_view option, bool is_met, std::string_view need) 
     throw Error(text("--{} needs {}", option, need), text("see {} -h", name_));
 }
 
+void Tool::refuse_command_with(std::string_view option) const {
+  if (!arguments_.has(option) || arguments_.command.empty()) return;
+  throw Error(text("--{} takes no command, so {} was not run", option, quote(arguments_.command.front())),
+              text("leave out one of the two, or see {} -h", name_));
+}
+
 int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&)) {
   try {
     add_shared_options(usage);

@@ -31,6 +31,9 @@ class Tool {
   /// Throws if `option` is given and `is_met` is false. `need` completes "--option needs ...".
   void require(std::string_view option, bool is_met, std::string_view need) const;
 
+  /// Throws if `option` is given together with a command, which would not be run.
+  void refuse_command_with(std::string_view option) const;
+
  private:
   std::string_view name_;
   Arguments arguments_;

@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "affinity/child.hpp"
+#include "affinity/obstacle.hpp"
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -57,6 +60,24 @@ ChosenCpus requested_cpus(const Tool& tool) {
               "name each CPU once");
 }
 
+/// Counters that did not see the program read as small numbers, which must not pass for results.
+void account_for_lost_time(const Tool& tool, std::vector<std::vector<Count>>& counts,
+                           std::optional<double> counted_seconds, const ChildEnd& end) {
+  const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(tool.arguments().command.front());
+  if (obstacle && obstacle->gains_privileges) {
+    for (std::vector<Count>& event : counts) {
+      std::ranges::fill(event, Count{Reading::missing("the kernel detaches counters from a setuid program")});
+    }
+    return;
+  }
+  // Starting and ending are never counted, and take a little time too.
+  const double used = cpu_seconds(end.usage);
+  if (!counted_seconds || (*counted_seconds > 0 && (*counted_seconds > used / 2 || used < 0.02))) return;
+  tool.warn(
+      text("only {} of the command's CPU time was counted; the rest ran on other CPUs or in a setuid program",
+           Cell::percent(used > 0 ? *counted_seconds / used : 0).shown));
+}
+
 int measure(const Tool& tool, const Output& output, const std::vector<Group>& groups,
             const ChosenCpus& chosen) {
   std::vector<Event> events;
@@ -75,8 +96,11 @@ int measure(const Tool& tool, const Output& output, const std::vector<Group>& gr
   std::optional<TaskCounters> counters(std::in_place, kernel, child.pid(), events, chosen.cpus);
   child.start();
   const ChildEnd end = child.wait();
-  const std::vector<std::vector<Count>> counts = counters->read();
+  std::vector<std::vector<Count>> counts = counters->read();
+  const std::optional<double> counted_seconds = counters->counted_seconds();
   counters.reset();  // They may have used up every descriptor, and the report needs some.
+
+  account_for_lost_time(tool, counts, counted_seconds, end);
 
   const bool was_confined = pins || CpuSet(chosen.cpus) == chosen.topology.allowed_cpus();
   CounterRun run{tool.arguments().command, chosen.cpus, end.seconds};
@@ -95,6 +119,8 @@ int run(const Tool& tool) {
   tool.allow_one_of({"pin", "cpus"});
   tool.allow_one_of({"groups", "events", "explain"});
   refuse_command_when_planning(tool);
+  for (const char* listing : {"groups", "events", "explain"}) tool.refuse_command_with(listing);
+  require_for_pinning_options(tool, arguments.has("pin"), "-C, which pins");
   const Output output(tool);
   if (arguments.has("groups")) {
     output.write(groups_listing());

@@ -1,6 +1,5 @@
 #include "affinity/launch.hpp"
-#include "base/format.hpp"
-#include "base/strings.hpp"
+
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
 #include "pin/commands.hpp"
@@ -70,11 +69,9 @@ void check_combination(const Tool& tool, bool prints) {
   tool.allow_one_of({"sweep", "status", "pid"});
   for (const char* option : {"cpus", "interleave", "membind", "mem"}) tool.allow_one_of({"status", option});
   refuse_command_when_planning(tool);
-  for (const char* option : {"print", "explain", "export", "status", "pid"}) {
-    if (!runs || !arguments.has(option)) continue;
-    throw Error(text("--{} takes no command, so {} was not run", option, quote(arguments.command.front())),
-                "leave out one of the two");
-  }
+  for (const char* option : {"print", "explain", "export", "status", "pid"}) tool.refuse_command_with(option);
+  require_for_pinning_options(tool, runs || prints, "a command to start");
+  tool.require("delimiter", prints && !arguments.has("export"), "-p, without --export");
   tool.require("strict", arguments.has("verify") || arguments.has("status"), "--verify or --status");
   tool.require("pid", arguments.has("cpus"), "-c EXPR");
   tool.require("no-numa-balancing", runs || prints,
