@@ -107,20 +107,25 @@ def program(source, name, *flags, compiler=None):
     return target
 
 
+def unpacked(architecture, *packages):
+    """A directory with Debian's packages and their dependencies, none of them installed."""
+    directory = BUILD / "sysroots" / f"{packages[0]}-{architecture}"
+    if not (directory / "complete").exists():
+        fetched = run(ROOT / "tests/rig/sysroot", architecture, directory, *packages, timeout=600)
+        if fetched.returncode != 0:
+            unavailable(f"Debian's {packages[0]} for {architecture} is not to be had: {fetched.stderr}")
+        (directory / "complete").touch()
+    return directory
+
+
 @functools.cache
 def arm64_build():
     """The build tree of perfctr and bench for aarch64, and the directory of the libraries that they need."""
     if os.uname().machine == "aarch64":
         return BUILD, Path("/usr/lib/aarch64-linux-gnu")
     require("aarch64-linux-gnu-g++")
-    build, sysroot = BUILD / "arm64", BUILD / "arm64-sysroot"
+    build, sysroot = BUILD / "arm64", unpacked("arm64", "libhwloc-dev", "libfmt-dev", "nlohmann-json3-dev")
     libraries = sysroot / "usr/lib/aarch64-linux-gnu"
-    if not (sysroot / "complete").exists():
-        packages = ["libhwloc-dev", "libfmt-dev", "nlohmann-json3-dev"]
-        fetched = run(ROOT / "tests/rig/sysroot", "arm64", sysroot, *packages, timeout=600)
-        if fetched.returncode != 0:
-            unavailable(f"Debian's arm64 libraries are not to be had: {fetched.stderr}")
-        (sysroot / "complete").touch()
     output(
         *("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={build}", "programs", "WERROR=1"),
         *("CC=aarch64-linux-gnu-gcc", "CXX=aarch64-linux-gnu-g++", "AR=aarch64-linux-gnu-ar"),
