@@ -6,7 +6,7 @@ UNIT := $(BUILD)/tests/unit
 PYTHON ?= $(shell /usr/bin/python3 -c 'import pytest' 2>/dev/null && echo /usr/bin/python3 || echo python3)
 PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 # Each guest is one thread, so they run side by side. The other tests want the CPUs to themselves.
-guest_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo -n 2 --dist loadfile)
+guest_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=2 --dist=loadfile)
 CATCH_LIBS = $(shell $(PKG_CONFIG) --libs catch2 2>/dev/null)
 
 $(UNIT): $(call objects,$(wildcard tests/unit/*.cpp)) $(LIBRARY)
