@@ -49,8 +49,6 @@ OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
 # Without iostreams and locales, which output must ignore anyway and which slow every start.
 LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0 -DJSON_NO_IO
 OWN_CXXFLAGS = -std=c++20 $(LEAN) -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
-# Generated kernels ignore CFLAGS: their instructions are the product. See src/kernels/vector_ops.h.
-KERNEL_CFLAGS = -O2 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
@@ -64,37 +62,17 @@ $(BUILD)/obj/src/shim/%.c.o: src/shim/%.c Makefile
 
 -include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/kernels/*.d)
 
-# --- Kernels, generated from text ---
-
-KERNELS := $(sort $(basename $(notdir $(wildcard bench-kernels/*.txt))))
-KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) all-kernels)
-KERNELGEN_SOURCES := tools/kernelgen/main.cpp $(wildcard src/base/*.cpp src/formula/*.cpp) \
-  $(addprefix src/kernels/,kernel.cpp variant.cpp emit.cpp)
-
-$(BUILD)/libexec/kernelgen: $(call objects,$(KERNELGEN_SOURCES))
-	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ -o $@
-
-$(BUILD)/kernels/%.c: bench-kernels/%.txt $(KERNELGEN)
-	$(call step,GEN)
-	$(Q)$(KERNELGEN) kernel $@ $<
-
-$(BUILD)/kernels/all-kernels.c: bench-kernels $(KERNELGEN)
-	$(call step,GEN)
-	$(Q)$(KERNELGEN) index $@ $(KERNELS)
-
-$(BUILD)/kernels/%.o: $(BUILD)/kernels/%.c Makefile
-	$(call step,CC)
-	$(Q)$(CC) $(OWN_CFLAGS) $(KERNEL_CFLAGS) -MMD -MP -c $< -o $@
+# The parts with rules of their own. Each adds what it installs to PARTS, as paths below $(BUILD).
+include $(sort $(wildcard mk/*.mk))
 
 # --- Libraries and programs ---
 
 TOOLS := topo pin perfctr bench
 LIBRARY := $(BUILD)/lib/libnumawise.a
 SHIM := $(BUILD)/lib/libnumawise-pin.so
-GROUP_FILES := $(wildcard groups/*.txt)
-INSTALLED := $(TOOLS:%=bin/%) lib/libnumawise-pin.so $(GROUP_FILES:%=share/numawise/%)
-MAN_PAGES := $(notdir $(wildcard man/*.[157]))
+DATA_FILES := $(wildcard groups/*.txt data/*.txt)
+INSTALLED := $(TOOLS:%=bin/%) lib/libnumawise-pin.so $(DATA_FILES:%=share/numawise/%) $(PARTS)
+MAN_PAGES := $(notdir $(wildcard man/*.[1357]))
 # The shared libstdc++ alone would add a third to the time that taskset takes.
 LINK_FLAGS = -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed -pthread
 
@@ -114,7 +92,7 @@ $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,$$(wildcard tools/$$*
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(HWLOC_LIBS) -o $@
 
-$(BUILD)/share/numawise/groups/%: groups/%
+$(DATA_FILES:%=$(BUILD)/share/numawise/%): $(BUILD)/share/numawise/%: %
 	@mkdir -p $(@D) && cp $< $@
 
 $(BUILD)/examples/%: examples/%.c Makefile
@@ -137,6 +115,8 @@ uninstall:
 	$(Q)for file in $(INSTALLED) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))); do \
 	  rm -f '$(DESTDIR)$(PREFIX)'/$$file || exit; \
 	done
-	$(Q)rmdir '$(DESTDIR)$(PREFIX)'/share/numawise/groups '$(DESTDIR)$(PREFIX)'/share/numawise 2>/dev/null || true
+	$(Q)for own in share/numawise include/numawise lib/numawise; do \
+	  find '$(DESTDIR)$(PREFIX)'/$$own -type d -empty -delete 2>/dev/null || true; \
+	done
 
 include tests/tests.mk

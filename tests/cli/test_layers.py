@@ -10,7 +10,7 @@ def test_each_directory_includes_only_lower_layers():
         r"^\| (\d) \| `\w+/([\w*]+)`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
     )
     layers = {name: int(layer) for layer, name in table}
-    sources = [*ROOT.glob("src/*/*"), *ROOT.glob("tools/*/*")]
+    sources = [path for top in ("src", "tools") for path in ROOT.glob(f"{top}/*/*") if path.is_file()]
     assert sources
     for source in sources:
         own = source.parent.name

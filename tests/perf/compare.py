@@ -1,13 +1,19 @@
 """make bench: the speed targets, each as paired runs beside its peer. Run it on a quiet machine."""
 
 import argparse
+import importlib
 import sys
+from pathlib import Path
 
-import overheads
-import streaming
 from paired import BUILD, output
 
-SUITES = {"overheads": overheads.comparisons, "streaming": streaming.comparisons}
+# Each other module here that has comparisons() is a suite.
+MODULES = sorted(path.stem for path in Path(__file__).parent.glob("*.py") if path.stem != "compare")
+SUITES = {
+    name: module.comparisons
+    for name in MODULES
+    if hasattr(module := importlib.import_module(name), "comparisons")
+}
 
 
 def main() -> int:
