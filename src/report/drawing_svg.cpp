@@ -1,10 +1,8 @@
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/strings.hpp"
 #include "report/drawing_layout.hpp"
-#include "report/report.hpp"
+#include "report/svg.hpp"
 
 namespace numawise {
 namespace {
@@ -15,20 +13,6 @@ constexpr std::size_t character_width = 8;
 constexpr std::size_t line_height = 16;
 constexpr std::size_t padding = 4;
 constexpr std::size_t margin = 16;
-
-/// Other than ASCII is shown as escapes, since one invalid byte makes a viewer refuse the whole file.
-std::string escaped(std::string_view shown) {
-  std::string out;
-  for (const char c : printable(shown)) {
-    const auto code = static_cast<unsigned char>(c);
-    if (code >= 0x80) {
-      out += text("\\x{:02x}", code);
-    } else {
-      out += c == '<' || c == '>' || c == '&' ? text("&#{};", code) : std::string(1, c);
-    }
-  }
-  return out;
-}
 
 const char* colour_of(Drawing::Tone tone) {
   switch (tone) {
@@ -44,7 +28,7 @@ class Picture {
  public:
   void caption(std::size_t x, std::size_t top, const std::string& shown, bool is_bold) {
     body_ += text("<text x=\"{}\" y=\"{}\"{}>{}</text>\n", x, top + line_height - padding,
-                  is_bold ? " font-weight=\"bold\"" : "", escaped(shown));
+                  is_bold ? " font-weight=\"bold\"" : "", svg_escaped(shown));
     right_ = std::max(right_, x + shown.size() * character_width);
   }
 
@@ -68,7 +52,7 @@ class Picture {
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
         "font-family=\"monospace\" font-size=\"13\">\n<title>{2}</title>\n"
         "<rect width=\"{0}\" height=\"{1}\" fill=\"#fafafa\"/>\n{3}</svg>\n",
-        right_ + margin, bottom + margin, escaped(title), body_);
+        right_ + margin, bottom + margin, svg_escaped(title), body_);
   }
 
  private:
@@ -80,7 +64,7 @@ class Picture {
     for (const std::string& line : piece.box.lines) {
       top += line_height;
       body_ += text("<text x=\"{}\" y=\"{}\" text-anchor=\"middle\">{}</text>\n", x + width / 2, top,
-                    escaped(line));
+                    svg_escaped(line));
     }
     right_ = std::max(right_, x + width);
   }
@@ -107,13 +91,6 @@ std::string to_svg(const Drawing& drawing) {
   for (const std::string& line : drawing.legend)
     picture.caption(margin, std::exchange(top, top + line_height), line, false);
   return picture.finish(drawing.title, top);
-}
-
-std::string to_svg(const Report& report) {
-  for (const Block& block : report.blocks) {
-    if (const auto* drawing = std::get_if<Drawing>(&block)) return to_svg(*drawing);
-  }
-  throw Error("this result has no drawing", "choose another format");
 }
 
 }  // namespace numawise

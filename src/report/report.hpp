@@ -6,6 +6,7 @@
 
 #include "report/cell.hpp"
 #include "report/drawing.hpp"
+#include "report/plot.hpp"
 #include "report/value.hpp"
 
 namespace numawise {
@@ -36,7 +37,7 @@ struct Table {
   Style style = Style::plain;
 };
 
-using Block = std::variant<Heading, Lines, Fields, Table, Drawing>;
+using Block = std::variant<Heading, Lines, Fields, Table, Drawing, LinePlot, HeatMap, BarChart>;
 
 /// A command's result, ready for any writer: `data` for programs, `blocks` for text and CSV.
 struct Report {
@@ -48,7 +49,7 @@ struct Report {
 std::string to_text(const Report& report);
 std::string to_csv(const Report& report);
 std::string to_json(const Report& report);
-/// The report's first drawing; it must have one.
+/// The report's first drawing, or else all its plots, one below the other. Throws if it has neither.
 std::string to_svg(const Report& report);
 
 }  // namespace numawise

@@ -43,6 +43,13 @@ void write(std::string& out, const Fields& fields) {
 
 void write(std::string& out, const Drawing& drawing) { out += to_text(drawing); }
 
+/// A blank line sets a plot off from what is above it.
+template <typename Plot>
+void write(std::string& out, const Plot& plot) {
+  if (!out.empty() && !out.ends_with("\n\n")) out += '\n';
+  out += to_text(plot);
+}
+
 struct Column {
   std::size_t width = 0;
   bool holds_numbers = true;

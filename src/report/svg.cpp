@@ -1,0 +1,96 @@
+#include "report/svg.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+#include "report/plot_scale.hpp"
+#include "report/report.hpp"
+
+namespace numawise {
+
+std::string svg_escaped(const std::string& shown) {
+  std::string out;
+  for (const char c : fitted(shown, std::string::npos))
+    out += c == '<' || c == '>' || c == '&' ? text("&#{};", static_cast<int>(c)) : std::string(1, c);
+  return out;
+}
+
+Figure::Figure(const std::string& its_title) : title(its_title) {
+  // A bold letter is about two thirds as wide as the font is high.
+  const std::string shown = fitted(title, 110);
+  const double size = std::min(19.0, (width - 2 * margin) / (0.64 * static_cast<double>(shown.size() + 1)));
+  label(margin, title_height / 2, shown, Anchor::start,
+        text(R"(font-size="{:.0f}" font-weight="bold")", size));
+}
+
+void Figure::label(double x, double y, const std::string& shown, Anchor anchor, std::string_view style) {
+  constexpr std::array anchors{"start", "middle", "end"};
+  body += text("<text x=\"{:.1f}\" y=\"{:.1f}\" text-anchor=\"{}\" {}>{}</text>\n", x, y + font_size / 3,
+               anchors.at(static_cast<std::size_t>(anchor)), style, svg_escaped(shown));
+}
+
+void Figure::upright_label(double x, double y, const std::string& shown) {
+  label(x, y, shown, Anchor::middle, text("transform=\"rotate(-90 {:.1f} {:.1f})\"", x, y));
+}
+
+void Figure::line(double x0, double y0, double x1, double y1, std::string_view style) {
+  body += text("<path d=\"M{:.1f} {:.1f}L{:.1f} {:.1f}\" {}/>\n", x0, y0, x1, y1, style);
+}
+
+void Figure::box(double x, double y, double box_width, double box_height, std::string_view style) {
+  body += text("<rect x=\"{:.1f}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"{:.1f}\" {}/>\n", x, y, box_width,
+               box_height, style);
+}
+
+double label_width(const std::string& shown) {
+  return static_cast<double>(fitted(shown, std::string::npos).size()) * Figure::character_width;
+}
+
+std::string shade_colour(double share) {
+  // Pale yellow through green to deep blue, ever darker, so that it also reads in grey.
+  constexpr std::array<std::array<double, 3>, 5> stops{
+      {{253, 246, 200}, {178, 222, 170}, {76, 180, 186}, {38, 110, 172}, {20, 38, 104}}};
+  const double place = std::clamp(share, 0.0, 1.0) * (stops.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(place), stops.size() - 2);
+  const auto channel = [&](std::size_t i) {
+    return std::lround(std::lerp(stops[below][i], stops[below + 1][i], place - static_cast<double>(below)));
+  };
+  return text("#{:02x}{:02x}{:02x}", channel(0), channel(1), channel(2));
+}
+
+std::string series_colour(std::size_t series, std::size_t count) {
+  // The first seven are Okabe and Ito's.
+  constexpr std::array<const char*, distinct_colours> colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
+                                                              "#e69f00", "#56b4e9", "#000000", "#7b4fb3",
+                                                              "#8c6d31", "#808080"};
+  if (count <= colours.size()) return colours.at(series);
+  return shade_colour(1 - 0.75 * static_cast<double>(series) / static_cast<double>(count - 1));
+}
+
+std::string to_svg(const Report& report) {
+  std::vector<Figure> figures;
+  for (const Block& block : report.blocks) {
+    if (const auto* drawing = std::get_if<Drawing>(&block)) return to_svg(*drawing);
+    if (const auto* plot = std::get_if<LinePlot>(&block)) figures.push_back(to_figure(*plot));
+    if (const auto* map = std::get_if<HeatMap>(&block)) figures.push_back(to_figure(*map));
+    if (const auto* chart = std::get_if<BarChart>(&block)) figures.push_back(to_figure(*chart));
+  }
+  if (figures.empty()) throw Error("this result has no drawing", "choose another format");
+  std::string body;
+  double height = 0;
+  for (const Figure& figure : figures) {
+    body += text("<g transform=\"translate(0 {:.0f})\">\n{}</g>\n", height, figure.body);
+    height += figure.height;
+  }
+  return text(
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0:.0f}\" height=\"{1:.0f}\" "
+      "viewBox=\"0 0 {0:.0f} {1:.0f}\" font-family=\"Helvetica, Arial, sans-serif\" font-size=\"{2:.0f}\" "
+      "fill=\"#1a1a1a\">\n<title>{3}</title>\n<rect width=\"{0:.0f}\" height=\"{1:.0f}\" fill=\"#fff\"/>\n"
+      "{4}</svg>\n",
+      Figure::width, height, Figure::font_size, svg_escaped(figures.front().title), body);
+}
+
+}  // namespace numawise
