@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <span>
 
+#include "base/reading.hpp"
 #include "memory/placement.hpp"
 
 namespace numawise {
@@ -11,17 +12,32 @@ std::size_t page_size_bytes();
 /// That of a base page if the kernel has no transparent huge pages.
 std::size_t huge_page_size_bytes();
 
+/// Whether a mapping asks for transparent huge pages.
+enum class HugePages {
+  automatic,  ///< If it is large. Placement goes by whole huge pages, and a few cannot be shared out evenly.
+  on,         ///< Always, and it grows to whole huge pages.
+  off,
+};
+
+/// Reads auto, on or off.
+HugePages parse_huge_pages(std::string_view word);
+const char* name_of(HugePages huge_pages);
+
+/// The share of these mappings' resident bytes that the kernel has really put in huge pages.
+Reading huge_page_share(std::span<const std::span<std::byte>> ranges);
+
 /// Anonymous memory under a placement policy. No page exists until it is first written.
 class Mapping {
  public:
-  /// The size is rounded up to whole pages. A large mapping asks for transparent huge pages; a small one
-  /// refuses them, since placement goes by whole huge pages and a few of those cannot be shared out evenly.
-  Mapping(std::size_t size_bytes, const Placement& placement);
+  Mapping(std::size_t size_bytes, const Placement& placement, HugePages huge_pages = HugePages::automatic);
   Mapping(Mapping&& other) noexcept;
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
   Mapping& operator=(Mapping&&) = delete;
   ~Mapping();
+
+  /// What the constructor makes of a size: whole pages.
+  static std::size_t rounded_bytes(std::size_t size_bytes, HugePages huge_pages);
 
   [[nodiscard]] std::span<std::byte> bytes() const { return usable_; }
 

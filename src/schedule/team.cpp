@@ -1,5 +1,8 @@
 #include "schedule/team.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <system_error>
 #include <utility>
@@ -21,7 +24,11 @@ Team::Team(const CpuList& cpus) : Team() {
     throw Error(text("cannot start {} threads: {}", cpus.size(), error.what()),
                 "use fewer, or raise ulimit -u");
   }
-  run([&](std::size_t member) { bind_thread(0, {cpus[member]}); });
+  thread_ids_.resize(cpus.size());
+  run([&](std::size_t member) {
+    bind_thread(0, {cpus[member]});
+    thread_ids_[member] = static_cast<pid_t>(syscall(SYS_gettid));
+  });
 }
 
 Team::~Team() {
@@ -61,7 +68,7 @@ void Team::run(const Job& job) {
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 
-double Team::time(const Job& job) {
+double Team::time(const Job& job, const Job& afterwards) {
   SpinBarrier start_line(size());
   std::vector<double> starts(size());
   std::vector<double> ends(size());
@@ -71,6 +78,7 @@ double Team::time(const Job& job) {
     job(member);
     ends[member] = monotonic_seconds();
     starts[member] = start;
+    if (afterwards) afterwards(member);
   });
   return std::ranges::max(ends) - std::ranges::min(starts);
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <condition_variable>
 #include <cstdint>
 #include <exception>
@@ -24,12 +26,15 @@ class Team {
   ~Team();
 
   [[nodiscard]] std::size_t size() const { return threads_.size(); }
+  /// The kernel's numbers for the members.
+  [[nodiscard]] const std::vector<pid_t>& thread_ids() const { return thread_ids_; }
 
   /// Runs the job on all members and waits for them. The first exception that one throws is rethrown.
   void run(const Job& job);
 
   /// Starts the job on all members at one moment. Returns the seconds from the first start to the last end.
-  double time(const Job& job);
+  /// Each member goes on to `afterwards` as soon as its own clock has stopped.
+  double time(const Job& job, const Job& afterwards = {});
 
  private:
   Team() = default;
@@ -44,6 +49,7 @@ class Team {
   bool is_closing_ = false;
   std::exception_ptr failure_;
   std::vector<std::thread> threads_;
+  std::vector<pid_t> thread_ids_;
 };
 
 }  // namespace numawise

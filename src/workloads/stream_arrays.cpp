@@ -2,6 +2,8 @@
 
 #include <atomic>
 
+#include "schedule/barrier.hpp"
+
 namespace numawise {
 namespace {
 
@@ -19,11 +21,17 @@ std::uint64_t StreamArrays::footprint_bytes(const Kernel& kernel, std::size_t th
   return threads * kernel.arrays.size() * spacing_bytes(lines);
 }
 
-StreamArrays::StreamArrays(const Kernel& kernel, const CpuList& cpus, std::size_t lines,
-                           const Placement& placement)
-    : reference_(kernel), elements_(lines * line_elements), team_(cpus) {
-  for (std::size_t thread = 0; thread < cpus.size(); ++thread) {
-    Share& share = shares_.emplace_back(Share{Mapping(footprint_bytes(kernel, 1, lines), placement)});
+StreamArrays::StreamArrays(const StreamPlan& plan)
+    : reference_(plan.candidates.kernel),
+      elements_(plan.lines * line_elements),
+      mode_(plan.mode),
+      team_(plan.cpus) {
+  const Kernel& kernel = plan.candidates.kernel;
+  const Placement& placement = plan.placement;
+  const std::size_t lines = plan.lines;
+  for (std::size_t thread = 0; thread < plan.cpus.size(); ++thread) {
+    Share& share =
+        shares_.emplace_back(Share{Mapping(footprint_bytes(kernel, 1, lines), placement, plan.huge_pages)});
     for (std::size_t array = 0; array < kernel.arrays.size(); ++array) {
       share.arrays.push_back(reinterpret_cast<double*>(&share.memory.bytes()[array * spacing_bytes(lines)]));
     }
@@ -36,14 +44,29 @@ StreamArrays::StreamArrays(const Kernel& kernel, const CpuList& cpus, std::size_
   });
 }
 
-double StreamArrays::time(NumawiseLoop* loop, std::size_t lines, std::size_t sweeps) {
-  const double seconds = team_.time([&](std::size_t member) {
+double StreamArrays::time(NumawiseLoop* loop, std::size_t lines, std::size_t sweeps,
+                          const Team::Job& afterwards) {
+  SpinBarrier barrier(team_.size());
+  const Team::Job job = [&](std::size_t member) {
     Share& share = shares_[member];
-    share.returned = loop(share.arrays.data(), reference_.scalars(), lines, sweeps);
-  });
+    const std::size_t at_once = mode_ == StreamMode::shared ? 1 : sweeps;
+    std::uint64_t returned = 0;
+    for (std::size_t done = 0; done < sweeps; done += at_once) {
+      returned += loop(share.arrays.data(), reference_.scalars(), lines, at_once);
+      if (mode_ == StreamMode::shared) barrier.arrive_and_wait();
+    }
+    share.returned = returned;
+  };
+  const double seconds = team_.time(job, afterwards);
   const std::uint64_t expected = reference_.return_value(lines * line_elements, sweeps);
   for (const Share& share : shares_) returns_are_right_ &= share.returned == expected;
   return seconds;
+}
+
+Reading StreamArrays::share_in_huge_pages() const {
+  std::vector<std::span<std::byte>> ranges;
+  for (const Share& share : shares_) ranges.push_back(share.memory.bytes());
+  return huge_page_share(ranges);
 }
 
 void StreamArrays::reset_results() {

@@ -7,20 +7,23 @@
 #include "memory/census.hpp"
 #include "memory/mapping.hpp"
 #include "schedule/team.hpp"
+#include "workloads/stream.hpp"
 
 namespace numawise {
 
 /// A team with a kernel's arrays. Each thread has its own pages, so that placement is exact at any size.
 class StreamArrays {
  public:
-  /// `lines` is the length of each array of each thread. The pages exist, and hold the inputs, on return.
-  StreamArrays(const Kernel& kernel, const CpuList& cpus, std::size_t lines, const Placement& placement);
+  /// The pages exist, and hold the inputs, on return.
+  explicit StreamArrays(const StreamPlan& plan);
 
   /// The address space that the constructor maps.
   static std::uint64_t footprint_bytes(const Kernel& kernel, std::size_t threads, std::size_t lines);
 
   /// Seconds for all threads to sweep the first `lines` lines of their arrays.
-  double time(NumawiseLoop* loop, std::size_t lines, std::size_t sweeps);
+  double time(NumawiseLoop* loop, std::size_t lines, std::size_t sweeps, const Team::Job& afterwards = {});
+  [[nodiscard]] const std::vector<pid_t>& thread_ids() const { return team_.thread_ids(); }
+  [[nodiscard]] Reading share_in_huge_pages() const;
 
   /// Forgets all earlier runs, so that results_are_right() speaks of the following ones alone.
   void reset_results();
@@ -40,6 +43,7 @@ class StreamArrays {
   std::size_t elements_;
   std::vector<Share> shares_;
   bool returns_are_right_ = true;
+  StreamMode mode_;
   Team team_;
 };
 

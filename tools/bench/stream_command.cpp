@@ -2,35 +2,18 @@
 
 #include <algorithm>
 
-#include "affinity/selection.hpp"
 #include "base/format.hpp"
 #include "base/units.hpp"
+#include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
 #include "common/machine.hpp"
 
 namespace numawise {
 namespace {
 
-Sampling requested_sampling(const Tool& tool) {
-  tool.allow_one_of({"duration", "iters"});
-  const Arguments& arguments = tool.arguments();
-  Sampling sampling;
-  if (const auto samples = arguments.value("samples"))
-    sampling.samples = parse_count(*samples, 1'000'000, "--samples");
-  if (const auto time = arguments.value("duration")) sampling.total_seconds = parse_seconds(*time);
-  if (const auto sweeps = arguments.value("iters"))
-    sampling.sweeps = parse_count(*sweeps, 1'000'000'000'000, "-i");
-  return sampling;
-}
-
 std::vector<StreamPlan> requested_plans(const Tool& tool, const CompiledKernel& candidates,
                                         const ChosenCpus& chosen) {
   const Arguments& arguments = tool.arguments();
-  const CpuSet repeated = repeated_cpus(chosen.cpus);
-  if (!repeated.empty() && !arguments.has("oversubscribe")) {
-    throw Error(text("threads would share CPU {}", repeated.to_list()),
-                "name each CPU once, or add --oversubscribe");
-  }
   std::optional<std::uint64_t> size_bytes;
   if (const auto size = arguments.value("size")) size_bytes = parse_size_bytes(*size);
   std::vector<std::string> policies = arguments.values("placement");
@@ -39,7 +22,7 @@ std::vector<StreamPlan> requested_plans(const Tool& tool, const CompiledKernel& 
   std::vector<StreamPlan> plans;
   for (const std::string& policy : policies) {
     const Placement placement = parse_placement(policy, chosen.topology, CpuSet(chosen.cpus));
-    plans.push_back(plan_stream(candidates, chosen.topology, chosen.cpus, placement, size_bytes));
+    plans.push_back(requested_plan(tool, candidates, chosen.topology, chosen.cpus, placement, size_bytes));
   }
   return plans;
 }
@@ -47,11 +30,9 @@ std::vector<StreamPlan> requested_plans(const Tool& tool, const CompiledKernel& 
 }  // namespace
 
 int run_stream_command(const Tool& tool, const Output& output, const std::string& kernel_name) {
-  const Arguments& arguments = tool.arguments();
-  const Stores stores = parse_stores(arguments.value("stores").value_or("auto"));
-  const CompiledKernel candidates = select_variants(kernel_name, stores, arguments.has("plain"));
+  const CompiledKernel candidates = requested_kernel(tool, kernel_name);
   const Sampling sampling = requested_sampling(tool);
-  const ChosenCpus chosen = choose_cpus(tool, arguments.value("cpus"));
+  const ChosenCpus chosen = choose_bench_cpus(tool);
   const std::vector<StreamPlan> plans = requested_plans(tool, candidates, chosen);
   if (topology_source(tool).is_hypothetical()) {
     output.write(stream_plan_report(plans));

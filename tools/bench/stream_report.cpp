@@ -27,14 +27,14 @@ std::size_t write_allocate_bytes(const StreamRun& run) {
 }
 
 Value::Object plan_members(const StreamPlan& plan) {
-  return {{"name", plan.candidates.kernel.name},
-          {"cpus", plan.cpus},
-          {"size_bytes", plan.size_bytes()},
-          {"placement", plan.placement.name()},
-          {"schedule", "static"}};
+  return {{"name", plan.candidates.kernel.name},   {"cpus", plan.cpus},    {"size_bytes", plan.size_bytes()},
+          {"placement", plan.placement.name()},    {"schedule", "static"}, {"mode", name_of(plan.mode)},
+          {"huge_pages", name_of(plan.huge_pages)}};
 }
 
-Value run_value(const StreamRun& run) {
+}  // namespace
+
+Value::Object result_members(const StreamRun& run) {
   const StreamResult& result = run.result;
   const Kernel& kernel = run.plan.candidates.kernel;
   Value::Object members = plan_members(run.plan);
@@ -49,10 +49,15 @@ Value run_value(const StreamRun& run) {
                                  {"seconds", to_value(summarize(result.seconds))},
                                  {"pages", result.pages.reason.empty() ? Value(result.pages.pages) : Value()},
                                  {"page_size_bytes", page_size_bytes()},
+                                 {"huge_page_share", result.huge_page_share.value},
+                                 {"clock_hz", result.clock_hz.value},
+                                 {"warnings", result.warnings},
                                  {"remote_share", result.remote_share.value},
                                  {"reason", text_or_null(result.remote_share.reason)}});
   return members;
 }
+
+namespace {
 
 Fields plan_fields(const StreamPlan& plan) {
   const Kernel& kernel = plan.candidates.kernel;
@@ -108,7 +113,7 @@ Report stream_report(const std::vector<StreamRun>& runs, const Topology& topolog
                    .columns = {"Placement", "Variant", "MByte/s", "Min", "Max", "Remote"},
                    .style = runs.size() > 1 ? Table::Style::boxed : Table::Style::csv_only};
   for (const StreamRun& run : runs) {
-    results.push_back(run_value(run));
+    results.emplace_back(result_members(run));
     add_run(blocks, run);
     const Summary bytes = byte_rate(run);
     comparison.rows.push_back({run.plan.placement.name(), run.result.variant.name, in_millions(bytes.median),

@@ -10,6 +10,9 @@ struct StreamRun {
   StreamResult result;
 };
 
+/// One element of the JSON's "results".
+Value::Object result_members(const StreamRun& run);
+
 /// Each run in full, and a table that compares them if there are several.
 Report stream_report(const std::vector<StreamRun>& runs, const Topology& topology);
 

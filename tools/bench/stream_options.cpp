@@ -1,0 +1,90 @@
+#include "bench/stream_options.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "affinity/selection.hpp"
+#include "base/format.hpp"
+#include "base/units.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr auto known_stream_options = std::to_array<Option>(
+    {{"c", "cpus", "EXPR", "one thread on each entry (default: all allowed CPUs)"},
+     {"", "size", "SIZE",
+      "total over arrays and threads, as in 32kB or 2GB\n(default: well past the caches)"},
+     {"", "placement", "POLICY",
+      "first-touch (default), serial, interleave[:NODES],\nmembind:NODES or preferred:NODE; repeat to "
+      "compare",
+      true},
+     {"", "stores", "KIND", "choose among auto (default), regular or nt stores"},
+     {"", "plain", "", "choose among variants with one address stream and\nno prefetch"},
+     {"", "mode", "MODE",
+      "throughput (default): threads run independently;\nshared: one loop, with a barrier after each sweep"},
+     {"", "huge-pages", "WHEN", "auto (default: for large arrays), on or off"},
+     {"", "samples", "N", "how many samples to take"},
+     {"s", "duration", "TIME", "what the samples should take in all"},
+     {"", "oversubscribe", "", "let threads share a CPU"},
+     {"q", "quiet", "", "leave out notes"}});
+
+}  // namespace
+
+std::vector<Option> stream_options(std::initializer_list<std::string_view> names) {
+  std::vector<Option> options;
+  for (const std::string_view name : names) {
+    const auto position =
+        std::ranges::find(known_stream_options, name, &Option::name) - known_stream_options.begin();
+    options.push_back(known_stream_options.at(static_cast<std::size_t>(position)));
+  }
+  return options;
+}
+
+void refuse_shared_cpus(const Tool& tool, const CpuList& cpus) {
+  const CpuSet repeated = repeated_cpus(cpus);
+  if (repeated.empty() || tool.arguments().has("oversubscribe")) return;
+  throw Error(text("threads would share CPU {}", repeated.to_list()),
+              "name each CPU once, or add --oversubscribe");
+}
+
+ChosenCpus choose_bench_cpus(const Tool& tool) {
+  ChosenCpus chosen = choose_cpus(tool, tool.arguments().value("cpus"));
+  refuse_shared_cpus(tool, chosen.cpus);
+  return chosen;
+}
+
+CompiledKernel requested_kernel(const Tool& tool, std::string_view name) {
+  const Arguments& arguments = tool.arguments();
+  return select_variants(name, parse_stores(arguments.value("stores").value_or("auto")),
+                         arguments.has("plain"));
+}
+
+HugePages requested_huge_pages(const Tool& tool) {
+  return parse_huge_pages(tool.arguments().value("huge-pages").value_or("auto"));
+}
+
+StreamMode requested_mode(const Tool& tool) {
+  return parse_stream_mode(tool.arguments().value("mode").value_or("throughput"));
+}
+
+StreamPlan requested_plan(const Tool& tool, const CompiledKernel& candidates, const Topology& topology,
+                          const CpuList& cpus, const Placement& placement,
+                          std::optional<std::uint64_t> size_bytes) {
+  StreamPlan plan = plan_stream(candidates, topology, cpus, placement, size_bytes);
+  plan.mode = requested_mode(tool);
+  plan.huge_pages = requested_huge_pages(tool);
+  return plan;
+}
+
+Sampling requested_sampling(const Tool& tool, Sampling sampling) {
+  tool.allow_one_of({"duration", "iters"});
+  const Arguments& arguments = tool.arguments();
+  if (const auto samples = arguments.value("samples"))
+    sampling.samples = parse_count(*samples, 1'000'000, "--samples");
+  if (const auto time = arguments.value("duration")) sampling.total_seconds = parse_seconds(*time);
+  if (const auto sweeps = arguments.value("iters"))
+    sampling.sweeps = parse_count(*sweeps, 1'000'000'000'000, "-i");
+  return sampling;
+}
+
+}  // namespace numawise

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "common/machine.hpp"
+#include "workloads/stream.hpp"
+
+// The options that bench -t shares with the experiments.
+namespace numawise {
+
+/// Any of cpus, size, placement, stores, plain, mode, huge-pages, samples, duration, oversubscribe and quiet.
+std::vector<Option> stream_options(std::initializer_list<std::string_view> names);
+
+/// Throws if a CPU is named twice without --oversubscribe.
+void refuse_shared_cpus(const Tool& tool, const CpuList& cpus);
+/// From -c.
+ChosenCpus choose_bench_cpus(const Tool& tool);
+
+/// With the variants that --stores and --plain leave.
+CompiledKernel requested_kernel(const Tool& tool, std::string_view name);
+HugePages requested_huge_pages(const Tool& tool);
+StreamMode requested_mode(const Tool& tool);
+/// plan_stream() with --mode and --huge-pages.
+StreamPlan requested_plan(const Tool& tool, const CompiledKernel& candidates, const Topology& topology,
+                          const CpuList& cpus, const Placement& placement,
+                          std::optional<std::uint64_t> size_bytes);
+/// `sampling` as changed by --samples, -s and -i.
+Sampling requested_sampling(const Tool& tool, Sampling sampling = {});
+
+}  // namespace numawise
