@@ -107,6 +107,7 @@ install: all
 	$(Q)for file in $(INSTALLED); do \
 	  case $$file in bin/*) mode=755 ;; *) mode=644 ;; esac; \
 	  install -D -m $$mode $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; \
+	  [ ! -L $(BUILD)/$$file ] || cp -Pf $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; \
 	done
 	$(Q)$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) '$(DESTDIR)$(PREFIX)/$(call man_path,$(page))' &&) \
 	  echo 'Installed $(TOOLS) in $(DESTDIR)$(PREFIX)/bin'

@@ -18,6 +18,7 @@ TWO_SOCKETS = ROOT / "tests" / "data" / "two-sockets.xml"
 SHARED = ROOT.parent / "shared"
 CC = shlex.split(os.environ.get("CC", "cc"))
 CXX = shlex.split(os.environ.get("CXX", "c++"))
+MARKER_FLAGS = (f"-I{BUILD}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD}/lib", "-lnumawise-marker")
 FAILURE_STATUS = {"topo": 2, "bench": 2, "pin": 125, "perfctr": 125}
 
 # The developer's own OpenMP and make settings must not reach the programs under test.
@@ -25,7 +26,7 @@ ENVIRONMENT = {
     name: value
     for name, value in os.environ.items()
     if not name.startswith(("OMP_", "KMP_", "GOMP_", "SLURM_", "PBS_", "MAKE", "MFLAGS", "NUMAWISE_"))
-} | {"PATH": f"{BIN}:{os.environ['PATH']}", "OMP_WAIT_POLICY": "passive"}
+} | {"XDG_CONFIG_HOME": "/nonexistent", "PATH": f"{BIN}:{os.environ['PATH']}", "OMP_WAIT_POLICY": "passive"}
 
 
 def unavailable(reason):

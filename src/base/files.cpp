@@ -58,13 +58,14 @@ class Replacement {
     if (!temporary_.empty()) unlink(temporary_.c_str());
   }
 
-  void commit(std::string_view bytes) {
+  Descriptor commit(std::string_view bytes) {
     write_all(file_.get(), bytes, name_);
     fchmod(file_.get(), mode_for(target_));  // Some file systems have no modes; the bytes matter more.
     if (fsync(file_.get()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) {
       throw errno_error("cannot write " + name_, path_remedy);
     }
     temporary_.clear();
+    return std::move(file_);
   }
 
  private:
@@ -124,11 +125,14 @@ void check_replaceable(const std::string& path) {
   if (!is_written_in_place(path)) const Replacement trial(path);
 }
 
-void replace_file(const std::string& path, std::string_view bytes) {
+void replace_file(const std::string& path, std::string_view bytes) { start_file(path, bytes); }
+
+Descriptor start_file(const std::string& path, std::string_view bytes) {
   if (!is_written_in_place(path)) return Replacement(path).commit(bytes);
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  Descriptor file(open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
   if (!file) throw errno_error("cannot write " + quote(path), path_remedy);
   write_all(file.get(), bytes, quote(path));
+  return file;
 }
 
 std::string installed_path(std::string_view relative) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/descriptor.hpp"
+
 namespace numawise {
 
 /// The file's bytes, or null with errno set; EFBIG if there are more than `limit_bytes`.
@@ -26,6 +28,9 @@ void check_replaceable(const std::string& path);
 /// Afterwards the file holds either all of `bytes` or what it held before. A symbolic link is followed, and
 /// a device or pipe is written in place.
 void replace_file(const std::string& path, std::string_view bytes);
+
+/// replace_file(), for a file that is then appended to.
+Descriptor start_file(const std::string& path, std::string_view bytes);
 
 /// `relative` below the tree that holds the running program in its bin directory.
 std::string installed_path(std::string_view relative);

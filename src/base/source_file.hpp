@@ -27,6 +27,7 @@ class SourceFile {
   static SourceFile read(const std::string& path);
 
   [[nodiscard]] const std::vector<Line>& lines() const { return lines_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
   /// The file's name without directory and suffix.
   [[nodiscard]] std::string stem() const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -10,10 +11,17 @@ namespace numawise {
 /// Works on every machine.
 constexpr const char* default_group = "SOFTWARE";
 
-/// The names of the groups installed with this program, sorted.
-std::vector<std::string> shipped_group_names();
+/// The files of the groups installed with this program.
+std::vector<std::string> shipped_group_paths();
 
-/// What -g accepts: a shipped group's name, a list of events joined by commas, or the path of a group file.
-Group load_group(const std::string& request);
+/// By name in upper case: the first file of that name in NUMAWISE_GROUPS, the user's directory and the
+/// installation.
+std::map<std::string, std::string> group_paths();
+
+/// The GroupFinder for real files: a neighbour of the using file, or else a group by name.
+SourceFile find_used_group(const std::string& name, const SourceFile& user);
+
+/// What -g accepts: a group's name, a list of events joined by commas, or the path of a group file.
+Group load_group(const std::string& request, const CounterHost& host);
 
 }  // namespace numawise

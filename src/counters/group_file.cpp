@@ -1,192 +1,244 @@
 #include <algorithm>
-#include <map>
-#include <optional>
+#include <set>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/group.hpp"
+#include "base/system_files.hpp"
+#include "counters/group_names.hpp"
+#include "counters/group_source.hpp"
+#include "counters/obstacles.hpp"
+#include "counters/resolve.hpp"
 
 namespace numawise {
 namespace {
 
 using Line = SourceFile::Line;
+using EventSet = GroupSource::EventSet;
 
-constexpr std::size_t longest_metric_name = 200;
-
-/// The lines of each section. Reading them apart lets the sections come in any order.
-struct Sections {
-  std::string summary;
-  std::vector<const Line*> events;
-  std::vector<const Line*> quantities;
-  std::vector<const Line*> metrics;
-  std::string explanation;
-};
-
-std::string_view after(std::string_view content, std::string_view word) {
-  return trim(content.substr(static_cast<std::size_t>(word.data() - content.data()) + word.size()));
+/// The name that an event's or a quantity's line defines.
+std::string_view defined_name(const Line& line) {
+  const std::string_view content = line.content();
+  return content.substr(0, content.find_first_of(" \t\v\f:="));
 }
 
-bool defines_quantity(std::string_view content) {
-  const std::size_t equals = content.find('=');
-  return equals != std::string_view::npos && is_identifier(trim(content.substr(0, equals)));
+std::string with_single_blanks(std::string_view source) {
+  const std::vector<std::string_view> parts = words(source);
+  return join(std::vector<std::string>(parts.begin(), parts.end()), " ");
 }
 
-Sections find_sections(const SourceFile& file) {
-  Sections sections;
-  std::vector<const Line*>* current = nullptr;
-  bool is_explaining = false;
-  for (const Line& line : file.lines()) {
-    const std::string_view content = line.content();
-    if (is_explaining) sections.explanation.append(line.raw).append("\n");
-    if (is_explaining || content.empty()) continue;
-    const std::string_view first = words(content).front();
-    const std::string keyword = upper(first);
-    const bool stands_alone = first.size() == content.size();
-    // "Short loops" and "Long latency" are fine names for metrics, so keywords there must be unmistakable.
-    if (keyword == "SHORT" && (current == nullptr || (first == "SHORT" && sections.summary.empty()))) {
-      sections.summary = after(content, first);
-    } else if (keyword == "LONG" && stands_alone) {
-      is_explaining = true;
-    } else if (keyword == "METRICS" && stands_alone) {
-      current = &sections.metrics;
-    } else if (keyword == "EVENTSET") {
-      if (!stands_alone) throw file.error_at(line, after(content, first), "text after EVENTSET", "remove it");
-      if (!sections.events.empty()) throw file.error_at(line, first, "a second EVENTSET", "merge the two");
-      current = &sections.events;
-    } else if (current == nullptr) {
-      const std::vector<std::string> keywords{"SHORT", "EVENTSET", "METRICS", "LONG"};
-      throw file.error_at(line, first, "unknown keyword " + quote(first),
-                          suggest_and_list(first, keywords, "keywords"));
-    } else {
-      (defines_quantity(content) ? sections.quantities : *current).push_back(&line);
+GroupSource::Lines in_file_order(GroupSource::Lines lines, const GroupSource::Lines& more) {
+  lines.insert(lines.end(), more.begin(), more.end());
+  std::ranges::sort(lines, {}, &Line::number);
+  return lines;
+}
+
+/// Makes a group of one of a file's event sets. It goes on after a mistake, so that all are found.
+class GroupBuilder {
+ public:
+  GroupBuilder(const CounterHost& host, const GroupFinder& find, bool resolves)
+      : host_(host), find_(find), resolves_(resolves) {}
+
+  void read(const SourceFile& file, const GroupSource& source, const EventSet* set) {
+    group.name = file.stem();
+    group.summary = source.summary;
+    group.explanation = source.explanation;
+    read_definitions(file, source, set, false);
+    for (const Line* line : source.metrics) read_metric(file, *line);
+    if (errors.empty() && source.sets.empty() && group.counters.empty() && source.metrics.empty()) {
+      errors.emplace_back(file.error("no events", "list them under EVENTSET, as 'NAME event'").what());
+    }
+    if (source.refuses_smt && read_system_number("/sys/devices/system/cpu/smt/active") == 1) {
+      for (Group::Counter& counter : group.counters) {
+        counter.event = {.name = counter.event.name,
+                         .obstacle = "the group asks for a machine without SMT (REQUIRE_NOHT)"};
+      }
     }
   }
-  return sections;
-}
 
-class GroupReader {
- public:
-  explicit GroupReader(const SourceFile& file) : file_(file), group_{file.stem()} {}
-
-  Group read() && {
-    const Sections sections = find_sections(file_);
-    if (sections.events.empty()) throw file_.error("no events", "list them under EVENTSET, as 'NAME event'");
-    group_.summary = sections.summary;
-    group_.explanation = trim(sections.explanation);
-    for (const Line* line : sections.events) read_counter(*line);
-    for (const Line* line : sections.quantities) read_quantity(*line);
-    for (const Line* line : sections.metrics) read_metric(*line);
-    return std::move(group_);
-  }
+  Group group;
+  std::vector<std::string> errors;
 
  private:
-  void define(const Line& line, std::string_view name) {
+  template <typename Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      errors.emplace_back(error.what());
+    }
+  }
+
+  void read_definitions(const SourceFile& file, const GroupSource& source, const EventSet* set,
+                        bool is_used) {
+    for (const Line* line : source.uses) attempt([&] { read_use(file, *line); });
+    const GroupSource::List own = set != nullptr ? set->list : GroupSource::List();
+    const GroupSource::Lines events = in_file_order(source.common.events, own.events);
+    const GroupSource::Lines quantities = in_file_order(source.common.quantities, own.quantities);
+    if (set != nullptr && events.empty() && quantities.empty() && !set->reason_for_others) {
+      errors.emplace_back(file.error_at(*set->heading, set->heading->content(), "no events",
+                                        "list them below, as 'NAME event'")
+                              .what());
+    }
+    for (const Line* line : events) {
+      if (!is_used || !names_.has(defined_name(*line))) attempt([&] { read_counter(file, *line); });
+    }
+    if (set == nullptr || set->reason_for_others) define_others(source, set, quantities);
+    for (const Line* line : quantities) {
+      if (!is_used || !names_.has(defined_name(*line))) attempt([&] { read_quantity(file, *line); });
+    }
+    for (const auto* notes : {&source.common.notes, &own.notes})
+      group.notes.insert(group.notes.end(), notes->begin(), notes->end());
+  }
+
+  void read_use(const SourceFile& file, const Line& line) {
+    const std::string_view name = text_after(line.content(), words(line.content()).front());
+    if (!used_.insert(lower(name)).second) return;
+    std::optional<SourceFile> other;
+    try {
+      if (!find_) throw Error("no other groups are known here");
+      other = find_(std::string(name), file);
+    } catch (const Error& error) {
+      throw file.error_at(line, name.empty() ? line.content() : name, error.what(), "");
+    }
+    const GroupSource source = split_group_source(*other);
+    read_definitions(*other, source, source.set_for(host_, *other), true);
+  }
+
+  /// What only the sets for other machines define is missing here.
+  void define_others(const GroupSource& source, const EventSet* set, const GroupSource::Lines& coming) {
+    if (source.sets.empty()) return;
+    std::string reason = set != nullptr ? *set->reason_for_others : std::string(no_pmu_reason);
+    if (set == nullptr && host_.has_core_pmu()) {
+      reason = text("the group has no events for this CPU ({})",
+                    host_.cpu().title.value_or(host_.cpu().identity.description()));
+    }
+    for (const EventSet& other : source.sets) {
+      for (const Line* line : in_file_order(other.list.events, other.list.quantities)) {
+        const std::string_view name = defined_name(*line);
+        const auto defines_it = [&](const Line* each) {
+          return equal_ignoring_case(defined_name(*each), name);
+        };
+        if (names_.has(name) || std::ranges::any_of(coming, defines_it)) continue;
+        add_quantity(name, {.obstacle = reason, .needs_events = true});
+      }
+    }
+  }
+
+  void check_new_name(const SourceFile& file, const Line& line, std::string_view name) const {
     if (!is_identifier(name)) {
-      throw file_.error_at(line, name, "bad name " + quote(name), "use letters, digits and underscores");
+      throw file.error_at(line, name, "bad name " + quote(name), "use letters, digits and underscores");
     }
-    if (!positions_.try_emplace(lower(name), names_.size()).second) {
-      throw file_.error_at(line, name, quote(name) + " is already defined", "choose another name");
-    }
-    names_.emplace_back(name);
+    if (names_.has(name))
+      throw file.error_at(line, name, quote(name) + " is already defined", "choose another name");
   }
 
-  void read_counter(const Line& line) {
+  void read_counter(const SourceFile& file, const Line& line) {
     const std::vector<std::string_view> parts = words(line.content());
-    if (parts.size() != 2) {
-      throw file_.error_at(line, parts.size() > 2 ? parts[2] : parts[0], "expected a name and an event",
-                           "write it like 'FAULTS page-faults', and put metrics under METRICS");
+    const std::string_view name = defined_name(line);
+    check_new_name(file, line, name);
+    names_.define(name, {Group::Input::Kind::counter, group.counters.size()});
+    Group::Counter& counter = group.counters.emplace_back(Group::Counter{std::string(name), "", {}});
+    if (parts.size() < 2) {
+      throw file.error_at(line, parts[0], "expected a name and an event",
+                          "write it like 'FAULTS page-faults', and put metrics under METRICS");
     }
-    define(line, parts[0]);
-    const std::optional<Event> event = find_event(parts[1]);
-    if (!event)
-      throw file_.error_at(line, parts[1], "unknown event " + quote(parts[1]), suggest_event(parts[1]));
-    group_.counters.push_back({std::string(parts[0]), std::string(parts[1]), *event});
+    std::vector<EventSpec> specs;
+    std::vector<std::string> spellings;
+    for (std::size_t i = 1; i < parts.size(); ++i) {
+      std::string_view place = parts[i];
+      try {
+        EventSpec& spec = specs.emplace_back(parse_event_spec(place));
+        if (spec.counter.empty()) spec.counter = upper(name);
+        place = parts[0].substr(name.size());
+        add_counter_options(spec, place);
+        const std::string spelling =
+            spec.pmu.empty() || spec.name.empty() ? std::string(parts[i]) : spec.name;
+        if (!lower(spelling).ends_with("/none/") && std::ranges::count(spellings, spelling) == 0)
+          spellings.push_back(spelling);
+      } catch (const Error& error) {
+        throw file.error_at(line, place, error.what(), "");
+      }
+    }
+    counter.spelling = spellings.empty() ? std::string(parts[1]) : join(spellings, " + ");
+    if (resolves_) counter.event = resolve_event(host_, specs);
   }
 
-  [[nodiscard]] const Formula::Variable* first_unknown(const Formula& formula) const {
-    const auto found = std::ranges::find_if(formula.variables, [&](const Formula::Variable& variable) {
-      return !variable.index.empty() || !positions_.contains(lower(variable.name));
-    });
-    return found == formula.variables.end() ? nullptr : &*found;
+  void add_quantity(std::string_view name, Group::Derived quantity) {
+    quantity.name = name;
+    names_.define(name, {Group::Input::Kind::quantity, group.quantities.size()});
+    group.quantities.push_back(std::move(quantity));
   }
 
-  [[nodiscard]] Group::Derived compile(const Line& line, std::string_view name,
-                                       std::string_view source) const {
-    auto parsed = parse_formula(source);
-    if (const auto* fault = std::get_if<FormulaFault>(&parsed)) {
-      throw file_.error_at(line, source.substr(fault->offset), fault->cause, "see numawise-group(5)");
-    }
-    Group::Derived derived{
-        std::string(name), {}, std::string(trim(source)), std::get<Formula>(std::move(parsed)), {}};
-    if (const Formula::Variable* unknown = first_unknown(derived.formula)) {
-      const std::string written =
-          unknown->index.empty() ? unknown->name : text("{}[{}]", unknown->name, unknown->index);
-      throw file_.error_at(line, source.substr(unknown->offset), "unknown name " + quote(written),
-                           suggest_and_list(unknown->name, names_, "names"));
-    }
-    for (const Formula::Variable& variable : derived.formula.variables) {
-      derived.inputs.push_back(positions_.at(lower(variable.name)));
-    }
-    return derived;
+  void read_quantity(const SourceFile& file, const Line& line) {
+    const std::string_view name = defined_name(line);
+    const std::string_view source = line.content().substr(line.content().find('=') + 1);
+    check_new_name(file, line, name);
+    Group::Derived quantity{.obstacle = stated_reason(source).value_or(""), .needs_events = true};
+    if (quantity.obstacle.empty()) attempt([&] { quantity = names_.compile(file, line, source); });
+    add_quantity(name, std::move(quantity));
   }
 
-  void read_quantity(const Line& line) {
+  void read_metric(const SourceFile& file, const Line& line) {
     const std::string_view content = line.content();
-    const std::string_view name = trim(content.substr(0, content.find('=')));
-    group_.quantities.push_back(compile(line, name, content.substr(content.find('=') + 1)));
-    define(line, name);
-  }
-
-  /// The longest tail that parses over the defined names. Failing that, the one that gets furthest, so that
-  /// its error is the useful one. A cut beside an operator would hide a misspelt name in the metric's title.
-  [[nodiscard]] std::optional<std::size_t> formula_start(std::string_view content) const {
-    std::optional<std::size_t> best;
-    std::size_t furthest = 0;
-    for (const std::string_view word : words(content)) {
-      const auto start = static_cast<std::size_t>(word.data() - content.data());
-      if (start > longest_metric_name) break;
-      if (start == 0 || word == "-" || word == "+") continue;
-      if (std::string_view("+-*/(,").find(trim(content.substr(0, start)).back()) != std::string_view::npos)
-        continue;
-      const auto parsed = parse_formula(content.substr(start));
-      const auto* formula = std::get_if<Formula>(&parsed);
-      if (formula != nullptr && first_unknown(*formula) == nullptr) return start;
-      const std::size_t reached =
-          formula != nullptr ? content.size() + 1 : start + std::get<FormulaFault>(parsed).offset;
-      if (reached > furthest) best = start;
-      furthest = std::max(furthest, reached);
+    const std::optional<std::size_t> start = names_.formula_start(content);
+    Group::Derived metric;
+    try {
+      if (!start) {
+        throw file.error_at(line, content, "expected a metric's name and then its formula",
+                            "write it like 'Fault rate [1/s] FAULTS/time'");
+      }
+      metric = names_.compile(file, line, content.substr(*start));
+    } catch (const Error& error) {
+      group.warnings.emplace_back(error.what());
+      metric = {.obstacle = text("its formula on line {} is broken", line.number), .needs_events = true};
     }
-    return best;
-  }
-
-  void read_metric(const Line& line) {
-    const std::string_view content = line.content();
-    const std::optional<std::size_t> start = formula_start(content);
-    if (!start) {
-      throw file_.error_at(line, content, "expected a metric's name and then its formula",
-                           "write it like 'Fault rate [1/s] FAULTS/time'");
+    metric.name = with_single_blanks(content.substr(0, start.value_or(longest_shown_line)));
+    if (const std::size_t open = metric.name.rfind('[');
+        open != std::string::npos && metric.name.ends_with(']')) {
+      metric.unit = metric.name.substr(open + 1, metric.name.size() - open - 2);
     }
-    const std::string name = join_words(content.substr(0, *start));
-    Group::Derived metric = compile(line, name, content.substr(*start));
-    if (const std::size_t open = name.rfind('['); open != std::string::npos && name.ends_with(']')) {
-      metric.unit = name.substr(open + 1, name.size() - open - 2);
-    }
-    group_.metrics.push_back(std::move(metric));
+    group.metrics.push_back(std::move(metric));
   }
 
-  static std::string join_words(std::string_view source) {
-    const std::vector<std::string_view> parts = words(source);
-    return join(std::vector<std::string>(parts.begin(), parts.end()), " ");
-  }
+  static constexpr std::size_t longest_shown_line = 80;
 
-  const SourceFile& file_;
-  Group group_;
-  std::vector<std::string> names_{"time"};
-  std::map<std::string, std::size_t> positions_{{"time", 0}};
+  const CounterHost& host_;
+  const GroupFinder& find_;
+  bool resolves_;
+  GroupNames names_{group};
+  std::set<std::string> used_;
 };
 
 }  // namespace
 
-Group parse_group(const SourceFile& file) { return GroupReader(file).read(); }
+Group parse_group(const SourceFile& file, const CounterHost& host, const GroupFinder& find) {
+  const GroupSource source = split_group_source(file);
+  GroupBuilder builder(host, find, true);
+  builder.read(file, source, source.set_for(host, file));
+  if (!builder.errors.empty()) throw Error(builder.errors.front());
+  return std::move(builder.group);
+}
+
+std::vector<std::string> lint_group(const SourceFile& file, const CounterHost& host,
+                                    const GroupFinder& find) {
+  std::vector<std::string> mistakes;
+  const auto check = [&](const GroupSource& source, const EventSet* set) {
+    GroupBuilder builder(host, find, false);
+    builder.read(file, source, set);
+    builder.errors.insert(builder.errors.end(), builder.group.warnings.begin(), builder.group.warnings.end());
+    for (const std::string& mistake : builder.errors) {
+      if (std::ranges::count(mistakes, mistake) == 0) mistakes.push_back(mistake);
+    }
+  };
+  try {
+    const GroupSource source = split_group_source(file);
+    for (const EventSet& set : source.sets) check(source, &set);
+    if (source.sets.empty()) check(source, nullptr);
+    (void)source.set_for(host, file);
+  } catch (const Error& error) {
+    mistakes.emplace_back(error.what());
+  }
+  return mistakes;
+}
 
 }  // namespace numawise

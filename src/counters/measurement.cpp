@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+
+#include "topology/nominal_clock.hpp"
 
 namespace numawise {
 namespace {
@@ -11,8 +14,8 @@ double nanoseconds(const timeval& time) {
 }
 
 std::optional<double> total_from(const rusage& usage, const Event& event) {
-  if (!event.is_software()) return std::nullopt;
-  switch (event.config) {
+  if (!event.software_config() || !event.encodings.front().counts_user) return std::nullopt;
+  switch (*event.software_config()) {
     case PERF_COUNT_SW_CPU_CLOCK:
     case PERF_COUNT_SW_TASK_CLOCK: return std::round(cpu_seconds(usage) * 1e9);
     case PERF_COUNT_SW_PAGE_FAULTS: return static_cast<double>(usage.ru_minflt + usage.ru_majflt);
@@ -25,21 +28,32 @@ std::optional<double> total_from(const rusage& usage, const Event& event) {
 
 EventSeries sum_up(const Event& event, const std::vector<Count>& counts, const std::optional<rusage>& usage) {
   EventSeries series;
-  double sum = 0;
+  series.is_socket_wide = event.is_socket_wide;
+  Count sum;
   for (const Count& count : counts) {
     series.values.push_back(count.reading);
-    series.least_coverage = std::min(series.least_coverage, count.coverage);
-    sum += count.reading.value.value_or(0);
+    if (count.reading.value) series.least_coverage = std::min(series.least_coverage, count.coverage);
+    sum += count;
   }
-  if (series.reason().empty()) {
-    series.total = Reading::of(sum);
-  } else if (const std::optional<double> total = usage ? total_from(*usage, event) : std::nullopt) {
+  series.total = sum.reading;
+  series.source = sum.source;
+  if (const std::optional<double> total =
+          usage && !sum.reading.value ? total_from(*usage, event) : std::nullopt) {
     series.total = Reading::of(*total);
-    series.total_is_from_rusage = true;
-  } else {
-    series.total = Reading::missing(series.reason());
+    series.source = CountSource::rusage;
   }
   return series;
+}
+
+/// Each event's sum over the chosen columns.
+std::vector<Reading> sums_over(const Counts& counts, const std::vector<std::size_t>& columns) {
+  std::vector<Reading> sums;
+  for (const std::vector<Count>& event : counts) {
+    Count sum;
+    for (const std::size_t column : columns) sum += event[column];
+    sums.push_back(sum.reading);
+  }
+  return sums;
 }
 
 }  // namespace
@@ -48,29 +62,70 @@ double cpu_seconds(const rusage& usage) {
   return (nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime)) / 1e9;
 }
 
+MachineConstants machine_constants(const Topology& topology) {
+  const auto with_cpus =
+      std::ranges::count_if(topology.nodes, [](const NumaNode& node) { return !node.cpus.empty(); });
+  return {nominal_clock_hz(), static_cast<double>(topology.cpus_by(&Cpu::socket).size()),
+          static_cast<double>(with_cpus)};
+}
+
 std::string Series::reason() const {
-  const auto missing = std::ranges::find_if(values, [](const Reading& reading) { return !reading.value; });
+  const auto missing =
+      std::ranges::find_if(values, [](const Reading& reading) { return !reading.reason.empty(); });
   return missing != values.end() ? missing->reason : total.reason;
 }
 
-GroupResult evaluate_group(const Group& group, std::span<const std::vector<Count>> counts, double seconds,
-                           const std::optional<rusage>& usage) {
-  GroupResult result{group};
+SeriesSpread spread_of(const Series& series) {
+  std::vector<double> values;
+  for (const Reading& reading : series.values) {
+    if (reading.value) values.push_back(*reading.value);
+  }
+  if (values.empty()) return {};
+  const auto [min, max] = std::ranges::minmax(values);
+  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+  if (min == max) return {min, max, min, 0};
+  return {min, max, mean, min >= 0 ? std::optional(max / mean - 1) : std::nullopt};
+}
+
+GroupResult evaluate_group(const Group& group, const GroupCounts& counts, const Columns& columns,
+                           const MachineConstants& constants) {
+  GroupResult result{&group, counts.seconds, counts.total_seconds};
   std::vector<Reading> totals;
   for (std::size_t i = 0; i < group.counters.size(); ++i) {
-    result.events.push_back(sum_up(group.counters[i].event, counts[i], usage));
-    totals.push_back(result.events.back().total);
+    totals.push_back(
+        result.events.emplace_back(sum_up(group.counters[i].event, counts.counts[i], counts.usage)).total);
   }
-  for (const Reading& total : derive_metrics(group, totals, seconds))
-    result.metrics.push_back({.total = total});
+  for (const Group::Derived& metric : group.metrics) {
+    result.metrics.push_back(
+        {.values = std::vector<Reading>(columns.cpus.size()), .is_socket_wide = metric.is_socket_wide});
+  }
+  const auto store = [&](const Derivation& derived, bool is_socket_wide, std::optional<std::size_t> column) {
+    for (std::size_t i = 0; i < result.metrics.size(); ++i) {
+      Series& series = result.metrics[i];
+      if (series.is_socket_wide == is_socket_wide)
+        (column ? series.values[*column] : series.total) = derived.metrics[i];
+    }
+  };
 
-  for (std::size_t cpu = 0; cpu < counts.front().size(); ++cpu) {
-    std::vector<Reading> column;
-    column.reserve(result.events.size());
-    for (const EventSeries& event : result.events) column.push_back(event.values[cpu]);
-    const std::vector<Reading> metrics = derive_metrics(group, column, seconds);
-    for (std::size_t i = 0; i < metrics.size(); ++i) result.metrics[i].values.push_back(metrics[i]);
+  std::map<int, std::vector<std::size_t>> by_socket;
+  for (std::size_t column = 0; column < columns.cpus.size(); ++column) {
+    if (!counts.seconds[column]) continue;
+    by_socket[columns.socket(column)].push_back(column);
+    store(derive(group, sums_over(counts.counts, {column}), *counts.seconds[column], constants), false,
+          column);
   }
+  double longest_socket_seconds = 0;
+  for (const auto& [socket, members] : by_socket) {
+    double seconds = 0;
+    for (const std::size_t column : members) seconds = std::max(seconds, *counts.seconds[column]);
+    if (counts.socket_seconds.contains(socket)) seconds = counts.socket_seconds.at(socket);
+    longest_socket_seconds = std::max(longest_socket_seconds, seconds);
+    store(derive(group, sums_over(counts.counts, members), seconds, constants), true, members.front());
+  }
+  const Derivation overall = derive(group, totals, counts.total_seconds, constants);
+  store(overall, false, std::nullopt);
+  store(derive(group, totals, longest_socket_seconds, constants), true, std::nullopt);
+  result.quantity_totals = overall.quantities;
   return result;
 }
 

@@ -3,30 +3,43 @@
 #include "counters/group.hpp"
 
 namespace numawise {
-namespace {
 
-Reading derive(const Group::Derived& derived, const std::vector<Reading>& known) {
-  std::vector<double> values;
-  for (const std::size_t input : derived.inputs) {
-    const Reading& reading = known.at(input);
-    if (!reading.value) return reading;
-    values.push_back(*reading.value);
-  }
-  const double result = derived.formula.evaluate(values);
-  if (std::isfinite(result)) return Reading::of(result);
-  return Reading::missing("the formula divides by zero or is otherwise undefined for these counts");
+std::vector<Event> Group::events() const {
+  std::vector<Event> all;
+  for (const Counter& counter : counters) all.push_back(counter.event);
+  return all;
 }
 
-}  // namespace
-
-std::vector<Reading> derive_metrics(const Group& group, std::span<const Reading> counts, double seconds) {
-  std::vector<Reading> known{Reading::of(seconds)};
-  known.insert(known.end(), counts.begin(), counts.end());
-  for (const Group::Derived& quantity : group.quantities) known.push_back(derive(quantity, known));
-  std::vector<Reading> metrics;
-  metrics.reserve(group.metrics.size());
-  for (const Group::Derived& metric : group.metrics) metrics.push_back(derive(metric, known));
-  return metrics;
+Derivation derive(const Group& group, std::span<const Reading> counts, double seconds,
+                  const MachineConstants& constants) {
+  Derivation derivation;
+  const auto value_of = [&](const Group::Input& input) {
+    using Kind = Group::Input::Kind;
+    switch (input.kind) {
+      case Kind::time: return Reading::of(seconds);
+      case Kind::sockets: return Reading::of(constants.sockets);
+      case Kind::numa_domains: return Reading::of(constants.numa_domains);
+      case Kind::counter: return counts[input.index];
+      case Kind::quantity: return derivation.quantities.at(input.index);
+      default:
+        return constants.nominal_hz.value ? Reading::of(1 / *constants.nominal_hz.value)
+                                          : constants.nominal_hz;
+    }
+  };
+  const auto evaluate = [&](const Group::Derived& derived) {
+    if (!derived.obstacle.empty()) return Reading::missing(derived.obstacle);
+    std::vector<double> values;
+    for (const Group::Input& input : derived.inputs) {
+      Reading reading = value_of(input);
+      if (!reading.value) return reading;
+      values.push_back(*reading.value);
+    }
+    const double result = derived.formula.evaluate(values);
+    return std::isfinite(result) ? Reading::of(result) : Reading::missing(undefined_reason);
+  };
+  for (const Group::Derived& quantity : group.quantities) derivation.quantities.push_back(evaluate(quantity));
+  for (const Group::Derived& metric : group.metrics) derivation.metrics.push_back(evaluate(metric));
+  return derivation;
 }
 
 }  // namespace numawise

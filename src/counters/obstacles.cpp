@@ -1,26 +1,18 @@
 #include "counters/obstacles.hpp"
 
-#include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/system_files.hpp"
+#include "counters/pmu.hpp"
 
 namespace numawise {
 namespace {
 
-/// x86 calls its core PMU "cpu"; hybrid and Arm ones have other names, and a file that lists their CPUs.
-bool has_core_pmu() {
-  const std::string devices = "/sys/bus/event_source/devices";
-  return std::ranges::any_of(list_system_directory(devices), [&](const std::string& name) {
-    return name == "cpu" || read_system_text(text("{}/{}/cpus", devices, name)).has_value();
-  });
-}
-
-std::string explain_denial(const Event& event) {
-  const int highest = event.occurs_in_kernel_only() ? 1 : 2;
-  const std::optional<std::int64_t> level = read_system_number("/proc/sys/kernel/perf_event_paranoid");
+std::string explain_denial(const Encoding& encoding, Reach reach) {
+  const int highest = reach == Reach::everyone ? 0 : (encoding.counts_kernel ? 1 : 2);
+  const std::optional<std::int64_t> level = paranoid_level();
   if (!level || *level <= highest) {
     return "a container or security policy forbids perf_event_open; allow that system call";
   }
@@ -30,14 +22,16 @@ std::string explain_denial(const Event& event) {
 
 }  // namespace
 
-std::string explain_refusal(const Event& event, int code) {
+std::optional<std::int64_t> paranoid_level() {
+  return read_system_number("/proc/sys/kernel/perf_event_paranoid");
+}
+
+std::string explain_refusal(const Encoding& encoding, Reach reach, int code) {
   // No permission would help here, so this comes first.
-  if (!event.is_software() && !has_core_pmu()) {
-    return "this machine has no hardware counters (no PMU, as in most virtual machines)";
-  }
+  if (!encoding.is_software() && encoding.pmu.empty() && PmuCatalog().core().empty()) return no_pmu_reason;
   switch (code) {
     case EACCES:
-    case EPERM: return explain_denial(event);
+    case EPERM: return explain_denial(encoding, reach);
     case ENOENT:
     case EINVAL:
     case EOPNOTSUPP: return "the kernel has no such event for this CPU";

@@ -1,14 +1,19 @@
 #include "counters/perf_calls.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 namespace numawise {
 
-Descriptor PerfCalls::open(const perf_event_attr& attributes, pid_t task, int cpu) {
+Descriptor PerfCalls::open(const perf_event_attr& attributes, pid_t task, int cpu, int leader) {
   perf_event_attr copy = attributes;  // The kernel writes to it when it objects to the size.
   return Descriptor(
-      static_cast<int>(syscall(SYS_perf_event_open, &copy, task, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+      static_cast<int>(syscall(SYS_perf_event_open, &copy, task, cpu, leader, PERF_FLAG_FD_CLOEXEC)));
+}
+
+void PerfCalls::set_enabled(const Descriptor& counter, bool is_enabled) {
+  if (counter) ioctl(counter.get(), is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 std::optional<RawCount> PerfCalls::read(const Descriptor& counter) {

@@ -10,10 +10,18 @@
 
 namespace numawise {
 
-/// What a counter opened with PERF_FORMAT_TOTAL_TIME_RUNNING reads as.
+/// What a counter opened with attributes_of() reads as.
 struct RawCount {
   std::uint64_t value = 0;
+  std::uint64_t enabled_ns = 0;
   std::uint64_t running_ns = 0;
+
+  RawCount& operator+=(const RawCount& other) {
+    return *this = {value + other.value, enabled_ns + other.enabled_ns, running_ns + other.running_ns};
+  }
+  RawCount operator-(const RawCount& earlier) const {
+    return {value - earlier.value, enabled_ns - earlier.enabled_ns, running_ns - earlier.running_ns};
+  }
 };
 
 /// The one place where counting meets the kernel. Tests stand in for it to play kernels that they do not
@@ -25,8 +33,9 @@ class PerfCalls {
   PerfCalls& operator=(const PerfCalls&) = delete;
   virtual ~PerfCalls() = default;
 
-  /// On failure there is no descriptor, and errno says why.
-  virtual Descriptor open(const perf_event_attr& attributes, pid_t task, int cpu);
+  /// `leader` is -1 or a descriptor. On failure there is no descriptor, and errno says why.
+  virtual Descriptor open(const perf_event_attr& attributes, pid_t task, int cpu, int leader);
+  virtual void set_enabled(const Descriptor& counter, bool is_enabled);
   /// Null if the kernel gives no count.
   virtual std::optional<RawCount> read(const Descriptor& counter);
 };

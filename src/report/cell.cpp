@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <ctime>
 
 #include "base/format.hpp"
 
@@ -51,6 +52,15 @@ Cell Cell::percent(std::optional<double> share) {
 
 Cell Cell::in_unit(std::optional<double> value, double unit, const char* name, int decimals) {
   return value ? numeric(text("{:.{}f} {}", *value / unit, decimals, name)) : not_available();
+}
+
+Cell Cell::time_of_day(double unix_seconds) {
+  const auto whole = static_cast<std::time_t>(unix_seconds);
+  std::tm parts{};
+  gmtime_r(&whole, &parts);
+  return text("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900, parts.tm_mon + 1,
+              parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
+              static_cast<int>((unix_seconds - static_cast<double>(whole)) * 1000));
 }
 
 Cell Cell::cache_size(std::optional<std::uint64_t> bytes) {

@@ -31,6 +31,8 @@ struct Cell {
   /// "2.40 GHz" for 2.4e9, 1e9 and "GHz".
   static Cell in_unit(std::optional<double> value, double unit, const char* name, int decimals);
   static Cell clock(std::optional<double> hertz) { return in_unit(hertz, 1e9, "GHz", 2); }
+  /// Seconds since 1970 as "2026-12-25T09:30:00.250Z".
+  static Cell time_of_day(double unix_seconds);
   /// Powers of 1024 under the names that LIKWID's users and their scripts expect: "32 kB", "35.75 MB".
   static Cell cache_size(std::optional<std::uint64_t> bytes);
   /// Always in those MB: "7837.25 MB".

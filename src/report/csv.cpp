@@ -28,6 +28,7 @@ std::vector<Row> rows_of(const Report& report) {
       Row& title = rows.emplace_back(Row{"TABLE"});
       title.insert(title.end(), table->names.begin(), table->names.end());
       title.emplace_back(table->rows.size());
+      rows.insert(rows.end(), table->preface.begin(), table->preface.end());
       rows.emplace_back(table->columns.begin(), table->columns.end());
       rows.insert(rows.end(), table->rows.begin(), table->rows.end());
     }
@@ -37,6 +38,13 @@ std::vector<Row> rows_of(const Report& report) {
 
 }  // namespace
 
+std::string to_csv_row(const std::vector<Cell>& row) {
+  std::string out;
+  for (std::size_t i = 0; i < row.size(); ++i)
+    out.append(field(row[i])).append(i + 1 < row.size() ? "," : "\n");
+  return out;
+}
+
 std::string to_csv(const Report& report) {
   std::vector<Row> rows = rows_of(report);
   std::size_t width = 0;
@@ -44,7 +52,7 @@ std::string to_csv(const Report& report) {
   std::string out;
   for (Row& row : rows) {
     row.resize(width);  // Strict readers want every row to have as many fields as the first.
-    for (std::size_t i = 0; i < width; ++i) out.append(field(row[i])).append(i + 1 < width ? "," : "\n");
+    out += to_csv_row(row);
   }
   return out;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "report/report.hpp"
 
@@ -19,6 +20,8 @@ bool is_scalar(const Value& value) {
 /// The library spells the scalars. The layout is ours, so that a list of 256 CPUs takes one line, not 256.
 class Writer {
  public:
+  explicit Writer(bool is_one_line = false) : is_one_line_(is_one_line) {}
+
   std::string write(const Value& value) && {
     std::visit(*this, value.content());
     return std::move(out_) + '\n';
@@ -51,6 +54,7 @@ class Writer {
  private:
   template <typename Items, typename WriteItem>
   void container(char open, char close, const Items& items, bool on_one_line, WriteItem write_item) {
+    on_one_line |= is_one_line_;
     out_ += open;
     ++depth_;
     for (std::size_t i = 0; i < items.size(); ++i) {
@@ -65,6 +69,7 @@ class Writer {
 
   void new_line() { out_.append("\n").append(2 * depth_, ' '); }
 
+  bool is_one_line_;
   std::string out_;
   std::size_t depth_ = 0;
 };
@@ -78,5 +83,17 @@ std::string to_json(const Report& report) {
   document.insert(document.end(), report.data.begin(), report.data.end());
   return to_json(Value(std::move(document)));
 }
+
+std::string JsonStream::open(const Report& head, const std::string& key) {
+  const std::string document = to_json(head);
+  return document.substr(0, document.rfind("\n}")) + ",\n  " + scalar_json(key) + ": [\n";
+}
+
+// The comma comes first, so that each item is a whole line as soon as it is written.
+std::string JsonStream::item(const Value& value) {
+  return (std::exchange(has_items_, true) ? "  , " : "    ") + Writer(true).write(value);
+}
+
+std::string JsonStream::close(const Value::Object& rest) { return "  ]," + to_json(Value(rest)).substr(1); }
 
 }  // namespace numawise

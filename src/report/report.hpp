@@ -35,6 +35,8 @@ struct Table {
   std::vector<std::string> columns;
   std::vector<std::vector<Cell>> rows{};
   Style style = Style::plain;
+  /// A small table that belongs to this one, titles first. CSV has it between the TABLE row and the titles.
+  std::vector<std::vector<Cell>> preface{};
 };
 
 using Block = std::variant<Heading, Lines, Fields, Table, Drawing, LinePlot, HeatMap, BarChart>;
@@ -51,5 +53,22 @@ std::string to_csv(const Report& report);
 std::string to_json(const Report& report);
 /// The report's first drawing, or else all its plots, one below the other. Throws if it has neither.
 std::string to_svg(const Report& report);
+
+// For results that are written row by row, as they come.
+std::string to_csv_row(const std::vector<Cell>& row);
+/// Right-aligned, but for the first cell.
+std::string to_text_row(const std::vector<Cell>& row, const std::vector<std::size_t>& widths);
+
+/// The pieces of one JSON document with an array that grows by a line at a time.
+class JsonStream {
+ public:
+  static std::string open(const Report& head, const std::string& key);
+  std::string item(const Value& value);
+  /// `rest` follows the array, and must not be empty.
+  static std::string close(const Value::Object& rest);
+
+ private:
+  bool has_items_ = false;
+};
 
 }  // namespace numawise

@@ -69,6 +69,16 @@ std::vector<Column> measure(const Table& table) {
 }
 
 void write(std::string& out, const Table& table) {
+  if (!table.preface.empty()) {
+    Table preface{.names = {},
+                  .columns = {},
+                  .rows = {table.preface.begin() + 1, table.preface.end()},
+                  .style = table.style};
+    for (const Cell& title : table.preface.front()) preface.columns.push_back(title.shown);
+    write(out, preface);
+    if (table.rows.empty()) return;
+    out += '\n';
+  }
   const bool boxed = table.style == Table::Style::boxed;
   const std::vector<Column> columns = measure(table);
   const auto write_row = [&](const std::vector<Cell>& row) {
@@ -98,6 +108,15 @@ Table::Style style_of(const Block& block) {
 }
 
 }  // namespace
+
+std::string to_text_row(const std::vector<Cell>& row, const std::vector<std::size_t>& widths) {
+  std::string line;
+  for (std::size_t i = 0; i < row.size(); ++i)
+    line += padded(printable(row[i].shown), widths.at(i), i > 0) + "  ";
+  std::string out;
+  add_line(out, line);
+  return out;
+}
 
 std::string to_text(const Report& report) {
   std::string out;

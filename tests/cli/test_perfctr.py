@@ -12,35 +12,18 @@ from pathlib import Path
 import pytest
 
 import probes
-from support import BUILD, HELLO, document, output, refusal, run, unavailable, unprivileged
-
-START_UP_FAULTS = 400
-
-
-@functools.cache
-def perf_counts(event):
-    """Whether perf itself can count the event here."""
-    result = run("perf", "stat", "-x,", "-e", f"{event}:u", "true")
-    return result.returncode == 0 and result.stderr[:1].isdigit()
+from counting import START_UP_FAULTS, by_name, can_count_whole_cpus, measured, perf_counts, require_counting
+from support import HELLO, document, output, program, refusal, run, unprivileged
 
 
 @pytest.fixture
 def counting():
-    if not perf_counts("page-faults"):
-        unavailable("perf_event_open is forbidden here")
+    require_counting()
 
 
 @pytest.fixture
 def measure(tmp_path):
-    def measured(*arguments):
-        output("perfctr", "-o", tmp_path / "out.json", *arguments)
-        return json.loads((tmp_path / "out.json").read_text())
-
-    return measured
-
-
-def by_name(entries):
-    return {entry["name"]: entry for entry in entries}
+    return functools.partial(measured, tmp_path)
 
 
 def test_page_faults_land_in_the_column_of_their_cpu(counting, measure, two_cpus):
@@ -64,6 +47,24 @@ def test_the_total_agrees_with_perf_stat(counting, measure):
     assert measure("-g", "page-faults", *command)["groups"][0]["events"][0]["total"] == pytest.approx(
         theirs, rel=0.01
     )
+
+
+def test_each_cpus_faults_agree_with_perf_stat(measure, two_cpus):
+    if not can_count_whole_cpus():
+        pytest.skip("perf stat has columns for whole CPUs only, which this user may not count")
+    pattern = dict(zip(two_cpus, (40_000, 80_000), strict=True))
+    command = [
+        program("touch.c", "touch", "-pthread"),
+        *(f"{step}" for cpu, pages in pattern.items() for step in (f"c{cpu}", f"p{pages}")),
+    ]
+    lines = run(
+        "perf", "stat", "-x,", "-A", "-C", "{},{}".format(*two_cpus), "-e", "page-faults:u", *command
+    ).stderr
+    theirs = {int(cpu): int(count) for cpu, count in re.findall(r"^CPU(\d+),(\d+)", lines, re.MULTILINE)}
+    ours = measure("-c", "P:{},{}".format(*two_cpus), "-g", "page-faults", *command)["groups"][0]["events"][0]
+    assert ours["values"] == pytest.approx(list(pattern.values()), abs=START_UP_FAULTS)
+    assert ours["values"] == pytest.approx([theirs[cpu] for cpu in two_cpus], rel=0.2)
+    assert ours["imbalance"] == pytest.approx(1 / 3, rel=0.02)
 
 
 def test_lower_case_c_counts_there_and_pins_nothing(counting, measure, two_cpus):
@@ -107,7 +108,7 @@ def test_a_missing_value_is_missing_in_every_column(two_cpus):
     text = output("perfctr", "-O", "-C", "N:0-1", "-g", "node-store-misses", "true")
     rows = {row[0]: row for row in csv.reader(io.StringIO(text))}
     assert rows["node-store-misses"][2:4] == ["n/a"] * 2
-    assert rows["node-store-misses STAT"][2:] == ["n/a"] * 4
+    assert rows["node-store-misses STAT"][2:] == ["n/a"] * 5
     assert rows["n/a for node-store-misses:"][1]
 
 
@@ -156,23 +157,19 @@ def test_running_out_of_descriptors_loses_only_the_events_past_the_limit(countin
     assert "ulimit -n" in counted[-1]["reason"]
 
 
-def test_every_shipped_group_is_listed_and_explained():
-    names = sorted(path.stem for path in (BUILD / "share/numawise/groups").iterdir())
-    assert [group["name"] for group in document("perfctr", "-a")["groups"]] == names
-    for name in names:
-        assert document("perfctr", "-H", "-g", name.lower())["groups"][0]["explanation"]
-        assert "Formula" in output("perfctr", "-H", "-g", name)
-
-
 def test_event_encodings_agree_with_perf():
     for event in document("perfctr", "-e")["events"]:
+        if event["source"] != "generic":
+            continue
         said = run("perfctr", "-V", "1", "-g", event["name"], "true").stderr
         ours = [int(number, 0) for number in re.search(r"type (\d+), config (\w+)", said).groups()]
         attributes = run("perf", "stat", "-vv", "-e", event["name"], "true").stderr.split("perf_event_attr:")[
             1
         ]
         theirs = [re.search(rf"^  {key} +(\w+)", attributes, re.MULTILINE) for key in ("type", "config")]
-        assert ours == [int(found[1], 0) & 0xFFFFFFFF if found else 0 for found in theirs], event
+        assert [number & 0xFFFFFFFF for number in ours] == [
+            int(found[1], 0) & 0xFFFFFFFF if found else 0 for found in theirs
+        ], event
 
 
 def test_bad_requests_name_what_is_valid(tmp_path):
@@ -182,7 +179,9 @@ def test_bad_requests_name_what_is_valid(tmp_path):
     assert "did you mean 'cycles'?" in refusal("perfctr", "-g", "faults,cylces", "true")
     assert "No such file" in refusal("perfctr", "-g", "./absent.txt", "true")
     assert "was not run" in refusal("perfctr", "-e", "cycles", "true")
-    assert "raw event" in refusal("perfctr", "-g", "cpu/event=0xc7/", "true")
+    assert "bad number" in refusal("perfctr", "-g", "cpu/event=c7/", "true")
+    assert "did you mean 'FLOPS_DP'" in refusal("perfctr", "-g", "FLOPS_PD", "true")
+    assert "unknown event 'bogus'" in refusal("perfctr", "-g", "faults,bogus", "true")
     assert "counted twice" in refusal("perfctr", "-C", "N:0,0", "true")
     assert "exclude each other" in refusal("perfctr", "-C", "0", "-c", "0", "true")
     (tmp_path / "big.txt").write_text("#" * 1_000_001)

@@ -9,6 +9,8 @@ from guest.boot import boot
 from support import arm64_build, program
 
 ITERATIONS = 50_000_000
+TEN_EVENTS = ",".join(["instructions"] * 10)
+COMPILER = None if os.uname().machine == "aarch64" else "aarch64-linux-gnu-gcc"
 NEON_VARIANTS = [
     f"{kernel}{stores}{width}"
     for kernel in ("load", "store", "copy", "stream", "triad")
@@ -17,28 +19,51 @@ NEON_VARIANTS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def arm(tmp_path_factory):
+def boot_arm(directory, commands, setup=""):
     build, libraries = arm64_build()
-    compiler = None if os.uname().machine == "aarch64" else "aarch64-linux-gnu-gcc"
-    loop = program("known_loop.c", "known_loop", "-static", compiler=compiler)
-    commands = {
-        "clock": f"perfctr --json -C 0 -g CLOCK {loop} {ITERATIONS}",
-        "columns": f"perfctr --json -C 1,0 -g instructions taskset -c 0 {loop} {ITERATIONS}",
-        "multiplexed": f"perfctr --json -C 0 -g {','.join(['instructions'] * 10)} {loop} {10 * ITERATIONS}",
-        "absent": f"perfctr --json -C 0 -g BRANCH {loop} 1000",
-        "bare": "bench --json -t triad -c 0 --size 4kB -s 1ms",
-        "x86": "bench -t triad_avx",
-    } | {name: f"bench --json -t {name} -c 0 --size 10kB -i 2 --samples 1" for name in NEON_VARIANTS}
-    setup = "echo 2 >/proc/sys/kernel/perf_event_paranoid"
     return boot(
-        tmp_path_factory.mktemp("arm"),
+        directory,
         "arm-pmu",
         commands,
-        options=["--user", "--setup", setup],
+        options=["--user", "--setup", f"echo 2 >/proc/sys/kernel/perf_event_paranoid; {setup}"],
         environment={"LD_LIBRARY_PATH": f"/lib/aarch64-linux-gnu:{libraries}"},
         tools=build / "bin",
     )
+
+
+def marker_commands():
+    build, _ = arm64_build()
+    library = (f"-I{build}/include", build / "lib/libnumawise-marker.a")
+    marked = program("marked.c", "marked_arm", "-static", *library, "-pthread", compiler=COMPILER)
+    steps = f"l{ITERATIONS} +outer l{ITERATIONS} +inner l{ITERATIONS} -inner -outer +inner l{ITERATIONS} -inner"
+    return {
+        "markers": f"perfctr --json -m -C 0 -g CLOCK {marked} {steps}",
+        "multiplexed-markers": f"perfctr --json -m -C 0 -g {TEN_EVENTS} {marked} +r l{10 * ITERATIONS} -r",
+    }
+
+
+@pytest.fixture(scope="module")
+def arm(tmp_path_factory):
+    loop = program("known_loop.c", "known_loop", "-static", compiler=COMPILER)
+    commands = {
+        "clock": f"perfctr --json -C 0 -g CLOCK {loop} {ITERATIONS}",
+        "columns": f"perfctr --json -C 1,0 -g instructions taskset -c 0 {loop} {ITERATIONS}",
+        "multiplexed": f"perfctr --json -C 0 -g {TEN_EVENTS} {loop} {10 * ITERATIONS}",
+        "turns": f"perfctr --json -C 0 -T 100ms -g instructions -g inst_retired {loop} {10 * ITERATIONS}",
+        "timeline": f"perfctr --json -C 0 -t 50ms -g instructions -g faults -g r8 {loop} {4 * ITERATIONS}",
+        "absent": f"perfctr --json -C 0 -g BRANCH {loop} 1000",
+        "validate": "perfctr --json --validate -g CLOCK -g BRANCH",
+        "doctor": "perfctr --json --doctor",
+        "bare": "bench --json -t triad -c 0 --size 4kB -s 1ms",
+        "x86": "bench -t triad_avx",
+    } | {name: f"bench --json -t {name} -c 0 --size 10kB -i 2 --samples 1" for name in NEON_VARIANTS}
+    return boot_arm(tmp_path_factory.mktemp("arm"), commands | marker_commands())
+
+
+@pytest.fixture(scope="module")
+def arm_with_user_access(tmp_path_factory):
+    setup = "echo 1 >/proc/sys/kernel/perf_user_access"
+    return boot_arm(tmp_path_factory.mktemp("arm"), marker_commands(), setup)
 
 
 def events_of(outcome):
@@ -63,6 +88,33 @@ def test_more_events_than_counters_are_scaled(arm):
     for event in events_of(arm["multiplexed"]):
         assert event["coverage"] < 0.9
         assert event["total"] == pytest.approx(20 * ITERATIONS, rel=0.02)
+
+
+@pytest.mark.parametrize("in_user_space", [False, True])
+def test_markers_count_a_known_loop(arm, arm_with_user_access, in_user_space):
+    outcomes = arm_with_user_access if in_user_space else arm
+    result = outcomes["markers"].json()
+    assert (result["user_space_reads"], [region["calls"] for region in result["regions"]]) == (in_user_space, [1, 2])
+    for region in result["regions"]:
+        instructions = region["groups"][0]["events"][2]
+        assert (instructions["total"], instructions["coverage"]) == (pytest.approx(4 * ITERATIONS, rel=0.01), 1)
+    for event in outcomes["multiplexed-markers"].json()["regions"][0]["groups"][0]["events"]:
+        assert event["coverage"] < 0.9
+        assert event["total"] == pytest.approx(20 * ITERATIONS, rel=0.03)
+
+
+def test_groups_in_turn_add_up_to_the_loop(arm):
+    totals = [group["events"][0]["total"] for group in arm["turns"].json()["groups"]]
+    assert sum(totals) == pytest.approx(20 * ITERATIONS, rel=0.02) and min(totals) > 5 * ITERATIONS
+    # Only groups with hardware events take turns.
+    records = [[group["events"][0]["name"] for group in record["groups"]] for record in arm["timeline"].json()["timeline"]]
+    assert records[:3] == [["instructions", "faults"], ["faults", "r8"], ["instructions", "faults"]]
+
+
+def test_validation_and_the_doctor_on_a_real_driver(arm):
+    assert [group["verdict"] for group in arm["validate"].json()["groups"]] == ["agrees", "n/a"]
+    checks = {check["kind"]: check["ok"] for check in arm["doctor"].json()["checks"]}
+    assert (checks["pmu"], checks["own-programs"], checks["whole-cpus"]) == (True, True, False)
 
 
 def test_an_event_that_this_pmu_lacks_is_missing_and_not_zero(arm):

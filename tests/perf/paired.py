@@ -23,7 +23,8 @@ def output(*command: object) -> str:
 class Comparison:
     title: str
     ours: Callable[[], float]
-    theirs: Callable[[], float]
+    # None for a target that is a figure of its own.
+    theirs: Callable[[], float] | None
     unit: str
     at_least: float | None = None
     at_most: float | None = None
@@ -34,19 +35,19 @@ class Comparison:
         """Prints the figures, and returns whether the target holds."""
         ours, theirs = [], []
         for pair in range(pairs):
-            sides = [(ours, self.ours), (theirs, self.theirs)]
+            sides = [(ours, self.ours), (theirs, self.theirs or (lambda: 1.0))]
             for values, measure in sides if pair % 2 == 0 else reversed(sides):
                 values.append(measure())
         figures = sorted(a - b if self.as_difference else a / b for a, b in zip(ours, theirs, strict=True))
         median = statistics.median(figures)
         holds = median >= self.at_least if self.at_most is None else median <= self.at_most
-        target = f"at least {self.at_least}" if self.at_most is None else f"at most {self.at_most}"
+        target = f"at least {self.at_least:.3g}" if self.at_most is None else f"at most {self.at_most:.3g}"
+        sides = f"{statistics.median(ours):.4g} against {statistics.median(theirs):.4g} {self.unit}; "
+        kind = "difference" if self.as_difference else "ratio"
+        figure = f"{sides}median {kind} {median:.2f}" if self.theirs else f"median {median:.2f} {self.unit}"
         print(
-            f"{self.title}\n"
-            f"  {statistics.median(ours):.4g} against {statistics.median(theirs):.4g} {self.unit}; "
-            f"median {'difference' if self.as_difference else 'ratio'} {median:.2f} "
-            f"({figures[0]:.2f} to {figures[-1]:.2f} in {pairs} pairs); "
-            f"target {target}: {'met' if holds else 'MISSED'}",
+            f"{self.title}\n  {figure} ({figures[0]:.2f} to {figures[-1]:.2f} in {pairs} "
+            f"{'pairs' if self.theirs else 'runs'}); target {target}: {'met' if holds else 'MISSED'}",
             flush=True,
         )
         return holds

@@ -5,14 +5,22 @@
 namespace numawise {
 namespace {
 
-Group group_of(const std::string& content) { return parse_group(SourceFile("dir/G.txt", content)); }
+Group group_of(const std::string& content) {
+  return parse_group(SourceFile("dir/G.txt", content), CounterHost());
+}
 
 Group with_metrics(const std::string& lines) {
   return group_of("EVENTSET\nA cycles\nB instructions\nMETRICS\n" + lines);
 }
 
 std::vector<Reading> metrics_of(const Group& group, Reading a, Reading b) {
-  return derive_metrics(group, std::vector{std::move(a), std::move(b)}, 2);
+  return derive(group, std::vector{std::move(a), std::move(b)}, 2, {}).metrics;
+}
+
+/// A broken metric does not keep a group from loading.
+void refuse_broken_metric(const std::string& line) {
+  const Group group = with_metrics(line);
+  if (!group.warnings.empty() && !group.metrics.at(0).obstacle.empty()) throw Error(group.warnings.front());
 }
 
 }  // namespace
@@ -44,14 +52,14 @@ TEST_CASE("a metric's formula is the longest tail that parses") {
 }
 
 TEST_CASE("a mistake in a formula does not become part of the metric's name") {
-  CHECK_REFUSED(with_metrics("Rate TYPO / time"), "G.txt:5:6: unknown name 'TYPO'");
-  CHECK_REFUSED(with_metrics("Rate TYPO - B"), "unknown name 'TYPO'");
-  CHECK_REFUSED(with_metrics("Rate TYPO + B"), "unknown name 'TYPO'");
-  CHECK_REFUSED(with_metrics("Rate (A + TYPO) * B"), "unknown name 'TYPO'");
-  CHECK_REFUSED(with_metrics("Rate max(TYPO, B)"), "unknown name 'TYPO'");
-  CHECK_REFUSED(with_metrics("Rate 2 * (A + B"), "expected ')'");
-  CHECK_REFUSED(with_metrics("Rate A / tmie"), "did you mean 'time'?");
-  CHECK_REFUSED(with_metrics("Rate"), "expected a metric's name and then its formula");
+  CHECK_REFUSED(refuse_broken_metric("Rate TYPO / time"), "G.txt:5:6: unknown name 'TYPO'");
+  CHECK_REFUSED(refuse_broken_metric("Rate TYPO - B"), "unknown name 'TYPO'");
+  CHECK_REFUSED(refuse_broken_metric("Rate TYPO + B"), "unknown name 'TYPO'");
+  CHECK_REFUSED(refuse_broken_metric("Rate (A + TYPO) * B"), "unknown name 'TYPO'");
+  CHECK_REFUSED(refuse_broken_metric("Rate max(TYPO, B)"), "unknown name 'TYPO'");
+  CHECK_REFUSED(refuse_broken_metric("Rate 2 * (A + B"), "expected ')'");
+  CHECK_REFUSED(refuse_broken_metric("Rate A / tmie"), "did you mean 'time'?");
+  CHECK_REFUSED(refuse_broken_metric("Rate"), "expected a metric's name and then its formula");
 }
 
 TEST_CASE("other mistakes are placed by line and column") {
@@ -74,8 +82,9 @@ TEST_CASE("a metric is missing when a count that it needs is, and only then") {
 
 TEST_CASE("any text is a group that can be evaluated, or gets an error that names the file") {
   check_property([] {
-    const std::string lines =
-        draw_text({"A", "B", "time", " ", " ", "\n", "=", "/", "(", "[s]", "#", "2", "LONG", "SHORT"}, 12);
+    const std::string lines = draw_text({"A", "B", "time", " ", " ", "\n", "=", "/", "(", "[s]", "#", "2",
+                                         "LONG", "SHORT", "\nEVENTSET ", "\nUSE ", "n/a", "*", ":"},
+                                        12);
     const std::string error = error_of([&] {
       const Group group = with_metrics(lines);
       RC_ASSERT(metrics_of(group, Reading::of(1), Reading::of(2)).size() == group.metrics.size());

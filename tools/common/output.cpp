@@ -1,5 +1,6 @@
 #include "common/output.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <map>
@@ -82,6 +83,17 @@ Output::Output(const Tool& tool, const std::vector<Format>& extra) {
   check_replaceable(*path_);
 }
 
+Output Output::json_only(const Tool& tool) {
+  Output output(tool);
+  const bool has_suffix =
+      base_name(tool.arguments().value("output").value_or("")).find('.') != std::string_view::npos;
+  if (output.format_ != Format::json && (has_suffix || tool.arguments().has("csv"))) {
+    throw Error("this result is JSON only", "leave out -O, and end the file's name in .json");
+  }
+  output.format_ = Format::json;
+  return output;
+}
+
 void Output::write(const Report& report) const {
   switch (format_) {
     case Format::json: return write(to_json(report));
@@ -94,6 +106,16 @@ void Output::write(const Report& report) const {
 void Output::write(const std::string& bytes) const {
   if (path_) return replace_file(*path_, bytes);
   write_all(STDOUT_FILENO, bytes, "to standard output");
+}
+
+OutputStream::OutputStream(const Output& output)
+    : path_(output.path_), reserve_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {}
+
+void OutputStream::write(const std::string& bytes) {
+  if (!path_) return write_all(STDOUT_FILENO, bytes, "to standard output");
+  if (file_) return write_all(file_.get(), bytes, quote(*path_));
+  reserve_.close();
+  file_ = start_file(*path_, bytes);
 }
 
 }  // namespace numawise

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/descriptor.hpp"
 #include "common/tool.hpp"
 #include "report/report.hpp"
 
@@ -17,6 +18,9 @@ class Output {
   /// `extra` are the formats that this result has beyond the first three.
   explicit Output(const Tool& tool, const std::vector<Format>& extra = {});
 
+  /// For a result that has no other form.
+  static Output json_only(const Tool& tool);
+
   [[nodiscard]] Format format() const { return format_; }
 
   void write(const Report& report) const;
@@ -24,8 +28,23 @@ class Output {
   void write(const std::string& bytes) const;
 
  private:
+  friend class OutputStream;
+
   std::optional<std::string> path_;
   Format format_ = Format::text;
+};
+
+/// The same destination, for records that must be there as soon as they are made. A file is replaced by the
+/// first record, so a run that fails before then loses nothing.
+class OutputStream {
+ public:
+  explicit OutputStream(const Output& output);
+  void write(const std::string& bytes);
+
+ private:
+  std::optional<std::string> path_;
+  Descriptor file_;
+  Descriptor reserve_;  ///< Kept for the file, since counters may use up all other descriptors.
 };
 
 }  // namespace numawise

@@ -1,76 +1,241 @@
 #include "perfctr/listings.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "base/thread_affinity.hpp"
+#include "counters/counter_set.hpp"
+#include "counters/generic_events.hpp"
 #include "counters/group_catalog.hpp"
-#include "counters/task_counters.hpp"
+#include "counters/resolve.hpp"
+#include "counters/vendor_names.hpp"
+#include "topology/nominal_clock.hpp"
 
 namespace numawise {
 namespace {
 
+/// The same few reasons apply to many rows, so they stand once below the table.
+class Footnotes {
+ public:
+  std::string mark(const std::string& reason) {
+    const auto position = std::ranges::find(reasons_, reason) - reasons_.begin();
+    if (std::cmp_equal(position, reasons_.size())) reasons_.push_back(reason);
+    return text("({})", position + 1);
+  }
+
+  void add_to(Report& report) const {
+    Table table{{"Reasons"}, {"Mark", "Reason"}};
+    for (const std::string& reason : reasons_)
+      table.rows.push_back({text("({})", table.rows.size() + 1), reason});
+    if (!table.rows.empty()) report.blocks.emplace_back(table);
+  }
+
+ private:
+  std::vector<std::string> reasons_;
+};
+
 std::vector<std::string> event_names(const Group& group) {
   std::vector<std::string> names;
-  names.reserve(group.counters.size());
   for (const Group::Counter& counter : group.counters) names.push_back(counter.spelling);
   return names;
 }
 
+Value counter_value(const Group::Counter& counter) {
+  Value::Array encodings;
+  for (const Encoding& each : counter.event.encodings) {
+    if (each.is_zero) continue;
+    // Codes have 64 bits, more than a number in JSON holds.
+    encodings.emplace_back(Value::Object{{"pmu", text_or_null(each.pmu)},
+                                         {"type", each.type},
+                                         {"config", text("{:#x}", each.config[0])},
+                                         {"config1", text("{:#x}", each.config[1])},
+                                         {"config2", text("{:#x}", each.config[2])},
+                                         {"scale", each.scale},
+                                         {"cpus", each.cpus}});
+  }
+  return Value::Object{{"name", text_or_null(counter.name)},
+                       {"event", counter.spelling},
+                       {"resolved", text_or_null(counter.event.name)},
+                       {"scope", counter.event.is_socket_wide ? "socket" : "cpu"},
+                       {"reason", text_or_null(counter.event.obstacle)},
+                       {"encodings", encodings}};
+}
+
+/// For each metric, why it would be missing if the counters were missing for these reasons.
+std::vector<std::string> metric_obstacles(const Group& group, const std::vector<std::string>& of_counters) {
+  std::vector<Reading> counts;
+  for (const std::string& reason : of_counters)
+    counts.push_back(reason.empty() ? Reading::of(static_cast<double>(counts.size()) + 2)
+                                    : Reading::missing(reason));
+  static const MachineConstants constants{nominal_clock_hz()};
+  std::vector<std::string> reasons;
+  for (const Reading& metric : derive(group, counts, 1, constants).metrics)
+    reasons.push_back(metric.reason == undefined_reason ? "" : metric.reason);
+  return reasons;
+}
+
+std::vector<std::string> known_obstacles(const Group& group) {
+  std::vector<std::string> reasons;
+  for (const Group::Counter& counter : group.counters) reasons.push_back(counter.event.obstacle);
+  return reasons;
+}
+
+Value::Object described(const Group& group, const std::vector<std::string>& of_metrics) {
+  Value::Array counters;
+  for (const Group::Counter& counter : group.counters) counters.push_back(counter_value(counter));
+  Value::Array metrics;
+  for (const Group::Derived& metric : group.metrics) {
+    metrics.emplace_back(Value::Object{{"name", metric.name},
+                                       {"unit", metric.unit},
+                                       {"formula", text_or_null(metric.source)},
+                                       {"reason", text_or_null(of_metrics[metrics.size()])}});
+  }
+  return {{"name", group.name},
+          {"summary", group.summary},
+          {"events", event_names(group)},
+          {"counters", counters},
+          {"metrics", metrics},
+          {"notes", group.notes},
+          {"explanation", group.explanation}};
+}
+
 Value groups_value(const std::vector<Group>& groups) {
   Value::Array data;
-  for (const Group& group : groups) {
-    Value::Array metrics;
-    for (const Group::Derived& metric : group.metrics) {
-      metrics.emplace_back(
-          Value::Object{{"name", metric.name}, {"unit", metric.unit}, {"formula", metric.source}});
-    }
-    data.emplace_back(Value::Object{{"name", group.name},
-                                    {"summary", group.summary},
-                                    {"events", event_names(group)},
-                                    {"metrics", metrics},
-                                    {"explanation", group.explanation}});
-  }
+  for (const Group& group : groups)
+    data.emplace_back(described(group, metric_obstacles(group, known_obstacles(group))));
   return data;
+}
+
+struct Availability {
+  std::size_t wanted = 0;
+  std::size_t working = 0;
+  std::vector<std::string> reasons{};
+};
+
+/// Of the metrics that need events, or of the events if there are no such metrics.
+Availability availability(const Group& group, const std::vector<std::string>& of_counters,
+                          const std::vector<std::string>& of_metrics) {
+  std::vector<std::string> judged;
+  for (std::size_t i = 0; i < of_metrics.size(); ++i) {
+    if (group.metrics[i].needs_events) judged.push_back(of_metrics[i]);
+  }
+  Availability found;
+  for (const std::string& reason : judged.empty() ? of_counters : judged) {
+    ++found.wanted;
+    found.working += reason.empty() ? 1 : 0;
+    if (!reason.empty() && std::ranges::count(found.reasons, reason) == 0) found.reasons.push_back(reason);
+  }
+  return found;
+}
+
+/// Each name once, with where it comes from.
+std::vector<std::pair<std::string, std::string>> known_events(const CounterHost& host) {
+  std::vector<std::pair<std::string, std::string>> events;
+  std::set<std::string> seen;
+  const auto add = [&](const std::string& name, const char* source) {
+    if (seen.insert(lower(name)).second) events.emplace_back(name, source);
+  };
+  for (const GenericEvent& event : generic_events()) add(event.name, "generic");
+  for (const Pmu& pmu : host.pmus().all()) {
+    const std::size_t underscore = pmu.name.rfind('_');
+    const bool is_instance =
+        !pmu.is_core && underscore != std::string::npos && to_unsigned(pmu.name.substr(underscore + 1));
+    for (const std::string& alias : pmu.alias_names())
+      add(text("{}/{}/", is_instance ? pmu.name.substr(0, underscore) : pmu.name, alias), "sysfs");
+  }
+  for (const EventSpec& event : host.shipped_events()) add(event.name, "groups");
+  for (const EventSpec& event : host.site_events()) add(event.name, "vendor files");
+  if (host.pmus().core().size() == 1) {
+    for (const std::string& name : events_in_libpfm()) add(name, "libpfm4");
+  }
+  return events;
 }
 
 }  // namespace
 
-Report groups_listing() {
-  std::vector<Group> groups;
-  Table table{{"Groups"}, {"Group name", "Description"}};
-  for (const std::string& name : shipped_group_names()) {
-    groups.push_back(load_group(name));
-    table.rows.push_back({name, groups.back().summary});
+Report groups_listing(const Tool& tool, const CounterHost& host, const Columns& columns) {
+  PerfCalls kernel;
+  Value::Array data;
+  Footnotes footnotes;
+  Table table{{"Groups"}, {"Group name", "Description", "Here"}};
+  for (const auto& [name, path] : group_paths()) {
+    Group group;
+    try {
+      group = load_group(name, host);
+    } catch (const Error& error) {
+      tool.warn(error.what());
+      continue;
+    }
+    const std::vector<std::string> of_counters = probe_events(kernel, group.events(), columns);
+    const std::vector<std::string> of_metrics = metric_obstacles(group, of_counters);
+    const Availability here = availability(group, of_counters, of_metrics);
+    std::string verdict =
+        here.working == here.wanted
+            ? "yes"
+            : (here.working == 0 ? "n/a" : text("{} of {} metrics", here.working, here.wanted));
+    for (const std::string& reason : here.reasons) verdict += " " + footnotes.mark(reason);
+    table.rows.push_back({group.name, group.summary, verdict});
+    Value::Object value = described(group, of_metrics);
+    value.insert(value.end(), {{"path", path},
+                               {"available", here.reasons.empty()},
+                               {"reason", text_or_null(join(here.reasons, "; "))}});
+    data.emplace_back(std::move(value));
   }
-  return {"groups", {{"groups", groups_value(groups)}}, {table}};
+  Report report{"groups", {{"groups", data}}, {table}};
+  footnotes.add_to(report);
+  return report;
 }
 
-Report events_listing() {
+Report events_listing(const CounterHost& host, const Columns& columns, const std::string& part) {
   PerfCalls kernel;
-  const int cpu = *own_affinity().begin();
   Value::Array data;
-  Table table{{"Events"}, {"Event", "Here"}};
-  for (const Event& event : generic_events()) {
-    const std::string reason = probe_event(kernel, event, cpu);
-    data.emplace_back(
-        Value::Object{{"name", event.name}, {"available", reason.empty()}, {"reason", text_or_null(reason)}});
-    table.rows.push_back({event.name, reason.empty() ? "available" : "n/a: " + reason});
+  Footnotes footnotes;
+  Table table{{"Events"}, {"Event", "Source", "Here"}};
+  for (const auto& [name, source] : known_events(host)) {
+    if (lower(name).find(lower(part)) == std::string::npos) continue;
+    const EventSpec spec = name.ends_with('/') ? parse_event_spec(name) : EventSpec{name};
+    const std::string reason =
+        probe_events(kernel, {resolve_event(host, std::span(&spec, 1))}, columns).front();
+    data.emplace_back(Value::Object{
+        {"name", name}, {"source", source}, {"available", reason.empty()}, {"reason", text_or_null(reason)}});
+    table.rows.push_back({name, source, reason.empty() ? "yes" : "n/a " + footnotes.mark(reason)});
   }
-  return {"events", {{"events", data}}, {table}};
+  Report report{"events", {{"events", data}}, {table}};
+  footnotes.add_to(report);
+  return report;
 }
 
 Report groups_explanation(const std::vector<Group>& groups) {
   Report report{"groups", {{"groups", groups_value(groups)}}};
   for (const Group& group : groups) {
-    Table events{{group.name, "Events"}, {"Name", "Event"}};
-    for (const Group::Counter& counter : group.counters)
-      events.rows.push_back({counter.name, counter.spelling});
+    Footnotes footnotes;
+    Table events{{group.name, "Events"}, {"Name", "Event", "On this machine"}};
+    for (const Group::Counter& counter : group.counters) {
+      const Event& event = counter.event;
+      std::string meaning = event.encodings.empty() ? "n/a " + footnotes.mark(event.obstacle)
+                                                    : event.encodings.front().description();
+      if (event.encodings.size() > 1) meaning += text(", and {} more", event.encodings.size() - 1);
+      if (!event.name.empty() && lower(counter.spelling).find(lower(event.name)) == std::string::npos)
+        meaning = text("{}, {}", event.name, meaning);
+      events.rows.push_back({counter.name, counter.spelling, meaning});
+    }
+    const auto formula_of = [&](const Group::Derived& each) {
+      return each.obstacle.empty() ? each.source : "n/a " + footnotes.mark(each.obstacle);
+    };
+    Table quantities{{group.name, "Quantities"}, {"Quantity", "Formula"}};
     for (const Group::Derived& quantity : group.quantities)
-      events.rows.push_back({quantity.name, "= " + quantity.source});
+      quantities.rows.push_back({quantity.name, formula_of(quantity)});
     Table metrics{{group.name, "Metrics"}, {"Metric", "Formula"}};
-    for (const Group::Derived& metric : group.metrics) metrics.rows.push_back({metric.name, metric.source});
-    report.blocks.insert(report.blocks.end(),
-                         {Heading{text("Group {}: {}", group.name, group.summary)}, events, metrics});
+    for (const Group::Derived& metric : group.metrics)
+      metrics.rows.push_back({metric.name, formula_of(metric)});
+    report.blocks.emplace_back(Heading{text("Group {}: {}", group.name, group.summary)});
+    for (const Table* table : {&events, &quantities, &metrics}) {
+      if (!table->rows.empty()) report.blocks.emplace_back(*table);
+    }
+    footnotes.add_to(report);
+    for (const std::string& note : group.notes)
+      report.blocks.emplace_back(Lines{{"", "Note: " + printable(note)}});
     if (!group.explanation.empty()) report.blocks.emplace_back(Lines{{"", group.explanation}});
   }
   return report;
@@ -81,6 +246,29 @@ Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus) {
   for (const Group& group : groups)
     fields.rows.emplace_back("Group " + group.name, join(event_names(group), ", "));
   return {"plan", {{"cpus", cpus}, {"groups", groups_value(groups)}}, {fields}};
+}
+
+Report lint_report(const std::vector<std::string>& paths, const CounterHost& host, bool& is_clean) {
+  Value::Array files;
+  Lines lines;
+  Table table{.names = {"Lint"}, .columns = {"File", "Mistake"}, .style = Table::Style::csv_only};
+  std::size_t faulty = 0;
+  for (const std::string& path : paths) {
+    std::vector<std::string> mistakes;
+    try {
+      mistakes = lint_group(SourceFile::read(path), host, find_used_group);
+    } catch (const Error& error) {
+      mistakes = {error.what()};
+    }
+    faulty += mistakes.empty() ? 0 : 1;
+    lines.lines.insert(lines.lines.end(), mistakes.begin(), mistakes.end());
+    for (const std::string& mistake : mistakes) table.rows.push_back({path, mistake});
+    files.emplace_back(Value::Object{{"path", path}, {"mistakes", mistakes}});
+  }
+  is_clean = faulty == 0;
+  lines.lines.push_back(text("{} checked, {} with mistakes", count_of(paths.size(), "file"),
+                             is_clean ? "none" : std::to_string(faulty)));
+  return {"lint", {{"files", files}}, {lines, table}};
 }
 
 }  // namespace numawise

@@ -1,15 +1,21 @@
 #pragma once
 
+#include "common/tool.hpp"
+#include "counters/count.hpp"
 #include "counters/group.hpp"
 #include "report/report.hpp"
 
-// What perfctr can say without running anything.
+// What perfctr can say without running anything. "Here" is found out by opening each event once.
 namespace numawise {
 
-Report groups_listing();
-/// Opens each event once, to say whether this user can count it here.
-Report events_listing();
+/// `columns` are the CPUs on which to try.
+Report groups_listing(const Tool& tool, const CounterHost& host, const Columns& columns);
+/// Those whose name holds `part`, in any letter case.
+Report events_listing(const CounterHost& host, const Columns& columns, const std::string& part);
 Report groups_explanation(const std::vector<Group>& groups);
 Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus);
+
+/// Sets `is_clean` to whether no file has a mistake.
+Report lint_report(const std::vector<std::string>& paths, const CounterHost& host, bool& is_clean);
 
 }  // namespace numawise

@@ -1,16 +1,13 @@
 #include <algorithm>
+#include <array>
 
-#include "affinity/child.hpp"
-#include "affinity/obstacle.hpp"
-#include "affinity/selection.hpp"
 #include "base/format.hpp"
-#include "base/strings.hpp"
+#include "common/group_report.hpp"
 #include "common/machine.hpp"
-#include "common/output.hpp"
 #include "common/pinning.hpp"
-#include "counters/group_catalog.hpp"
-#include "perfctr/counters_report.hpp"
+#include "perfctr/diagnosis.hpp"
 #include "perfctr/listings.hpp"
+#include "perfctr/validate.hpp"
 
 namespace numawise {
 namespace {
@@ -19,124 +16,119 @@ Usage usage() {
   Usage usage{
       .name = "perfctr",
       .summary = "count what a program does on each CPU",
-      .synopses = {"[-C EXPR | -c EXPR] [-g GROUP]... [OPTION...] COMMAND [ARGUMENT...]",
-                   "-a | -e | -H -g GROUP"},
-      .options = {{"C", "pin", "EXPR", "pin the program to these CPUs and count there"},
-                  {"c", "cpus", "EXPR", "count on these CPUs without pinning (default: all\nallowed CPUs)"},
-                  {"g", "group", "GROUP",
-                   "a group's name or file, or events joined by commas\n(default: SOFTWARE)", true},
-                  {"a", "groups", "", "list the groups"},
-                  {"e", "events", "", "list the events, and whether they work here"},
-                  {"H", "explain", "", "explain the group given with -g"},
-                  {"", "stats", "", "print the STAT tables for a single CPU too"},
-                  {"f", "force", "", "accepted for LIKWID's scripts; does nothing"},
-                  {"q", "quiet", "", "leave out notes"}},
+      .synopses = {"[-C EXPR | -c EXPR] [-g GROUP]... [-m | -t TIME] COMMAND [ARG...]",
+                   "[-c EXPR] [-g GROUP]... [-S TIME | -t TIME] [--pid PID]",
+                   "-a | -e | -E TEXT | -H -g GROUP | -i | --lint FILE...",
+                   "--doctor | --validate [-g GROUP]... | --dump-pmus"},
+      .options =
+          {{"C", "pin", "EXPR", "pin the program to these CPUs and count there"},
+           {"c", "cpus", "EXPR", "count on these CPUs without pinning (default: all\nallowed CPUs)"},
+           {"g", "group", "GROUP", "a group's name or file, or events joined by commas\n(default: SOFTWARE)",
+            true},
+           {"m", "marker", "", "report the regions that the program marks"},
+           {"S", "stethoscope", "TIME", "count for so long, without a command"},
+           {"t", "timeline", "TIME", "report at this interval; -o x.svg plots"},
+           {"T", "turn", "TIME",
+            "let several groups take turns of this length\n(default: 2s, for those with hardware events)"},
+           {"", "pid", "PID", "count this running process"},
+           {"", "stats", "", "print the STAT tables for a single CPU too"},
+           {"a", "groups", "", "list the groups, and whether they work here"},
+           {"e", "events", "", "list the events, and whether they work here"},
+           {"E", "search", "TEXT", "list the events whose name holds this text"},
+           {"H", "explain", "", "explain the group given with -g"},
+           {"i", "info", "", "describe the CPU and its PMUs"},
+           {"", "doctor", "", "say what stands in the way of counting, and the remedy"},
+           {"", "validate", "", "count known work, and say which groups are right"},
+           {"", "lint", "", "check group files"},
+           {"", "dump-pmus", "", "write what a bug report needs"},
+           {"q", "quiet", "", "leave out notes"},
+           {"", "perfpid", "PID", "LIKWID's name for --pid"},
+           {"", "execpid", "", "accepted for LIKWID's scripts; does nothing"},
+           {"f", "force", "", "likewise"},
+           {"M", "msr-access", "MODE", "likewise"}},
       .epilogue = R"(CPU expressions are those of pin; see pin -h.
 
 Examples:
   perfctr -C 0-3 ./app                         CPU time and page faults
-  perfctr -C S0:0-3 -g CLOCK ./app             cycles, instructions and CPI
+  perfctr -C S0:0-3 -g FLOPS_DP ./app          a group; -a lists them
   perfctr -C 0 -g page-faults,cycles ./app     events of your choice
-  perfctr -C 0-3 -g BRANCH -o run.json ./app   results apart from the output
+  perfctr -C 0-3 -g L2 -m -o run.json ./app    marked regions, to a file
+  perfctr -g MEM -t 100ms -o mem.svg ./app     a plot over time
+  perfctr -g CLOCK -S 10s --pid 4711           ten seconds of a running job
 )",
       .takes_command = true};
   add_pinning_options(usage);
   return usage;
 }
 
-std::vector<Group> requested_groups(const Tool& tool) {
-  std::vector<Group> groups;
-  for (const std::string& request : tool.arguments().values("group")) groups.push_back(load_group(request));
-  if (groups.empty()) groups.push_back(load_group(default_group));
-  return groups;
-}
+constexpr auto inquiries = std::to_array<std::string_view>(
+    {"groups", "events", "search", "explain", "info", "doctor", "validate", "dump-pmus", "lint"});
 
-ChosenCpus requested_cpus(const Tool& tool) {
+void check_options(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
-  ChosenCpus chosen = choose_cpus(tool, arguments.value(arguments.has("pin") ? "pin" : "cpus"));
-  const CpuSet repeated = repeated_cpus(chosen.cpus);
-  if (repeated.empty()) return chosen;
-  throw Error(text("the list names CPU {} more than once, so it would be counted twice", repeated.to_list()),
-              "name each CPU once");
+  tool.allow_one_of({"pin", "cpus"});
+  tool.allow_one_of({"pid", "perfpid", "marker"});
+  tool.allow_one_of({"marker", "stethoscope", "timeline"});
+  tool.allow_one_of(
+      {"groups", "events", "search", "explain", "info", "doctor", "validate", "dump-pmus", "lint"});
+  for (const std::string_view inquiry : inquiries) {
+    if (inquiry != "lint") tool.refuse_command_with(inquiry);
+    for (const char* mode : {"marker", "stethoscope", "timeline", "turn", "pid", "perfpid"})
+      tool.allow_one_of({inquiry, mode});
+    if (inquiry != "explain")
+      tool.require(inquiry, !topology_source(tool).is_hypothetical(),
+                   "this machine, so leave out --topology and --allowed");
+  }
+  for (const char* mode : {"stethoscope", "pid", "perfpid"}) tool.refuse_command_with(mode);
+  for (const char* attach : {"pid", "perfpid"})
+    tool.require(attach, !arguments.has("pin"), "-c in place of -C; pin --pid moves a running process");
+  tool.require("lint", !arguments.command.empty(), "the files to check");
+  refuse_command_when_planning(tool);
+  require_for_pinning_options(tool, arguments.has("pin"), "-C, which pins");
 }
 
-/// Counters that did not see the program read as small numbers, which must not pass for results.
-void account_for_lost_time(const Tool& tool, std::vector<std::vector<Count>>& counts,
-                           std::optional<double> counted_seconds, const ChildEnd& end) {
-  const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(tool.arguments().command.front());
-  if (obstacle && obstacle->gains_privileges) {
-    for (std::vector<Count>& event : counts) {
-      std::ranges::fill(event, Count{Reading::missing("the kernel detaches counters from a setuid program")});
-    }
-    return;
-  }
-  // Starting and ending are never counted, and take a little time too.
-  const double used = cpu_seconds(end.usage);
-  if (!counted_seconds || (*counted_seconds > 0 && (*counted_seconds > used / 2 || used < 0.02))) return;
-  tool.warn(
-      text("only {} of the command's CPU time was counted; the rest ran on other CPUs or in a setuid program",
-           Cell::percent(used > 0 ? *counted_seconds / used : 0).shown));
+Report inquire(const Tool& tool, const CounterHost& host) {
+  const Arguments& arguments = tool.arguments();
+  if (arguments.has("explain")) return groups_explanation(requested_groups(tool, host));
+  const ChosenCpus chosen = choose_cpus(tool, arguments.value(arguments.has("pin") ? "pin" : "cpus"));
+  if (arguments.has("info")) return info_report(host, chosen.topology);
+  if (arguments.has("doctor")) return doctor_report(host, chosen.topology);
+  if (arguments.has("dump-pmus")) return pmu_dump(host, chosen.topology);
+  const Columns columns(chosen.cpus, chosen.topology);
+  if (arguments.has("groups")) return groups_listing(tool, host, columns);
+  return events_listing(host, columns, arguments.value("search").value_or(""));
 }
 
-int measure(const Tool& tool, const Output& output, const std::vector<Group>& groups,
-            const ChosenCpus& chosen) {
-  std::vector<Event> events;
-  for (const Group& group : groups) {
-    for (const Group::Counter& counter : group.counters) {
-      events.push_back(counter.event);
-      tool.detail(
-          text("{}: type {}, config {:#x}", counter.spelling, counter.event.type, counter.event.config));
-    }
-  }
-  const bool pins = tool.arguments().has("pin");
-  Child child(tool.arguments().command,
-              pins ? std::optional(pin_plan(tool, pin_request(tool, chosen.cpus))) : std::nullopt);
-  raise_descriptor_limit();  // After the fork, so that the command keeps the user's limit.
-  PerfCalls kernel;
-  std::optional<TaskCounters> counters(std::in_place, kernel, child.pid(), events, chosen.cpus);
-  child.start();
-  const ChildEnd end = child.wait();
-  std::vector<std::vector<Count>> counts = counters->read();
-  const std::optional<double> counted_seconds = counters->counted_seconds();
-  counters.reset();  // They may have used up every descriptor, and the report needs some.
-
-  account_for_lost_time(tool, counts, counted_seconds, end);
-
-  const bool was_confined = pins || CpuSet(chosen.cpus) == chosen.topology.allowed_cpus();
-  CounterRun run{tool.arguments().command, chosen.cpus, end.seconds};
-  std::span rest(counts);
-  for (const Group& group : groups) {
-    run.groups.push_back(evaluate_group(group, rest.first(group.counters.size()), end.seconds,
-                                        was_confined ? std::optional(end.usage) : std::nullopt));
-    rest = rest.subspan(group.counters.size());
-  }
-  output.write(counters_report(run, chosen.topology, tool.arguments().has("stats")));
-  return mirror_exit(end.wait_status);
+Output output_for(const Tool& tool) {
+  if (tool.arguments().has("timeline")) return Output(tool, {Output::Format::svg});
+  return tool.arguments().has("dump-pmus") ? Output::json_only(tool) : Output(tool);
 }
 
 int run(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
-  tool.allow_one_of({"pin", "cpus"});
-  tool.allow_one_of({"groups", "events", "explain"});
-  refuse_command_when_planning(tool);
-  for (const char* listing : {"groups", "events", "explain"}) tool.refuse_command_with(listing);
-  require_for_pinning_options(tool, arguments.has("pin"), "-C, which pins");
-  const Output output(tool);
-  if (arguments.has("groups")) {
-    output.write(groups_listing());
-  } else if (arguments.has("events")) {
-    output.write(events_listing());
-  } else if (arguments.has("explain")) {
-    output.write(groups_explanation(requested_groups(tool)));
-  } else if (topology_source(tool).is_hypothetical()) {
-    output.write(plan_listing(requested_groups(tool), requested_cpus(tool).cpus));
-  } else {
-    const std::vector<Group> groups = requested_groups(tool);
-    const ChosenCpus chosen = requested_cpus(tool);
-    if (!arguments.command.empty()) return measure(tool, output, groups, chosen);
+  check_options(tool);
+  const Output output = output_for(tool);
+  const CounterHost host;
+  if (arguments.has("lint")) {
+    bool is_clean = false;
+    output.write(lint_report(arguments.command, host, is_clean));
+    return is_clean ? 0 : status_finding;
+  }
+  if (arguments.has("validate")) return validate_groups(make_job(tool, output, host));
+  if (std::ranges::any_of(inquiries, [&](std::string_view inquiry) { return arguments.has(inquiry); })) {
+    output.write(inquire(tool, host));
+    return 0;
+  }
+  const Job job = make_job(tool, output, host);
+  if (topology_source(tool).is_hypothetical()) {
+    output.write(plan_listing(job.groups, job.columns.cpus));
+    return 0;
+  }
+  if (arguments.command.empty() && !job.process && !arguments.has("stethoscope") &&
+      !arguments.has("timeline")) {
     throw Error("no command to run", "write it like 'perfctr -C 0-3 -g CLOCK ./app', or see perfctr -h");
   }
-  return 0;
+  return arguments.has("marker") ? measure_regions(job) : measure_groups(job);
 }
 
 }  // namespace

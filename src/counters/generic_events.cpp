@@ -1,4 +1,4 @@
-#include "counters/events.hpp"
+#include "counters/generic_events.hpp"
 
 #include <linux/perf_event.h>
 
@@ -57,7 +57,7 @@ constexpr auto short_forms =
                                                                   {"cs", "context-switches"},
                                                                   {"migrations", "cpu-migrations"}});
 
-void add_cache_events(std::vector<Event>& events, const Cache& cache, std::string_view access,
+void add_cache_events(std::vector<GenericEvent>& events, const Cache& cache, std::string_view access,
                       std::uint64_t op) {
   const std::uint64_t config = cache.config | op << 8U;
   const std::uint64_t miss = std::uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16U;
@@ -67,15 +67,8 @@ void add_cache_events(std::vector<Event>& events, const Cache& cache, std::strin
 
 }  // namespace
 
-bool Event::is_software() const { return type == PERF_TYPE_SOFTWARE; }
-
-bool Event::occurs_in_kernel_only() const {
-  return is_software() &&
-         (config == PERF_COUNT_SW_CONTEXT_SWITCHES || config == PERF_COUNT_SW_CPU_MIGRATIONS);
-}
-
-std::vector<Event> generic_events() {
-  std::vector<Event> events;
+std::vector<GenericEvent> generic_events() {
+  std::vector<GenericEvent> events;
   for (const Code& code : software_events)
     events.push_back({std::string(code.name), PERF_TYPE_SOFTWARE, code.config});
   for (const Code& code : hardware_events)
@@ -87,23 +80,23 @@ std::vector<Event> generic_events() {
   return events;
 }
 
-std::optional<Event> find_event(std::string_view name) {
+std::optional<GenericEvent> find_generic_event(std::string_view name) {
   std::string wanted = lower(name);
   std::ranges::replace(wanted, '_', '-');
   for (const auto& [short_form, full_form] : short_forms) {
     if (wanted == short_form) wanted = full_form;
   }
-  static const std::vector<Event> events = generic_events();
-  for (const Event& event : events) {
+  static const std::vector<GenericEvent> events = generic_events();
+  for (const GenericEvent& event : events) {
     if (equal_ignoring_case(event.name, wanted)) return event;
   }
   return std::nullopt;
 }
 
-std::string suggest_event(std::string_view name) {
+std::string suggest_generic_event(std::string_view name) {
   std::vector<std::string> names;
-  for (const Event& event : generic_events()) names.push_back(event.name);
-  return suggest(name, names) + "perfctr -e lists the events";
+  for (const GenericEvent& event : generic_events()) names.push_back(event.name);
+  return suggest(name, names);
 }
 
 }  // namespace numawise

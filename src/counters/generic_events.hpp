@@ -9,22 +9,18 @@
 namespace numawise {
 
 /// An event that the kernel names the same on every CPU, whether or not a CPU can count it.
-struct Event {
+struct GenericEvent {
   std::string name;  ///< As `perf list` spells it.
   std::uint32_t type = 0;
   std::uint64_t config = 0;
-
-  [[nodiscard]] bool is_software() const;
-  /// Such an event always reads 0 when the kernel's own work is excluded.
-  [[nodiscard]] bool occurs_in_kernel_only() const;
 };
 
-std::vector<Event> generic_events();
+std::vector<GenericEvent> generic_events();
 
 /// Takes any letter case, '_' for '-', and perf's short forms such as "cs".
-std::optional<Event> find_event(std::string_view name);
+std::optional<GenericEvent> find_generic_event(std::string_view name);
 
-/// The remedy for a name that find_event() does not know.
-std::string suggest_event(std::string_view name);
+/// "did you mean 'cycles'? " for a name that is a few keystrokes from a generic one, else "".
+std::string suggest_generic_event(std::string_view name);
 
 }  // namespace numawise

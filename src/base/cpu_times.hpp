@@ -1,0 +1,16 @@
+#pragma once
+
+#include <map>
+
+namespace numawise {
+
+/// A CPU's time since boot, in the kernel's ticks of usually 10 ms.
+struct CpuTimes {
+  double busy_seconds = 0;    ///< In user and kernel mode, and in interrupts.
+  double stolen_seconds = 0;  ///< Given to others by a hypervisor.
+};
+
+/// By CPU, from /proc/stat; empty if that cannot be read.
+std::map<int, CpuTimes> read_cpu_times();
+
+}  // namespace numawise

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "counters/count.hpp"
+#include "counters/event.hpp"
+#include "counters/obstacles.hpp"
+
+namespace numawise {
+
+/// What is counted on each CPU.
+struct Target {
+  /// These threads, and the threads and processes that they go on to create. That needs no privileges.
+  /// None: all that runs on the CPU.
+  std::vector<pid_t> tasks{};
+  /// The one task is held before exec, and its first start() takes effect there.
+  bool starts_at_exec = false;
+};
+
+/// Some events on some CPUs. Socket-wide ones count for everyone, whatever the target is.
+class CounterSet {
+ public:
+  /// They start out stopped. An event that the kernel refuses is no error: it reads as missing, with the
+  /// reason.
+  CounterSet(PerfCalls& calls, Target target, const std::vector<Event>& events, Columns columns);
+
+  void start();
+  void stop();
+
+  /// Reads the counters, and returns what has been added since the last time.
+  Counts take();
+  /// All that has been taken.
+  [[nodiscard]] Counts total() const;
+  /// How long the tasks ran on these CPUs in all that has been taken; null if the kernel does not say.
+  [[nodiscard]] std::optional<double> counted_seconds() const;
+  /// Whether the kernel has accepted an event that takes up a hardware counter.
+  [[nodiscard]] bool holds_counters() const { return holds_counters_; }
+
+ private:
+  /// One encoding on one CPU, summed over the tasks.
+  struct Part {
+    std::vector<Descriptor> descriptors{};
+    std::string refusal{};
+    bool waits_for_exec = false;
+    std::optional<RawCount> now = RawCount();
+    RawCount before{};
+  };
+  struct Term {
+    const Part* part = nullptr;
+    double scale = 1;
+    bool is_software = false;
+    bool reaches_everyone = false;
+  };
+  /// An event in a column: the sum of its terms and of `fixed`.
+  struct Entry {
+    std::vector<Term> terms{};
+    Count fixed{};
+    bool is_busy_time = false;
+  };
+
+  Part& open_part(const Encoding& encoding, int cpu, Reach reach, const Part* leader);
+  Term open_term(const Encoding& encoding, int cpu, Reach reach);
+  Entry open_entry(const Event& event, std::size_t column);
+  void update_busy_time();
+  [[nodiscard]] Count count_of(const Entry& entry, std::size_t column, bool is_total) const;
+  [[nodiscard]] Counts counts(bool is_total) const;
+
+  PerfCalls& calls_;
+  Target target_;
+  Columns columns_;
+  std::deque<Part> parts_;
+  /// A software event on each CPU, whose running time is the tasks' time there. The kernel's "time enabled"
+  /// cannot serve: it includes the time on other CPUs.
+  std::vector<const Part*> clocks_;
+  std::map<std::pair<std::uint32_t, int>, const Part*> leaders_;
+  std::map<std::tuple<std::uint32_t, bool, Reach, int>, std::string> explanations_;
+  std::vector<std::vector<Entry>> entries_;
+  /// For a whole CPU, task-clock would include idle time, so the kernel's statistics stand in for it.
+  bool needs_busy_time_ = false;
+  std::map<int, double> busy_mark_ns_;
+  std::map<int, double> busy_ns_;
+  std::map<int, double> busy_before_ns_;
+  bool is_running_ = false;
+  bool holds_counters_ = false;
+};
+
+/// For each event, why this user cannot count it for their own program on these CPUs; empty if they can.
+std::vector<std::string> probe_events(PerfCalls& calls, const std::vector<Event>& events,
+                                      const Columns& columns);
+
+}  // namespace numawise

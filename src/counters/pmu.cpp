@@ -1,0 +1,125 @@
+#include "counters/pmu.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/system_files.hpp"
+
+namespace numawise {
+namespace {
+
+std::optional<std::string> read_attribute(const std::string& pmu, std::string_view file) {
+  return read_system_text(text("{}/{}/{}", pmu_directory, pmu, file));
+}
+
+std::optional<Pmu> read_pmu(const std::string& name) {
+  const std::optional<std::uint64_t> type = to_unsigned(read_attribute(name, "type").value_or(""));
+  if (!type) return std::nullopt;
+  Pmu pmu{name, static_cast<std::uint32_t>(*type)};
+  // x86 calls its core PMU "cpu"; hybrid and Arm ones have other names, and a file that lists their CPUs.
+  std::optional<std::string> list = read_attribute(name, "cpus");
+  pmu.is_core = name == "cpu" || list.has_value();
+  if (!pmu.is_core) list = read_attribute(name, "cpumask");
+  pmu.is_shared = !pmu.is_core && list.has_value();
+  if (list) pmu.cpus = CpuSet::from_list(*list).value_or(CpuSet());
+  return pmu;
+}
+
+bool is_instance_of(std::string_view name, std::string_view family) {
+  return name.starts_with(family) && name.substr(family.size()).starts_with('_') &&
+         to_unsigned(name.substr(family.size() + 1)).has_value();
+}
+
+}  // namespace
+
+bool is_same_event_name(std::string_view a, std::string_view b) {
+  const auto plain = [](char c) {
+    if (c == '.' || c == '-') return '_';
+    return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  };
+  return std::ranges::equal(a, b, {}, plain, plain);
+}
+
+std::vector<std::string> Pmu::alias_names() const {
+  std::vector<std::string> names = list_system_directory(text("{}/{}/events", pmu_directory, name));
+  std::erase_if(names, [](const std::string& file) { return file.find('.') != std::string::npos; });
+  return names;
+}
+
+std::vector<std::string> Pmu::term_names() const {
+  return list_system_directory(text("{}/{}/format", pmu_directory, name));
+}
+
+std::optional<Pmu::Alias> Pmu::alias(std::string_view wanted) const {
+  for (const std::string& file : alias_names()) {
+    if (!is_same_event_name(file, wanted)) continue;
+    Alias found{file, read_attribute(name, "events/" + file).value_or("")};
+    if (found.terms.empty()) return std::nullopt;
+    if (const auto scale = read_attribute(name, "events/" + file + ".scale")) {
+      std::from_chars(scale->data(), scale->data() + scale->size(), found.scale);
+    }
+    found.unit = read_attribute(name, "events/" + file + ".unit").value_or("");
+    return found;
+  }
+  return std::nullopt;
+}
+
+Pmu::TermResult Pmu::set_term(Encoding& encoding, std::string_view term, std::uint64_t value) const {
+  constexpr std::array<std::string_view, 3> fields{"config", "config1", "config2"};
+  const bool is_field = std::ranges::count(fields, term) > 0;
+  const std::string format =
+      is_field ? text("{}:0-63", term) : read_attribute(name, text("format/{}", term)).value_or("");
+  const std::vector<std::string_view> halves = split(format, ':');
+  const auto* field = std::ranges::find(fields, halves.front());
+  if (halves.size() != 2 || field == fields.end()) return TermResult::unknown;
+  const std::optional<IdSet> bits = IdSet::from_list(halves.back(), 64);
+  if (!bits) return TermResult::unknown;
+  std::uint64_t& config = encoding.config.at(static_cast<std::size_t>(field - fields.begin()));
+  for (const int bit : *bits) {
+    config = (config & ~(std::uint64_t{1} << bit)) | (value & 1U) << bit;
+    value >>= 1U;
+  }
+  return value == 0 ? TermResult::set : TermResult::too_large;
+}
+
+Encoding Pmu::blank_encoding() const {
+  return {.pmu = name, .type = type, .cpus = cpus, .counts_kernel = !is_core};
+}
+
+const std::vector<Pmu>& PmuCatalog::all() const {
+  if (pmus_) return *pmus_;
+  pmus_.emplace();
+  for (const std::string& name : list_system_directory(pmu_directory)) {
+    if (std::optional<Pmu> pmu = read_pmu(name)) pmus_->push_back(std::move(*pmu));
+  }
+  std::ranges::sort(
+      *pmus_, [](const Pmu& a, const Pmu& b) { return strverscmp(a.name.c_str(), b.name.c_str()) < 0; });
+  return *pmus_;
+}
+
+std::vector<const Pmu*> PmuCatalog::core() const {
+  std::vector<const Pmu*> found;
+  for (const Pmu& pmu : all()) {
+    if (pmu.is_core) found.push_back(&pmu);
+  }
+  return found;
+}
+
+std::vector<const Pmu*> PmuCatalog::matching(std::string_view pattern) const {
+  const std::string wanted = lower(pattern);
+  if (wanted == "cpu") return core();
+  std::vector<const Pmu*> found;
+  for (const Pmu& pmu : all()) {
+    if (fnmatch(wanted.c_str(), pmu.name.c_str(), FNM_CASEFOLD) == 0 || is_instance_of(pmu.name, wanted)) {
+      found.push_back(&pmu);
+    }
+  }
+  return found;
+}
+
+}  // namespace numawise

@@ -1,0 +1,159 @@
+/* Opens and reads counters in the kernel groups that perfctr has planned. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "marker/library.h"
+
+static size_t page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+
+/* Threads times events soon reach the usual limit, and the program must still be able to open its files. */
+static bool leaves_room(int descriptor) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor < limit.rlim_cur / 2) return true;
+  if (limit.rlim_cur == limit.rlim_max) return (rlim_t)descriptor < limit.rlim_cur - limit.rlim_cur / 4;
+  limit.rlim_cur = limit.rlim_cur < limit.rlim_max / 2 ? 2 * limit.rlim_cur : limit.rlim_max;
+  return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+}
+
+static void open_slot(Slot* slot, const Counter* counter, const Slot* leader) {
+  const bool counts_user = (counter->flags & NUMAWISE_COUNTS_USER) != 0;
+  const bool counts_kernel = (counter->flags & NUMAWISE_COUNTS_KERNEL) != 0;
+  struct perf_event_attr attributes = {
+      .type = counter->type,
+      .size = sizeof attributes,
+      .config = counter->config[0],
+      .config1 = counter->config[1],
+      .config2 = counter->config[2],
+      .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+      .disabled = leader == NULL,
+      .exclude_user = !counts_user,
+      .exclude_kernel = !counts_kernel,
+      .exclude_hv = !(counts_user && counts_kernel)};
+  const bool is_of_thread = counter->socket == NUMAWISE_MARKER_OF_THREAD;
+  slot->descriptor =
+      (int)syscall(SYS_perf_event_open, &attributes, is_of_thread ? 0 : -1, is_of_thread ? -1 : counter->cpu,
+                   leader != NULL ? leader->descriptor : -1, PERF_FLAG_FD_CLOEXEC);
+  if (slot->descriptor < 0) {
+    slot->error = errno;
+  } else if (!leaves_room(slot->descriptor)) {
+    close(slot->descriptor);
+    *slot = (Slot){.descriptor = -1, .error = EMFILE};
+  }
+}
+
+static void read_group_by_call(const Slot* slots, Count* counts) {
+  struct {
+    uint64_t members, enabled_ns, running_ns, values[NUMAWISE_MARKER_MOST_IN_GROUP];
+  } group;
+  const size_t size = (3 + slots->members) * sizeof(uint64_t);
+  const int saved_errno = errno;
+  const bool is_read =
+      read(slots->descriptor, &group, size) == (ssize_t)size && group.members == slots->members;
+  errno = saved_errno;
+  for (size_t i = 0, member = 0; member < slots->members; ++i) {
+    if (slots[i].descriptor < 0) continue;
+    counts[i] = is_read ? (Count){group.values[member], group.enabled_ns, group.running_ns, 0}
+                        : (Count){.error = EBADF};
+    ++member;
+  }
+}
+
+static bool read_group_in_user_space(const Slot* slots, Count* counts) {
+  for (size_t i = 0, member = 0; member < slots->members; ++i) {
+    if (slots[i].descriptor < 0) continue;
+    if (slots[i].page == NULL || !nwm_read_in_user_space(slots[i].page, &counts[i])) return false;
+    ++member;
+  }
+  return true;
+}
+
+/* Hypervisors and unusual PMUs get user-space reads wrong, so one must fall between two by system call. */
+static bool user_reads_agree(const Slot* slots, size_t size) {
+  Count before[NUMAWISE_MARKER_MOST_IN_GROUP] = {0};
+  Count between[NUMAWISE_MARKER_MOST_IN_GROUP] = {0};
+  Count after[NUMAWISE_MARKER_MOST_IN_GROUP] = {0};
+  read_group_by_call(slots, before);
+  if (!read_group_in_user_space(slots, between)) return false;
+  read_group_by_call(slots, after);
+  for (size_t i = 0; i < size; ++i) {
+    if (after[i].error != 0 || between[i].value < before[i].value || between[i].value > after[i].value)
+      return false;
+  }
+  return true;
+}
+
+static void unmap_pages(Slot* slots, size_t size) {
+  for (size_t i = 0; i < size; ++i) {
+    if (slots[i].page != NULL) munmap(slots[i].page, page_bytes());
+    slots[i].page = NULL;
+  }
+}
+
+static void try_user_reads(Slot* slots, size_t size) {
+  for (size_t i = 0; i < size; ++i) {
+    void* page = slots[i].descriptor < 0
+                     ? MAP_FAILED
+                     : mmap(NULL, page_bytes(), PROT_READ, MAP_SHARED, slots[i].descriptor, 0);
+    slots[i].page = page == MAP_FAILED ? NULL : page;
+  }
+  if (user_reads_agree(slots, size)) {
+    note_call(&nwm_header->user_space_readers);
+  } else {
+    unmap_pages(slots, size);
+  }
+}
+
+/* The first that opens leads the others. Returns how many opened. */
+static size_t open_group(Slot* slots, const Counter* counters, size_t size) {
+  Slot* leader = NULL;
+  for (size_t i = 0; i < size; ++i) {
+    open_slot(&slots[i], &counters[i], leader);
+    if (slots[i].descriptor < 0) continue;
+    if (leader == NULL) leader = &slots[i];
+    ++leader->members;
+  }
+  if (leader == NULL) return 0;
+  ioctl(leader->descriptor, PERF_EVENT_IOC_ENABLE, 0);
+  if (counters->flags & NUMAWISE_MAY_READ_IN_USER_SPACE)
+    try_user_reads(leader, size - (size_t)(leader - slots));
+  return leader->members;
+}
+
+bool nwm_open_bank(Bank* bank, uint32_t turn, int socket) {
+  const Counter* all = (const Counter*)(nwm_header + 1);
+  *bank = (Bank){0};
+  for (size_t i = 0; i < nwm_header->counters; ++i) {
+    if (all[i].turn != turn || all[i].socket != socket) continue;
+    if (bank->size++ == 0) bank->counters = &all[i];
+  }
+  bank->slots = calloc(bank->size + 1, sizeof(Slot));
+  if (bank->slots == NULL) return false;
+  for (size_t first = 0, end = 0; first < bank->size; first = end) {
+    for (end = first + 1; end < bank->size && !(bank->counters[end].flags & NUMAWISE_LEADS_GROUP);) ++end;
+    bank->open += open_group(bank->slots + first, bank->counters + first, end - first);
+  }
+  return true;
+}
+
+void nwm_read_bank(const Bank* bank, Count* counts) {
+  for (size_t i = 0; i < bank->size; ++i) {
+    const Slot* slot = &bank->slots[i];
+    if (slot->members == 0 || (slot->page != NULL && read_group_in_user_space(slot, counts + i))) continue;
+    read_group_by_call(slot, counts + i);
+  }
+}
+
+void nwm_close_bank(Bank* bank, bool has_pages) {
+  if (bank->slots == NULL) return;
+  if (has_pages) unmap_pages(bank->slots, bank->size);
+  for (size_t i = 0; i < bank->size; ++i) {
+    if (bank->slots[i].descriptor >= 0) close(bank->slots[i].descriptor);
+  }
+  free(bank->slots);
+  *bank = (Bank){0};
+}

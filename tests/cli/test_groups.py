@@ -1,0 +1,336 @@
+"""The shipped groups on made-up machines, with their codes held against independent sources."""
+
+import ctypes
+import json
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+import group_table
+from fake_pmus import ARM_CODES, ARM_SLOT_CODES, DEVICES, Machine, known_machine, known_models, replay
+from group_table import GROUPS, groups_on
+from support import ENVIRONMENT, ROOT, document, output, refusal, require, run, shared_file, unavailable
+
+MODELS = known_models()
+LIBPFM_NAMES = {
+    **{
+        "haswell": "hsw",
+        "haswell-ep": "hsw_ep",
+        "broadwell": "bdw",
+        "broadwell-ep": "bdw_ep",
+        "skylake": "skl",
+    },
+    **{"skylake-sp": "skx", "icelake": "icl", "icelake-sp": "icx", "sapphire-rapids": "spr"},
+    **{"zen2": "amd64_fam17h_zen2", "zen3": "amd64_fam19h_zen3", "zen4": "amd64_fam19h_zen4"},
+}
+# libpfm4 has names of its own for AMD's events.
+LIBPFM_AMD = {
+    "fp_ret_sse_avx_ops.all": "RETIRED_SSE_AVX_FLOPS:ANY",
+    "fp_ret_sse_avx_ops.div_flops": "RETIRED_SSE_AVX_FLOPS:DIV_FLOPS",
+    "ls_dispatch.ld_dispatch": "LS_DISPATCH:LD_DISPATCH",
+    "ls_dispatch.store_dispatch": "LS_DISPATCH:STORE_DISPATCH",
+}
+
+
+@pytest.fixture(scope="module")
+def machines(tmp_path_factory):
+    return {name: known_machine(tmp_path_factory.mktemp(name), name) for name in MODELS}
+
+
+def named_codes(machine):
+    """{(PMU, vendor's name): config} for each raw event that the groups have on that machine."""
+    codes = {}
+    for group in groups_on(machine).values():
+        for counter in group["counters"]:
+            names = counter["event"].split(" + ")
+            # A line has one event for each kind of core, or several on the instances of one PMU.
+            configs = list(
+                dict.fromkeys(
+                    (re.sub(r"_\d+$", "", each["pmu"] or ""), each["config"]) for each in counter["encodings"]
+                )
+            )
+            if "/" in counter["event"] or not re.search("[._]", counter["event"]):
+                continue
+            for name, (pmu, config) in zip(
+                names * len(configs) if len(names) == 1 else names, configs, strict=True
+            ):
+                codes[pmu, name] = int(config, 16)
+    return codes
+
+
+def kernels_x86_events(name):
+    directory = shared_file("pmu-events/x86")
+    vendor, family, model, _ = MODELS[name]
+    identity = f"{'GenuineIntel' if vendor == 'intel' else 'AuthenticAMD'}-{family}-{model:X}"
+    rows = [
+        line.split(",")
+        for line in (directory / "mapfile.csv").read_text().replace("[:xdigit:]", "0-9A-F").splitlines()
+    ]
+    row = next(row for row in rows if re.fullmatch(row[0], identity) or re.fullmatch(row[0], identity + "-0"))
+    entries = [
+        entry for file in (directory / row[2]).glob("*.json") for entry in json.loads(file.read_text())
+    ]
+    return {
+        (entry["EventName"], entry.get("Unit") == "cpu_atom"): entry
+        for entry in entries
+        if "EventName" in entry
+    }
+
+
+def test_every_raw_code_has_a_name():
+    raw = [
+        word
+        for name in GROUPS
+        for word in (ROOT / f"groups/{name}.txt").read_text().split()
+        if "event=" in word
+    ]
+    assert len(raw) > 100
+    assert [word for word in raw if "name=" not in word] == []
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name][0] != "arm"])
+def test_x86_codes_agree_with_the_kernels_event_files(machines, name):
+    theirs = kernels_x86_events(name)
+    codes = named_codes(machines[name])
+    assert len(codes) >= 20
+    for (pmu, event), config in codes.items():
+        entry = theirs[event, pmu == "cpu_atom"]
+        field = {
+            key: int(entry.get(key, "0"), 0)
+            for key in ("EventCode", "UMask", "RdWrMask", "CounterMask", "EdgeDetect", "Invert")
+        }
+        code = (
+            field["EventCode"] & 0xFF
+            | field["EventCode"] >> 8 << 32
+            | (field["UMask"] | field["RdWrMask"]) << 8
+        )
+        assert (
+            config == code | field["EdgeDetect"] << 18 | field["Invert"] << 23 | field["CounterMask"] << 24
+        ), event
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name][0] == "arm"])
+def test_arm_events_agree_with_the_kernels_event_files(machines, name):
+    directory = shared_file("pmu-events/arm64")
+    standard = {
+        entry["EventName"].upper(): int(entry["EventCode"], 0)
+        for file in directory.glob("*.json")
+        for entry in json.loads(file.read_text())
+        if "EventName" in entry
+    }
+    own = directory / "arm" / ("neoverse-n2-v2" if name[-1] == "2" else name)
+    implemented = {
+        entry.get("ArchStdEvent", "").upper()
+        for file in own.glob("*.json")
+        for entry in json.loads(file.read_text())
+    }
+    aliases = ARM_CODES | ({} if name == "neoverse-n1" else ARM_SLOT_CODES)
+    codes = {event: config for (_, event), config in named_codes(machines[name]).items()}
+    assert "LD_SPEC" in codes
+    for event, config in (codes | aliases).items():
+        assert (config, event.upper() in implemented) == (standard[event.upper()], True), event
+
+
+def libpfm_codes(names):
+    """In a process of its own, since the library reads its environment once."""
+    script = """
+import ctypes, sys
+pfm = ctypes.CDLL("libpfm.so.4")
+pfm.pfm_initialize()
+for name in sys.argv[1:]:
+    codes, count = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_int()
+    failed = pfm.pfm_get_event_encoding(name.encode(), 8, None, None, ctypes.byref(codes), ctypes.byref(count))
+    print(-1 if failed else codes[0] & ~0x530000)  # Less the bits for mode and enabling.
+"""
+    lines = output(sys.executable, "-c", script, *names, env={"LIBPFM_ENCODE_INACTIVE": "1"})
+    return [int(line) for line in lines.split()]
+
+
+@pytest.fixture
+def libpfm():
+    if os.uname().machine != "x86_64":
+        pytest.skip("libpfm4 has the x86 tables only on x86")
+    try:
+        ctypes.CDLL("libpfm.so.4")
+    except OSError:
+        unavailable("libpfm4 is not installed")
+
+
+@pytest.mark.parametrize("name", LIBPFM_NAMES)
+def test_core_codes_agree_with_libpfm(libpfm, machines, name):
+    ours = {event: config for (pmu, event), config in named_codes(machines[name]).items() if pmu == "cpu"}
+    theirs = libpfm_codes([f"{LIBPFM_NAMES[name]}::{LIBPFM_AMD.get(event, event)}" for event in ours])
+    known = {event: code for event, code in zip(ours, theirs, strict=True) if code >= 0}
+    if name in ("zen2", "zen3"):  # The kernel's files also set four bits of this mask that have no meaning.
+        ours["fp_ret_sse_avx_ops.all"] &= ~0xF000
+    assert len(known) >= (3 if name.startswith("zen") else 0.7 * len(ours))
+    assert {event: hex(ours[event]) for event in known} == {event: hex(code) for event, code in known.items()}
+
+
+def perf_encodings(machine, event):
+    environment = ENVIRONMENT | {"SYSFS_PATH": str(machine.root / "sys")}
+    said = subprocess.run(
+        ["perf", "stat", "-vv", "-e", event, "true"],
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    ).stderr
+    found = set()
+    for attributes in said.split("perf_event_attr:")[1:]:
+        values = [
+            re.search(rf"^  {key} +(\w+)", attributes, re.MULTILINE)
+            for key in ("type", "config", r"\{ bp_addr, config1 \}")
+        ]
+        found.add(tuple(int(value[1], 0) if value else 0 for value in values))
+    return found
+
+
+@pytest.mark.parametrize(
+    ("name", "event"),
+    [
+        ("skylake-sp", "cpu/event=0xb7,umask=0x1,cmask=3,inv,edge,offcore_rsp=0x10003c0001/"),
+        ("skylake-sp", "uncore_imc_1/cas_count_write/"),
+        ("skylake-sp", "uncore_imc/cas_count_read/"),
+        ("skylake-sp", "power/energy-ram/"),
+        ("granite-rapids", "uncore_imc_0/cas_count_read_sch1/"),
+        ("zen3", "cpu/event=0x18e,umask=0x18/"),
+        ("zen3", "amd_df/event=0x31c7,umask=0x38/"),
+        ("zen4", "amd_umc_1/event=0xa,rdwrmask=2/"),
+        ("alderlake", "cpu_atom/event=0xd0,umask=0x81/"),
+        ("alderlake", "cpu_atom/topdown-be-bound/"),
+        ("neoverse-n1", "arm_cmn_0/hnf_mc_reqs/"),
+    ],
+)
+def test_encodings_agree_with_perf(machines, name, event):
+    require("perf")
+    (counter,) = document("perfctr", "-H", "-g", event, env=machines[name].env)["groups"][0]["counters"]
+    ours = {
+        (each["type"], int(each["config"], 16), int(each["config1"], 16)) for each in counter["encodings"]
+    }
+    assert ours and ours == perf_encodings(machines[name], event)
+
+
+def test_a_generic_event_goes_to_each_kind_of_core(machines):
+    machine = machines["alderlake"]
+    (counter,) = document("perfctr", "-H", "-g", "instructions", env=machine.env)["groups"][0]["counters"]
+    for each in counter["encodings"]:
+        number = int((machine.root / DEVICES[1:] / each["pmu"] / "type").read_text())
+        assert (each["type"], int(each["config"], 16)) == (0, number << 32 | 1)
+    assert [each["pmu"] for each in counter["encodings"]] == ["cpu_atom", "cpu_core"]
+
+
+def test_every_event_that_a_group_names_for_a_cpu_resolves_there(machines):
+    for name, machine in machines.items():
+        for group in groups_on(machine).values():
+            unresolved = [counter["reason"] for counter in group["counters"] if counter["reason"]]
+            assert unresolved == [] or group["name"] == "ENERGY", (name, group["name"])
+
+
+def test_an_unknown_cpu_keeps_the_generic_energy_and_memory_groups(tmp_path):
+    machine = known_machine(tmp_path, "skylake-sp")
+    machine.write("/proc/cpuinfo", "vendor_id\t: GenuineIntel\ncpu family\t: 19\nmodel\t\t: 1")
+    groups = groups_on(machine)
+    working = {name for name, group in groups.items() if group_table.entry(group) != "-"}
+    assert working == {
+        "BRANCH",
+        "CACHE",
+        "CLOCK",
+        "DATA",
+        "ENERGY",
+        "ICACHE",
+        "MEM",
+        "MEM_DP",
+        "MEM_SP",
+        "SOFTWARE",
+        "TIME",
+        "TLB",
+        "TLB_DATA",
+        "TLB_INSTR",
+    }
+    assert (
+        "no events for this CPU (intel family 0x13, model 0x1)" in groups["FLOPS_DP"]["metrics"][3]["reason"]
+    )
+
+
+def test_the_table_in_the_docs_is_that_of_the_files():
+    assert group_table.table() in (ROOT / "docs/groups.md").read_text(), "run tests/group_table.py"
+
+
+def test_the_shipped_groups_pass_lint_and_explain_themselves():
+    assert "none with mistakes" in output("perfctr", "--lint", *(ROOT / "groups").glob("*.txt"))
+    assert [group["name"] for group in document("perfctr", "-a")["groups"]] == GROUPS
+    for name in GROUPS:
+        assert len(document("perfctr", "-H", "-g", name.lower())["groups"][0]["explanation"]) > 100
+
+
+def test_a_dump_replays_as_the_same_machine(machines, tmp_path):
+    for name in ("meteorlake", "zen4", "neoverse-v2"):
+        dump = json.loads(output("perfctr", "--dump-pmus", env=machines[name].env))
+        copy = Machine.__new__(Machine)
+        copy.env = replay(tmp_path / name, dump)
+        assert groups_on(copy) == groups_on(machines[name])
+        assert document("perfctr", "-i", env=copy.env)["model"] == MODELS[name][3]
+    assert "JSON only" in refusal("perfctr", "--dump-pmus", "-O")
+
+
+def resolved(machine, event, **environment):
+    (counter,) = document("perfctr", "-H", "-g", event, env=machine.env | environment)["groups"][0][
+        "counters"
+    ]
+    return [(each["pmu"], each["config"]) for each in counter["encodings"]] or counter["reason"]
+
+
+def test_vendors_and_likwids_names(machines):
+    skylake = machines["skylake-sp"]
+    assert resolved(skylake, "L2_LINES_IN.ALL") == [("cpu", "0x1ff1")]
+    assert resolved(machines["sapphire-rapids"], "L2_LINES_IN_ALL:PMC0") == [("cpu", "0x1f25")]
+    assert resolved(skylake, "l1d_replacement:pmc1:edgedetect:threshold=0x2") == [("cpu", "0x2040151")]
+    assert resolved(skylake, "r1c7") == [("cpu", "0x1c7")]
+    assert resolved(skylake, "INSTR_RETIRED_ANY:FIXC0") == [(None, "0x1")]
+    assert resolved(skylake, "PWR_PKG_ENERGY:PWR0") == [("power", "0x2")]
+    assert resolved(skylake, "CAS_COUNT_WR:MBOX1C1") == [("uncore_imc_1", "0xc04")]
+    assert "no counterpart" in resolved(skylake, "UNC_CHA_REQUESTS_READS_LOCAL:CBOX3C0")
+    assert "MATCH0 cannot be applied" in resolved(skylake, "L1D_REPLACEMENT:PMC0:MATCH0=0x1")
+    assert resolved(machines["neoverse-n1"], "L2D_CACHE_REFILL:PMC2") == [("armv8_pmuv3_0", "0x17")]
+    assert "unknown event" in refusal("perfctr", "-H", "-g", "NO_SUCH.EVENT", env=skylake.env)
+    assert "too large" in refusal("perfctr", "-H", "-g", "cpu/event=0x100/", env=skylake.env)
+    assert "no term 'umsk'" in refusal("perfctr", "-H", "-g", "cpu/event=1,umsk=1/", env=skylake.env)
+
+
+def test_names_from_libpfm(libpfm, machines):
+    skylake = {"LIBPFM_FORCE_PMU": "skx"}
+    assert resolved(machines["skylake-sp"], "BR_MISP_RETIRED_NEAR_CALL:PMC0", **skylake) == [("cpu", "0x2c5")]
+    listed = document("perfctr", "-E", "br_misp_ret", env=machines["skylake-sp"].env | skylake)["events"]
+    assert ("BR_MISP_RETIRED.NEAR_CALL", "libpfm4") in [(event["name"], event["source"]) for event in listed]
+
+
+def test_names_from_a_sites_vendor_files(machines, tmp_path):
+    (tmp_path / "mapfile.csv").write_text(
+        "Family-model,Version,Filename,EventType\nGenuineIntel-6-AD,V1,/gnr.json,core\n"
+    )
+    event = {
+        "EventName": "MADE.UP",
+        "EventCode": "0x2A,0x2B",
+        "UMask": "0x01",
+        "CounterMask": "4",
+        "Invert": "1",
+    }
+    (tmp_path / "gnr.json").write_text(json.dumps({"Events": [event]}))
+    site = {"NUMAWISE_EVENTS": str(tmp_path)}
+    assert resolved(machines["granite-rapids"], "made_up", **site) == [("cpu", "0x480012a")]
+    assert run("perfctr", "-H", "-g", "MADE.UP", env=machines["sapphire-rapids"].env | site).returncode == 125
+    (tmp_path / "gnr.json").write_text("{")
+    assert "not JSON" in refusal("perfctr", "-H", "-g", "MADE.UP", env=machines["granite-rapids"].env | site)
+
+
+def test_names_from_the_kernels_event_files(machines):
+    site = {"NUMAWISE_EVENTS": str(shared_file("pmu-events/x86"))}
+    assert resolved(machines["zen5"], "ex_ret_near_ret", **site) == [("cpu", "0xc8")]
+    assert sorted(resolved(machines["alderlake"], "BR_INST_RETIRED.COND", **site)) == [
+        ("cpu_atom", "0x7ec4"),
+        ("cpu_core", "0x11c4"),
+    ]

@@ -1,0 +1,160 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/system_files.hpp"
+#include "common/machine.hpp"
+#include "counters/counter_set.hpp"
+#include "counters/group_catalog.hpp"
+#include "counters/resolve.hpp"
+#include "counters/vendor_names.hpp"
+#include "perfctr/diagnosis.hpp"
+
+namespace numawise {
+namespace {
+
+struct Examination {
+  const char* kind;
+  const char* subject;
+  std::string finding;
+  std::string remedy{};  ///< Empty if all is well.
+};
+
+class Doctor {
+ public:
+  Doctor(const CounterHost& host, const Topology& topology)
+      : host_(host), columns_(topology.allowed_cpus().ids(), topology) {}
+
+  std::vector<Examination> examine() {
+    return {access("own-programs", "Your programs", {}, 2,
+                   "only the sums of CPU time, page faults and context switches are known"),
+            access("kernel-mode", "Kernel mode", {.counts_kernel = true}, 1,
+                   "context switches, migrations and :k events are not counted for each CPU"),
+            access("whole-cpus", "Whole CPUs", {}, 0,
+                   "memory traffic and energy are n/a, and so are -S and -t without a program"),
+            core_pmu(),
+            cpu_model(),
+            watchdog(),
+            descriptors(),
+            units("memory", "Memory traffic", "MEM",
+                  "load the CPU's uncore driver (intel_uncore, amd_uncore or arm-cmn); virtual machines "
+                  "seldom have one"),
+            units("energy", "Energy", "ENERGY",
+                  "on x86, load the rapl module; virtual machines and Arm have no such PMU"),
+            vendor_names()};
+  }
+
+ private:
+  Examination access(const char* kind, const char* subject, Encoding encoding, int highest_level,
+                     const char* loss) {
+    encoding.type = PERF_TYPE_SOFTWARE;
+    encoding.config[0] = PERF_COUNT_SW_PAGE_FAULTS;
+    if (kernel_.open(attributes_of(encoding), highest_level == 0 ? -1 : 0, columns_.cpus.front(), -1))
+      return {kind, subject, "may be counted"};
+    const int code = errno;
+    const std::optional<std::int64_t> level = paranoid_level();
+    // The kernel itself answers EACCES where the level is the reason; seccomp filters answer EPERM or ENOSYS.
+    if (code == EACCES && level > highest_level) {
+      return {kind, subject, text("kernel.perf_event_paranoid is {}, so {}", *level, loss),
+              text("as root: sysctl -w kernel.perf_event_paranoid={}", highest_level)};
+    }
+    if (code == ENOSYS && !level) {
+      return {kind, subject, text("this kernel or emulator has no perf_event_open, so {}", loss),
+              "boot a kernel with CONFIG_PERF_EVENTS"};
+    }
+    return {
+        kind, subject,
+        text("a container or security policy forbids perf_event_open ({}), so {}", errno_text(code), loss),
+        "allow that system call in the seccomp profile; with Docker or Podman, add --cap-add PERFMON"};
+  }
+
+  Examination core_pmu() {
+    if (!host_.has_core_pmu()) {
+      const bool is_virtual = first_cpuinfo_entry().find(" hypervisor") != std::string::npos;
+      return {"pmu", "Hardware counters",
+              text("there is no PMU{}, so only software events are counted",
+                   is_virtual ? " in this virtual machine" : ""),
+              "have the hypervisor pass it through (KVM: -cpu host,pmu=on), or use a bare-metal node"};
+    }
+    const std::string reason =
+        probe_events(kernel_, {resolve_event(host_, "instructions")}, columns_).front();
+    if (!reason.empty())
+      return {"pmu", "Hardware counters", "there is a PMU, but instructions cannot be counted", reason};
+    return {"pmu", "Hardware counters", "work; perfctr --validate checks their counts"};
+  }
+
+  Examination cpu_model() {
+    if (host_.cpu().title) return {"cpu", "CPU model", "the groups know it as " + *host_.cpu().title};
+    return {
+        "cpu", "CPU model",
+        text("the groups have no raw events for {}, so only generic ones are used",
+             host_.cpu().identity.description()),
+        "write a group as in numawise-group(5), or report the CPU with the output of perfctr --dump-pmus"};
+  }
+
+  static Examination watchdog() {
+    if (read_system_number("/proc/sys/kernel/nmi_watchdog").value_or(0) == 0)
+      return {"watchdog", "NMI watchdog", "is off"};
+    return {"watchdog", "NMI watchdog", "holds one counter, so large groups are multiplexed sooner",
+            "as root: sysctl -w kernel.nmi_watchdog=0"};
+  }
+
+  [[nodiscard]] Examination descriptors() const {
+    constexpr std::size_t events_of_a_large_group = 16;
+    const std::size_t needed = 64 + events_of_a_large_group * columns_.cpus.size();
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_max >= needed)
+      return {"descriptors", "Descriptors", text("the hard limit of {} is enough", limit.rlim_max)};
+    return {"descriptors", "Descriptors",
+            text("the hard limit is {}, and a large group on {} needs {}", limit.rlim_max,
+                 count_of(columns_.cpus.size(), "CPU"), needed),
+            "have ulimit -Hn raised, or count on fewer CPUs"};
+  }
+
+  Examination units(const char* kind, const char* subject, const char* group, const char* remedy) {
+    std::vector<Event> events = load_group(group, host_).events();
+    std::erase_if(events, [](const Event& event) { return !event.is_socket_wide; });
+    if (events.empty()) return {kind, subject, text("the kernel offers no PMU that {} knows", group), remedy};
+    const std::string reason = probe_events(kernel_, {events.front()}, columns_).front();
+    if (!reason.empty()) return {kind, subject, "there is a PMU, but it cannot be counted", reason};
+    return {kind, subject, "may be counted"};
+  }
+
+  Examination vendor_names() {
+    if (!host_.site_events().empty()) return {"names", "Vendor's names", "come from the site's event files"};
+    if (has_libpfm()) return {"names", "Vendor's names", "come from the groups and from libpfm4"};
+    return {"names", "Vendor's names", "are known only for the events in the groups",
+            "install libpfm4, or set NUMAWISE_EVENTS as in perfctr(1)"};
+  }
+
+  const CounterHost& host_;
+  Columns columns_;
+  PerfCalls kernel_;
+};
+
+}  // namespace
+
+Report doctor_report(const CounterHost& host, const Topology& topology) {
+  Value::Array checks;
+  Lines lines;
+  Table table{.names = {"Doctor"},
+              .columns = {"Subject", "State", "Finding", "Remedy"},
+              .style = Table::Style::csv_only};
+  for (const Examination& each : Doctor(host, topology).examine()) {
+    const char* state = each.remedy.empty() ? "ok" : "limited";
+    checks.emplace_back(Value::Object{{"kind", each.kind},
+                                      {"ok", each.remedy.empty()},
+                                      {"finding", each.finding},
+                                      {"remedy", text_or_null(each.remedy)}});
+    table.rows.push_back({each.subject, state, each.finding, each.remedy});
+    lines.lines.push_back(printable(text("{:<8} {}: {}", state, each.subject, each.finding)));
+    if (!each.remedy.empty()) lines.lines.push_back(printable(text("{:<8} -> {}", "", each.remedy)));
+  }
+  return {"doctor", {{"machine", machine_value(topology)}, {"checks", checks}}, {lines, table}};
+}
+
+}  // namespace numawise

@@ -1,0 +1,92 @@
+#include "perfctr/job.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "affinity/processes.hpp"
+#include "affinity/selection.hpp"
+#include "base/format.hpp"
+#include "base/units.hpp"
+#include "common/group_report.hpp"
+#include "common/machine.hpp"
+#include "common/pinning.hpp"
+
+namespace numawise {
+namespace {
+
+std::optional<pid_t> requested_process(const Tool& tool) {
+  const Arguments& arguments = tool.arguments();
+  const std::optional<std::string> number = arguments.value(arguments.has("pid") ? "pid" : "perfpid");
+  if (!number) return std::nullopt;
+  const pid_t process = parse_process_id(*number);
+  struct stat status {};
+  if (geteuid() != 0 && stat(text("/proc/{}", process).c_str(), &status) == 0 && status.st_uid != geteuid()) {
+    throw Error(text("process {} belongs to another user", process),
+                "count it as that user, or leave out --pid to count whole CPUs");
+  }
+  return process;
+}
+
+}  // namespace
+
+Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
+  const Arguments& arguments = tool.arguments();
+  std::vector<Group> groups = requested_groups(tool, host);
+  const std::optional<pid_t> process = requested_process(tool);
+  const std::optional<std::string> expression = arguments.value(arguments.has("pin") ? "pin" : "cpus");
+  ChosenCpus chosen = choose_cpus(tool, expression);
+  if (const CpuSet repeated = repeated_cpus(chosen.cpus); !repeated.empty()) {
+    throw Error(
+        text("the list names CPU {} more than once, so it would be counted twice", repeated.to_list()),
+        "name each CPU once");
+  }
+  if (process && !expression) {
+    CpuSet used;
+    for (const ThreadState& thread : read_threads(*process)) used = used | thread.cpus;
+    used = used & chosen.topology.online_cpus();
+    if (!used.empty()) chosen.cpus = used.ids();
+  }
+  Columns columns(chosen.cpus, chosen.topology);
+  MachineConstants constants = machine_constants(chosen.topology);
+  return {tool,
+          output,
+          host,
+          std::move(groups),
+          std::move(chosen.topology),
+          std::move(columns),
+          std::move(constants),
+          process};
+}
+
+std::optional<double> Job::seconds_of(std::string_view option) const {
+  const std::optional<std::string> time = tool.arguments().value(option);
+  if (!time) return std::nullopt;
+  constexpr double shortest = 1e-3;
+  const double seconds = parse_seconds(*time);
+  if (seconds < shortest) throw Error(text("{} is too short for --{}", *time, option), "use 1ms or more");
+  return seconds;
+}
+
+std::optional<PinPlan> Job::pinning() const {
+  if (!tool.arguments().has("pin")) return std::nullopt;
+  return pin_plan(tool, pin_request(tool, columns.cpus));
+}
+
+Report Job::report_head() const {
+  Report report{
+      "counters",
+      {{"machine", machine_value(topology)}, {"command", tool.arguments().command}, {"cpus", columns.cpus}},
+      {Fields{"Info",
+              {{"CPU name", topology.cpu_name},
+               {"CPU type", topology.cpu_type},
+               {"CPU clock", Cell::clock(constants.nominal_hz.value)}}}}};
+  if (process) report.data.emplace_back("pid", *process);
+  return report;
+}
+
+void Job::add_seconds(Report& report, double seconds) {
+  report.data.emplace_back("seconds", seconds);
+  std::get<Fields>(report.blocks.front()).rows.emplace_back("Runtime [s]", Cell::number(seconds));
+}
+
+}  // namespace numawise

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "affinity/child.hpp"
+#include "common/output.hpp"
+#include "counters/measurement.hpp"
+#include "report/report.hpp"
+
+namespace numawise {
+
+/// What a measurement in any mode starts from.
+struct Job {
+  const Tool& tool;
+  const Output& output;
+  const CounterHost& host;
+  std::vector<Group> groups;
+  Topology topology;
+  Columns columns;
+  MachineConstants constants;
+  std::optional<pid_t> process{};  ///< From --pid.
+
+  [[nodiscard]] std::optional<double> seconds_of(std::string_view option) const;
+  /// The plan of -C, if it is given.
+  [[nodiscard]] std::optional<PinPlan> pinning() const;
+  /// All that is known before the run: "machine", "command" and "cpus", and the lines about the CPU.
+  [[nodiscard]] Report report_head() const;
+  /// Adds the run time to the head.
+  static void add_seconds(Report& report, double seconds);
+};
+
+Job make_job(const Tool& tool, const Output& output, const CounterHost& host);
+
+/// A command, a process or whole CPUs, once or as a timeline. Returns the exit status.
+int measure_groups(const Job& job);
+/// A command's marked regions.
+int measure_regions(const Job& job);
+
+}  // namespace numawise
