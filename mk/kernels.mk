@@ -1,25 +1,34 @@
 # Kernels, generated from text. Included by the Makefile.
 
 # They ignore CFLAGS: their instructions are the product. See src/kernels/vector_ops.h.
-KERNEL_CFLAGS = -O2 -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
+KERNEL_CFLAGS := $(shell cat src/kernels/compile-flags.txt)
 
-KERNELS := $(sort $(basename $(notdir $(wildcard bench-kernels/*.txt))))
-KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) all-kernels)
+KERNEL_FILES := $(sort $(wildcard bench-kernels/*.txt))
+KERNELS := $(basename $(notdir $(KERNEL_FILES)))
+KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) $(KERNELS:%=%_sp) all-kernels)
 KERNELGEN_SOURCES := tools/kernelgen/main.cpp $(wildcard src/base/*.cpp src/formula/*.cpp) \
-  $(addprefix src/kernels/,kernel.cpp variant.cpp emit.cpp)
+  $(addprefix src/kernels/,kernel.cpp variant.cpp vocabulary.cpp emit.cpp)
+
+# What bench needs to compile a user's kernel.
+KERNEL_SUPPORT := $(addprefix share/numawise/kernels/,compiled.h vector_ops.h compile-flags.txt)
+PARTS += $(KERNEL_SUPPORT)
+
+$(KERNEL_SUPPORT:%=$(BUILD)/%): $(BUILD)/share/numawise/%: src/%
+	@mkdir -p $(@D) && cp $< $@
 
 $(BUILD)/libexec/kernelgen: $(call objects,$(KERNELGEN_SOURCES))
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ -o $@
 
-$(BUILD)/kernels/%.c: bench-kernels/%.txt $(KERNELGEN)
-	$(call step,GEN)
-	$(Q)$(KERNELGEN) kernel $@ $<
+$(KERNELS:%=$(BUILD)/kernels/%.c): $(BUILD)/kernels/%.c: bench-kernels/%.txt $(KERNELGEN)
+	@mkdir -p $(@D) && $(KERNELGEN) double $@ $<
 
-$(BUILD)/kernels/all-kernels.c: bench-kernels $(KERNELGEN)
-	$(call step,GEN)
-	$(Q)$(KERNELGEN) index $@ $(KERNELS)
+$(KERNELS:%=$(BUILD)/kernels/%_sp.c): $(BUILD)/kernels/%_sp.c: bench-kernels/%.txt $(KERNELGEN)
+	@mkdir -p $(@D) && $(KERNELGEN) single $@ $<
 
-$(BUILD)/kernels/%.o: $(BUILD)/kernels/%.c Makefile mk/kernels.mk
+$(BUILD)/kernels/all-kernels.c: bench-kernels $(KERNEL_FILES) $(KERNELGEN)
+	@mkdir -p $(@D) && $(KERNELGEN) index $@ $(KERNEL_FILES)
+
+$(BUILD)/kernels/%.o: $(BUILD)/kernels/%.c Makefile mk/kernels.mk src/kernels/compile-flags.txt
 	$(call step,CC)
 	$(Q)$(CC) $(OWN_CFLAGS) $(KERNEL_CFLAGS) -MMD -MP -c $< -o $@

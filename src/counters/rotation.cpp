@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
+
 namespace numawise {
 
 std::vector<std::vector<std::size_t>> plan_turns(const std::vector<bool>& holds_counters,
@@ -45,20 +47,26 @@ void Rotation::start(double now) {
   }
 }
 
-void Rotation::next_turn(double now) {
+void Rotation::next_turn() {
+  // Switching many counters takes a while, during which half of them count on average.
+  const auto midway_through = [](const auto& switching) {
+    const double before = monotonic_seconds();
+    switching();
+    return (before + monotonic_seconds()) / 2;
+  };
   const std::vector<std::size_t> before = current();
+  std::vector<std::pair<std::size_t, double>> stops;
   turn_ = (turn_ + 1) % turns_.size();
   for (const std::size_t group : before) {
     if (std::ranges::count(current(), group) > 0) continue;
-    members_[group].counters.stop();
-    take(group, now);
+    stops.emplace_back(group, midway_through([&] { members_[group].counters.stop(); }));
   }
   for (const std::size_t group : current()) {
     if (std::ranges::count(before, group) > 0) continue;
-    members_[group].counters.start();
+    members_[group].marked_at = midway_through([&] { members_[group].counters.start(); });
     members_[group].has_run = true;
-    members_[group].marked_at = now;
   }
+  for (const auto& [group, stopped_at] : stops) take(group, stopped_at);
 }
 
 void Rotation::stop() {

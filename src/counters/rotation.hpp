@@ -25,7 +25,7 @@ class Rotation {
   [[nodiscard]] const std::vector<std::size_t>& current() const { return turns_[turn_]; }
 
   void start(double now);
-  void next_turn(double now);
+  void next_turn();
   void stop();
   /// Stops counting, and takes what is left.
   void finish(double now);

@@ -11,7 +11,7 @@ namespace numawise {
 
 struct CompiledVariant {
   Variant variant;
-  std::string name;
+  std::string name;  ///< As -t accepts it.
   NumawiseLoop* loop = nullptr;
 };
 
@@ -21,9 +21,12 @@ struct CompiledKernel {
   std::vector<CompiledVariant> variants{};
 };
 
+/// Each in double and then in single precision.
 std::vector<CompiledKernel> built_in_kernels();
-/// The built-in kernel whose name `name` is or starts with, as "triad_avx" does.
-CompiledKernel find_kernel(const std::string& name);
+
+/// The kernel that a request such as triad_sp_avx or mine.txt:sp_avx is about, with all its variants. Those
+/// of a file have no code yet.
+CompiledKernel find_kernel(const std::string& request);
 
 /// Whether this CPU, and the operating system, can run the variant.
 bool runs_here(const Variant& variant);
@@ -32,8 +35,11 @@ enum class Stores { any, regular, nontemporal };
 /// Reads auto, regular or nt.
 Stores parse_stores(std::string_view word);
 
-/// The kernel that `name` means, with only the variants that it leaves open and this CPU runs: one if the
-/// name has a width, else all that could be the fastest. Never none.
-CompiledKernel select_variants(std::string_view name, Stores stores, bool plain_only);
+/// The kernel that the request means, with only the variants that it leaves open and this CPU runs: one if it
+/// names a width, else all that could be the fastest. Never none.
+CompiledKernel select_variants(std::string_view request, Stores stores, bool plain_only);
+
+/// Compiles the variants that have no code yet.
+void provide_code(CompiledKernel& compiled);
 
 }  // namespace numawise

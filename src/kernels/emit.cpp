@@ -4,18 +4,21 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "kernels/variant.hpp"
+#include "kernels/vocabulary.hpp"
 
 namespace numawise {
 namespace {
 
 using Op = Formula::Op;
+using Form = Kernel::Form;
 
 constexpr const char* banner = "/* Generated from a kernel file. Do not edit. */\n";
-constexpr std::size_t vectors_per_step = 8;
+constexpr std::size_t accesses_per_step = 8;
 constexpr std::size_t lines_per_stream_step = 2;
-constexpr std::size_t prefetch_distance_elements = 128;
-constexpr std::size_t accumulators = 4;
+constexpr std::size_t prefetch_distance_bytes = 1024;
+/// Enough to cover the latency of an addition on every port that has one.
+constexpr std::size_t integer_sums = 4;
+constexpr std::size_t floating_sums = 8;
 
 /// A C expression. A product remembers its factors, in case a sum wants to fuse it.
 struct Term {
@@ -24,152 +27,206 @@ struct Term {
   std::string right_factor{};
 };
 
-/// Writes one function. Arrays are p0, p1, ... and scalars s0, s1, ...: no name from the file reaches C.
+/// Writes one function. Arrays are p0, p1, ... and scalars s0, s1, ...; W is the bytes from one access to the
+/// next.
 class FunctionWriter {
  public:
   FunctionWriter(const Kernel& kernel, const Variant& variant)
-      : kernel_(kernel), variant_(variant), set_(variant.set->suffix), lanes_(variant.set->lanes) {}
+      : kernel_(kernel),
+        variant_(variant),
+        set_(*variant.set),
+        say_(set_, kernel),
+        width_(set_.is_scalar() ? kernel.access_bytes() : set_.register_bytes),
+        lead_(kernel.gathered == 0 ? 1 : 0) {
+    if (kernel.form == Form::read) sums_ = integer_sums;
+    if (kernel.form == Form::reduce) sums_ = kernel.repeats > 1 ? kernel.repeats : floating_sums;
+  }
 
   std::string write() && {
-    const std::size_t lines =
-        variant_.streams > 1 ? lines_per_stream_step : vectors_per_step * lanes_ / line_elements;
-    open(lines);
+    const std::size_t per_line = line_bytes / width_;
+    const std::size_t accesses = variant_.streams > 1
+                                     ? lines_per_stream_step * per_line
+                                     : std::max(per_line, kernel_.repeats > 1 ? 2 : accesses_per_step);
+    open(accesses);
     out_ += "  for (; sweeps != 0; --sweeps) {\n";
-    for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) out_ += text("    double* p{0} = start{0};\n", i);
-    loop("steps", lines, variant_.streams);
+    for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) out_ += text("    char* p{0} = start{0};\n", i);
+    if (kernel_.gathered) out_ += "    uint64_t index = first_index;\n";
+    loop("gap", accesses, variant_.streams);
     if (variant_.streams > 1) advance(text("{} * gap", variant_.streams - 1));
-    if (lines * variant_.streams > 1) loop(text("lines % {}", lines * variant_.streams), 1, 1);
+    if (set_.is_scalable) {
+      predicated_rest();
+    } else if (accesses * variant_.streams > per_line) {
+      loop("rest", per_line, 1);
+    }
     out_ += "  }\n";
     close();
     return std::move(out_);
   }
 
  private:
-  [[nodiscard]] std::string broadcast(const std::string& value) const {
-    return text("((real_{}){{{}}})", set_, join(std::vector(lanes_, value), ", "));
-  }
-
-  void open(std::size_t lines_per_step) {
-    out_ +=
-        text("TARGET_{}{} static uint64_t {}(double* const* arrays, const double* scalars, size_t lines,\n",
-             set_, variant_.uses_fma ? "_fma" : "", variant_.name(kernel_));
-    out_ += "    size_t sweeps) {\n  (void)scalars;\n";
+  void open(std::size_t accesses) {
+    out_ += text(
+        "TARGET_{}{} static uint64_t variant{}(const struct NumawiseOperands* operands, size_t lines, size_t "
+        "sweeps) {{\n",
+        set_.suffix, variant_.uses_fma ? "_fma" : "", variant_.suffix());
+    out_ += set_.is_scalable ? "  const size_t W = svcntb();\n  const svbool_t pg = svptrue_b8();\n"
+                             : text("  const size_t W = {};\n", width_);
     for (std::size_t i = 0; i < kernel_.arrays.size(); ++i)
-      out_ += text("  double* const start{0} = arrays[{0}];\n", i);
+      out_ += text("  char* const start{0} = operands->arrays[{0}];\n", i);
     for (std::size_t i = 0; i < kernel_.scalars.size(); ++i) {
-      out_ += text("  const real_{} s{} = {};\n", set_, i, broadcast(text("scalars[{}]", i)));
+      out_ +=
+          text("  const real_{} s{} = {};\n", set_.suffix, i, say_.splat(text("operands->scalars[{}]", i)));
     }
-    for (std::size_t i = 0; i < accumulators && !kernel_.written; ++i)
-      out_ += text("  bits_{} sum{} = {{0}};\n", set_, i);
-    out_ += text("  const size_t steps = lines / {};\n", lines_per_step * variant_.streams);
-    if (variant_.streams > 1)
-      out_ += text("  const size_t gap = steps * {};\n", lines_per_step * line_elements);
+    if (kernel_.gathered)
+      out_ +=
+          "  const uint64_t first_index = operands->first_index, gathered = operands->gathered_elements;\n";
+    for (std::size_t i = 0; i < sums_; ++i) {
+      const bool is_integer = kernel_.form == Form::read;
+      out_ += text("  {}_{} sum{} = {};\n", is_integer ? "bits" : "real", set_.suffix, i,
+                   is_integer ? say_.zero_bits() : say_.splat("0"));
+    }
+    out_ += text("  const size_t gap = lines * {} / ({} * W) * ({} * W);\n", line_bytes,
+                 accesses * variant_.streams, accesses);
+    out_ +=
+        text("  const size_t rest = lines * {} - {} * gap;\n  (void)rest;\n", line_bytes, variant_.streams);
   }
 
   void close() {
-    if (variant_.is_nontemporal) out_ += "  FINISH_STREAMING();\n";
-    if (kernel_.written) {
-      out_ += "  return 0;\n}\n";
-      return;
-    }
-    for (std::size_t i = 1; i < accumulators; ++i) out_ += text("  sum0 += sum{};\n", i);
-    std::vector<std::string> lanes;
-    for (std::size_t lane = 0; lane < lanes_; ++lane)
-      lanes.push_back(lanes_ == 1 ? "sum0" : text("sum0[{}]", lane));
-    out_ += text("  return {};\n}}\n", join(lanes, " + "));
+    if (variant_.stores != StoreKind::regular) out_ += "  FINISH_STREAMING();\n";
+    out_ += text("  {} total = 0;\n", kernel_.form == Form::reduce ? "double" : "element_bits");
+    // Adding the registers first keeps the end of a call short, which matters when each sweep is one.
+    for (std::size_t i = 1; i < sums_; ++i) out_ += text("  {}\n", say_.accumulate("sum0", text("sum{}", i)));
+    if (sums_ > 0) out_ += text("  {}\n", say_.fold("sum0"));
+    out_ += kernel_.form == Form::reduce ? "  return bits_of(total);\n}\n" : "  return total;\n}\n";
   }
 
-  void advance(const std::string& elements) {
+  void advance(const std::string& bytes) {
     for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) {
-      out_ += text("      p{0} += {1}; OPAQUE(p{0});\n", i, elements);
+      out_ += text("      p{0} += {1}; OPAQUE(p{0});\n", i, i == kernel_.gathered ? "0" : bytes);
     }
   }
 
-  void loop(const std::string& count, std::size_t lines, std::size_t streams) {
+  void loop(const std::string& bytes, std::size_t accesses, std::size_t streams) {
     advance("0");
-    out_ +=
-        text("    for (const double* end = p0 + ({}) * {}; p0 != end;) {{\n", count, lines * line_elements);
+    out_ += text("    for (const char* end = p{0} + {1}; p{0} != end;) {{\n", lead_, bytes);
     for (std::size_t stream = 0; stream < streams; ++stream) {
-      const auto offset = [&](std::size_t element) {
-        return stream == 0 ? text("{}", element) : text("{} * gap + {}", stream, element);
-      };
-      for (std::size_t element = 0; element < lines * line_elements; element += lanes_) {
-        if (variant_.prefetches && element % line_elements == 0) prefetch(offset(element));
-        if (!variant_.is_nontemporal) {
-          access(offset(element), element / lanes_);
-        } else if (!variant_.set->streams_in_pairs) {
-          stream_out(offset(element), value_at(offset(element)));
-        } else if (element / lanes_ % 2 == 0) {
-          stream_out(offset(element), value_at(offset(element)) + ", " + value_at(offset(element + lanes_)));
+      const bool is_nontemporal = variant_.stores == StoreKind::nontemporal ||
+                                  (variant_.stores == StoreKind::mixed && stream % 2 == 0);
+      const auto offset = [&](std::size_t access) { return text("{} * gap + {} * W", stream, access); };
+      for (std::size_t access = 0; access < accesses; ++access) {
+        if (variant_.prefetches && access * width_ % line_bytes == 0)
+          prefetch(offset(access), is_nontemporal);
+        if (!is_nontemporal || !set_.streams_in_pairs) {
+          statement(offset(access), stream * accesses + access, is_nontemporal);
+        } else if (access % 2 == 0) {
+          line(say_.stream(target(offset(access)),
+                           value_at(offset(access), 0).code + ", " + value_at(offset(access + 1), 0).code));
         }
       }
     }
-    advance(text("{}", lines * line_elements));
+    advance(text("{} * W", accesses));
+    if (kernel_.gathered) line(text("index += {};", accesses));
     out_ += "    }\n";
   }
 
-  void prefetch(const std::string& offset) {
+  void predicated_rest() {
+    out_ +=
+        "    for (size_t at = 0; at < rest; at += W) {\n      const svbool_t active = svwhilelt_b8_u64(at, "
+        "rest);\n#define pg active\n";
+    statement("at", 0, variant_.stores != StoreKind::regular);
+    out_ += "#undef pg\n    }\n";
+  }
+
+  void line(const std::string& code) { out_ += text("      {}\n", code); }
+  [[nodiscard]] std::string target(const std::string& offset) const {
+    return text("p{} + {}", kernel_.written.value_or(0), offset);
+  }
+
+  void prefetch(const std::string& offset, bool is_nontemporal) {
     for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) {
-      const bool is_written = i == kernel_.written;
-      if (is_written && variant_.is_nontemporal) continue;
-      out_ += text("      __builtin_prefetch(p{} + {} + {}, {});\n", i, offset, prefetch_distance_elements,
-                   is_written ? 1 : 0);
+      if (i == kernel_.written && is_nontemporal) continue;
+      line(text("__builtin_prefetch(p{} + {} + {}, {});", i, offset, prefetch_distance_bytes,
+                i == kernel_.written ? 1 : 0));
     }
   }
 
-  /// Adding up what is read costs one simple instruction, and proves that every element was read.
-  void access(const std::string& offset, std::size_t vector) {
-    if (kernel_.written) {
-      out_ += text("      *(memory_{}*)(p{} + {}) = {};\n", set_, *kernel_.written, offset, value_at(offset));
+  void statement(const std::string& offset, std::size_t access, bool is_nontemporal) {
+    if (kernel_.form == Form::assign) {
+      const std::string value = value_at(offset, access).code;
+      line(is_nontemporal ? say_.stream(target(offset), value) : say_.store(target(offset), value));
+    } else if (kernel_.form == Form::read) {
+      // Adding up what is read costs one simple instruction, and proves that every element was read.
+      line(say_.accumulate(text("sum{}", access % sums_), say_.load_bits("p0 + " + offset)));
+    } else if (kernel_.repeats == 1) {
+      accumulate(access % sums_, value_at(offset, access));
     } else {
-      out_ += text("      sum{0} += *(memory_bits_{1}*)(p0 + {2});\n", vector % accumulators, set_, offset);
+      repeat(offset);
     }
   }
 
-  void stream_out(const std::string& offset, const std::string& values) {
-    out_ += text("      STREAM_{}(p{} + {}, {});\n", set_, kernel_.written.value_or(0), offset, values);
+  void accumulate(std::size_t sum, const Term& term) {
+    const std::string name = text("sum{}", sum);
+    const bool fuses = variant_.uses_fma && !term.left_factor.empty();
+    line(fuses ? say_.accumulate_product(name, term.left_factor, term.right_factor)
+               : say_.accumulate(name, term.code));
   }
 
-  [[nodiscard]] Term leaf(const Formula::Step& step, const std::string& offset) const {
-    if (step.op == Op::number) return {broadcast(text("{:a}", step.number))};
-    const Kernel::Operand& operand = kernel_.operands[step.variable];
-    if (!operand.is_array) return {text("s{}", operand.position)};
-    return {text("(*(memory_{}*)(p{} + {}))", set_, operand.position, offset)};
+  void repeat(const std::string& offset) {
+    line("{");
+    for (std::size_t i = 0; i < kernel_.arrays.size(); ++i)
+      line(text("real_{} v{} = {};", set_.suffix, i, say_.load(text("p{} + {}", i, offset))));
+    for (std::size_t copy = 0; copy < kernel_.repeats; ++copy) {
+      for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) line(text("OPAQUE_VALUE(v{});", i));
+      accumulate(copy, value_at(offset, 0));
+    }
+    line("}");
+  }
+
+  [[nodiscard]] Term leaf(const Formula::Step& step, const std::string& offset, std::size_t access) const {
+    if (step.op == Op::number) return {say_.splat(text("{:a}", step.number))};
+    const auto& [is_array, position] = kernel_.operands[step.variable];
+    if (!is_array) return {text("s{}", position)};
+    if (kernel_.repeats > 1) return {text("v{}", position)};
+    if (position == kernel_.gathered)
+      return {say_.load(text("p{} + numawise_random_index(index + {}, gathered) * W", position, access))};
+    return {say_.load(text("p{} + {}", position, offset))};
   }
 
   [[nodiscard]] Term combine(Op op, const Term& left, const Term& right) const {
-    if (op == Op::multiply) return {text("({} * {})", left.code, right.code), left.code, right.code};
-    if (op == Op::divide) return {text("({} / {})", left.code, right.code)};
-    const char sign = op == Op::add ? '+' : '-';
-    if (variant_.uses_fma && !right.left_factor.empty()) {
-      return {text("FMA_{}({}{}, {}, {})", set_, sign, right.left_factor, right.right_factor, left.code)};
+    if (op == Op::multiply) return {say_.binary(op, left.code, right.code), left.code, right.code};
+    const auto with_sign = [&](const std::string& code) { return op == Op::add ? code : say_.negated(code); };
+    if (op != Op::divide && variant_.uses_fma && !right.left_factor.empty()) {
+      return {say_.fused(with_sign(right.left_factor), right.right_factor, left.code)};
     }
-    if (variant_.uses_fma && !left.left_factor.empty()) {
-      return {text("FMA_{}({}, {}, {}{})", set_, left.left_factor, left.right_factor, sign, right.code)};
+    if (op != Op::divide && variant_.uses_fma && !left.left_factor.empty()) {
+      return {say_.fused(left.left_factor, left.right_factor, with_sign(right.code))};
     }
-    return {text("({} {} {})", left.code, sign, right.code)};
+    return {say_.binary(op, left.code, right.code)};
   }
 
-  [[nodiscard]] std::string value_at(const std::string& offset) const {
+  [[nodiscard]] Term value_at(const std::string& offset, std::size_t access) const {
     std::vector<Term> stack;
     for (const Formula::Step& step : kernel_.formula.steps) {
       if (operand_count(step.op) == 0) {
-        stack.push_back(leaf(step, offset));
+        stack.push_back(leaf(step, offset, access));
       } else if (step.op == Op::negate) {
-        stack.back() = {text("(-{})", stack.back().code)};
+        stack.back() = {say_.negated(stack.back().code)};
       } else {
         const Term right = std::move(stack.back());
         stack.pop_back();
         stack.back() = combine(step.op, stack.back(), right);
       }
     }
-    return stack.back().code;
+    return stack.back();
   }
 
   const Kernel& kernel_;
   const Variant& variant_;
-  std::string_view set_;
-  std::size_t lanes_;
+  const InstructionSet& set_;
+  Vocabulary say_;
+  std::size_t width_;
+  std::size_t lead_;  ///< An array that is walked, whose pointer ends the loops.
+  std::size_t sums_ = 0;
   std::string out_;
 };
 
@@ -189,34 +246,37 @@ void check_symbol(const std::string& name) {
 
 }  // namespace
 
-std::string emit_kernel(const Kernel& kernel, std::string_view source) {
-  check_symbol(kernel.name);
+std::string emit_variants(const Kernel& kernel, std::span<const Variant> variants,
+                          const std::string& symbol) {
+  check_symbol(symbol);
   std::string functions;
   std::string table;
-  for (const Variant& variant : variants_of(kernel)) {
+  for (const Variant& variant : variants) {
     const std::string guard = text("#ifdef HAVE_{}\n", variant.set->suffix);
     functions += text("\n{}{}#endif\n", guard, FunctionWriter(kernel, variant).write());
-    table += text("{0}  {{\"{1}\", {1}}},\n#endif\n", guard, variant.name(kernel));
+    table += text("{0}  {{\"{1}\", variant{1}}},\n#endif\n", guard, variant.suffix());
   }
   return text(
-      "{0}#include \"kernels/vector_ops.h\"\n{1}\n"
-      "static const struct NumawiseCompiledVariant variants[] = {{\n{2}  {{NULL, NULL}}}};\n\n"
-      "const struct NumawiseCompiledKernel numawise_kernel_{3} = {{\"{3}\", {4}, variants}};\n",
-      banner, functions, table, kernel.name, string_literal(source));
+      "{}#define ELEMENT_BYTES {}\n#include \"kernels/vector_ops.h\"\n{}\n"
+      "const struct NumawiseCompiledVariant numawise_variants_{}[] = {{\n{}  {{NULL, NULL}}}};\n",
+      banner, kernel.element_bytes(), functions, symbol, table);
 }
 
-std::string emit_index(std::span<const std::string> names) {
+std::string emit_index(std::span<const KernelText> kernels) {
   std::string declarations;
   std::string entries;
-  for (const std::string& name : names) {
+  for (const auto& [name, source] : kernels) {
     check_symbol(name);
-    declarations += text("extern const struct NumawiseCompiledKernel numawise_kernel_{};\n", name);
-    entries += text("&numawise_kernel_{}, ", name);
+    declarations += text(
+        "extern const struct NumawiseCompiledVariant numawise_variants_{0}[], numawise_variants_{0}_sp[];\n",
+        name);
+    entries += text("  {{\"{0}\", {1}, numawise_variants_{0}, numawise_variants_{0}_sp}},\n", name,
+                    string_literal(source));
   }
   return text(
       "{}#include \"kernels/compiled.h\"\n\n{}\n"
-      "const struct NumawiseCompiledKernel* const* numawise_built_in_kernels(void) {{\n"
-      "  static const struct NumawiseCompiledKernel* const kernels[] = {{{}NULL}};\n  return kernels;\n}}\n",
+      "const struct NumawiseCompiledKernel numawise_built_in_kernels[] = {{\n{}  {{NULL, NULL, NULL, "
+      "NULL}}}};\n",
       banner, declarations, entries);
 }
 

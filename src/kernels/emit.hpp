@@ -4,16 +4,21 @@
 #include <string>
 #include <string_view>
 
-#include "kernels/kernel.hpp"
+#include "kernels/variant.hpp"
 
 namespace numawise {
 
-/// C with every variant of the kernel, for all architectures; the preprocessor keeps the target's. It defines
-/// the NumawiseCompiledKernel `numawise_kernel_<name>`. `source` is the kernel's file, and is embedded as
-/// data.
-std::string emit_kernel(const Kernel& kernel, std::string_view source);
+/// C with these variants of the kernel; the preprocessor keeps those of the target's architecture. It defines
+/// the array of NumawiseCompiledVariant `numawise_variants_<symbol>`. Nothing from the kernel's file reaches
+/// the C as text.
+std::string emit_variants(const Kernel& kernel, std::span<const Variant> variants, const std::string& symbol);
 
-/// C that defines numawise_built_in_kernels() over the kernels with these names.
-std::string emit_index(std::span<const std::string> names);
+struct KernelText {
+  std::string name;
+  std::string source;
+};
+
+/// C that defines numawise_built_in_kernels over the symbols NAME and NAME_sp of each.
+std::string emit_index(std::span<const KernelText> kernels);
 
 }  // namespace numawise

@@ -104,7 +104,7 @@ class RegionMerger {
   }
 
   void add_region(const Records& all) {
-    Region region{all.front()->name};
+    MarkedRegion region{all.front()->name};
     warn_about(region.name, all);
     Records of_threads;
     Records of_sockets;

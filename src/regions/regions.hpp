@@ -22,7 +22,7 @@ struct RegionGroup {
   std::vector<std::uint64_t> calls{};  ///< By column.
 };
 
-struct Region {
+struct MarkedRegion {
   std::string name;
   std::uint64_t calls = 0;
   double seconds = 0;  ///< Of the thread that spent longest in it.
@@ -34,7 +34,7 @@ struct Region {
 };
 
 struct Regions {
-  std::vector<Region> regions{};
+  std::vector<MarkedRegion> regions{};
   /// Misuse of the markers, and visits that could not be shown.
   std::vector<std::string> warnings{};
 };

@@ -1,6 +1,9 @@
 #include "workloads/stream_arrays.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <map>
+#include <utility>
 
 #include "schedule/barrier.hpp"
 
@@ -15,78 +18,149 @@ std::size_t spacing_bytes(std::size_t lines) {
   return ((lines * line_bytes + aliasing_period - 1) / aliasing_period | 1U) * aliasing_period;
 }
 
+/// A user's loop may shrink its values, and some CPUs take a hundred cycles for each denormal one.
+void flush_denormals_to_zero() {
+#if defined(__x86_64__)
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040U);
+#else
+  std::uint64_t control = 0;
+  __asm__ volatile("mrs %0, fpcr\n orr %0, %0, #(1 << 24)\n msr fpcr, %0" : "=r"(control));
+#endif
+}
+
+char* start_of(const Mapping& mapping) { return reinterpret_cast<char*>(mapping.bytes().data()); }
+
 }  // namespace
 
-std::uint64_t StreamArrays::footprint_bytes(const Kernel& kernel, std::size_t threads, std::size_t lines) {
-  return threads * kernel.arrays.size() * spacing_bytes(lines);
+std::uint64_t StreamArrays::footprint_bytes(const StreamPlan& plan, const Workgroup& group) {
+  const std::size_t arrays = plan.kernel().arrays.size();
+  const std::size_t mappings = group.arrays.empty() ? 1 : arrays;
+  return group.cpus.size() * mappings *
+         Mapping::rounded_bytes(arrays / mappings * spacing_bytes(group.lines), plan.huge_pages);
 }
 
 StreamArrays::StreamArrays(const StreamPlan& plan)
-    : reference_(plan.candidates.kernel),
-      elements_(plan.lines * line_elements),
-      mode_(plan.mode),
-      team_(plan.cpus) {
-  const Kernel& kernel = plan.candidates.kernel;
-  const Placement& placement = plan.placement;
-  const std::size_t lines = plan.lines;
-  for (std::size_t thread = 0; thread < plan.cpus.size(); ++thread) {
-    Share& share =
-        shares_.emplace_back(Share{Mapping(footprint_bytes(kernel, 1, lines), placement, plan.huge_pages)});
-    for (std::size_t array = 0; array < kernel.arrays.size(); ++array) {
-      share.arrays.push_back(reinterpret_cast<double*>(&share.memory.bytes()[array * spacing_bytes(lines)]));
-    }
-  }
+    : plan_(plan), reference_(plan.kernel()), team_(plan.cpus()) {
+  for (const Workgroup& group : plan.workgroups) add_workgroup(group);
   team_.run([&](std::size_t member) {
-    if (placement.policy != Placement::Policy::serial)
-      return reference_.fill(shares_[member].arrays, elements_);
-    if (member != 0) return;
-    for (const Share& share : shares_) reference_.fill(share.arrays, elements_);
+    flush_denormals_to_zero();
+    for (const Share& share : shares_) {
+      if (share.toucher == member) reference_.fill(share.operands, share.lines);
+    }
   });
 }
 
-double StreamArrays::time(NumawiseLoop* loop, std::size_t lines, std::size_t sweeps,
-                          const Team::Job& afterwards) {
+void StreamArrays::add_workgroup(const Workgroup& group) {
+  const Kernel& kernel = plan_.kernel();
+  const auto place_of = [&](std::size_t array) {
+    return group.arrays.empty() ? Workgroup::ArrayPlace{group.placement} : group.arrays[array];
+  };
+  const auto map = [&](std::size_t size, const Workgroup::ArrayPlace& place) {
+    return &mappings_.emplace_back(size + place.offset_bytes, place.placement, plan_.huge_pages);
+  };
+  const std::size_t spacing = spacing_bytes(group.lines);
+  const std::size_t elements = group.lines * kernel.line_elements();
+  const Mapping* gathered =
+      kernel.gathered ? map(group.cpus.size() * group.lines * line_bytes, place_of(*kernel.gathered))
+                      : nullptr;
+  const std::size_t first = shares_.size();
+  for (const int cpu : group.cpus) {
+    const std::size_t toucher = group.placement.policy == Placement::Policy::serial ? first : shares_.size();
+    Share share{
+        cpu,
+        group.lines,
+        toucher,
+        {{}, reference_.scalars(), group.cpus.size() * elements, (shares_.size() - first) * elements}};
+    const Mapping* together =
+        group.arrays.empty()
+            ? map((kernel.arrays.size() - (gathered != nullptr ? 1 : 0)) * spacing, place_of(0))
+            : nullptr;
+    for (std::size_t array = 0, used = 0; array < kernel.arrays.size(); ++array) {
+      const Mapping* home = array == kernel.gathered ? gathered : together;
+      if (home == nullptr) home = map(spacing, place_of(array));
+      share.operands.arrays[array] =
+          start_of(*home) + (home == together ? spacing * used++ : place_of(array).offset_bytes);
+      share.accesses.emplace_back(home,
+                                  (kernel.reads(array) ? 1U : 0U) + (array == kernel.written ? 1U : 0U));
+    }
+    shares_.push_back(std::move(share));
+  }
+}
+
+double StreamArrays::time(NumawiseLoop* loop, std::size_t sweeps, double share, const Team::Job& afterwards) {
+  const auto lines_of = [&](const Share& own) {
+    return std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<double>(own.lines) * share));
+  };
   SpinBarrier barrier(team_.size());
   const Team::Job job = [&](std::size_t member) {
-    Share& share = shares_[member];
-    const std::size_t at_once = mode_ == StreamMode::shared ? 1 : sweeps;
-    std::uint64_t returned = 0;
+    Share& own = shares_[member];
+    const std::size_t lines = lines_of(own);
+    const std::size_t at_once = plan_.mode == StreamMode::shared ? 1 : sweeps;
+    LoopOutcome outcome;
     for (std::size_t done = 0; done < sweeps; done += at_once) {
-      returned += loop(share.arrays.data(), reference_.scalars(), lines, at_once);
-      if (mode_ == StreamMode::shared) barrier.arrive_and_wait();
+      outcome += reference_.run(loop, own.operands, lines, at_once);
+      if (plan_.mode == StreamMode::shared) barrier.arrive_and_wait();
     }
-    share.returned = returned;
+    own.outcome = outcome;
   };
   const double seconds = team_.time(job, afterwards);
-  const std::uint64_t expected = reference_.return_value(lines * line_elements, sweeps);
-  for (const Share& share : shares_) returns_are_right_ &= share.returned == expected;
+  for (const Share& own : shares_)
+    outcomes_are_right_ &= reference_.outcome_is_right(own.outcome, lines_of(own), sweeps);
+  sweeps_since_reset_ += sweeps;
   return seconds;
 }
 
-Reading StreamArrays::share_in_huge_pages() const {
-  std::vector<std::span<std::byte>> ranges;
-  for (const Share& share : shares_) ranges.push_back(share.memory.bytes());
-  return huge_page_share(ranges);
-}
-
 void StreamArrays::reset_results() {
-  returns_are_right_ = true;
-  team_.run([&](std::size_t member) { reference_.spoil_output(shares_[member].arrays, elements_); });
+  outcomes_are_right_ = true;
+  if (std::exchange(sweeps_since_reset_, 0) == 0) return;
+  team_.run(
+      [&](std::size_t member) { reference_.reset_output(shares_[member].operands, shares_[member].lines); });
 }
 
-bool StreamArrays::results_are_right() {
-  std::atomic<bool> all_right = returns_are_right_;
+bool StreamArrays::results_are_right(NumawiseLoop* loop) {
+  if (plan_.kernel().is_in_place() && sweeps_since_reset_ >= Reference::most_followed_sweeps) reset_results();
+  // An even number of sweeps could leave a loop that undoes itself where it would be if it did nothing.
+  if (plan_.kernel().is_in_place() && sweeps_since_reset_ % 2 == 0)
+    time(loop, sweeps_since_reset_ == 0 ? 3 : 1, 1);
+  std::atomic<bool> all_right = outcomes_are_right_;
   team_.run([&](std::size_t member) {
-    if (!reference_.output_is_right(shares_[member].arrays, elements_)) all_right = false;
+    if (!reference_.output_is_right(shares_[member].operands, shares_[member].lines, sweeps_since_reset_))
+      all_right = false;
   });
   return all_right;
 }
 
-std::vector<PageCensus> StreamArrays::locate_pages() const {
-  std::vector<PageCensus> censuses;
-  censuses.reserve(shares_.size());
-  for (const Share& share : shares_) censuses.push_back(count_pages(share.memory.bytes()));
-  return censuses;
+Reading StreamArrays::share_in_huge_pages() const {
+  std::vector<std::span<std::byte>> ranges;
+  for (const Mapping& mapping : mappings_) ranges.push_back(mapping.bytes());
+  return huge_page_share(ranges);
+}
+
+PageLocations StreamArrays::locate_pages(const Topology& topology) const {
+  PageLocations locations;
+  std::map<const Mapping*, PagesByNode> pages_of;
+  for (const Mapping& mapping : mappings_) {
+    const PageCensus census = count_pages(mapping.bytes());
+    if (!census.reason.empty()) return {census, Reading::missing(census.reason)};
+    if (census.pages.empty())
+      return {{.reason = "no page is resident"}, Reading::missing("no page is resident")};
+    for (const auto& [node, pages] : pages_of[&mapping] = census.pages) locations.census.pages[node] += pages;
+  }
+  double all = 0;
+  double remote = 0;
+  for (const Share& share : shares_) {
+    for (const auto& [mapping, times] : share.accesses) {
+      const PagesByNode& pages = pages_of.at(mapping);
+      const auto local = pages.find(topology.cpu(share.cpu).numa);
+      const auto weight = static_cast<double>(times * share.lines);
+      all += weight;
+      remote += weight * (1 - (local == pages.end() ? 0
+                                                    : static_cast<double>(local->second) /
+                                                          static_cast<double>(total_pages(pages))));
+    }
+  }
+  locations.remote_share = Reading::of(remote / all);
+  return locations;
 }
 
 }  // namespace numawise

@@ -1,49 +1,56 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
-#include "kernels/dispatch.hpp"
 #include "kernels/reference.hpp"
-#include "memory/census.hpp"
-#include "memory/mapping.hpp"
 #include "schedule/team.hpp"
 #include "workloads/stream.hpp"
 
 namespace numawise {
 
-/// A team with a kernel's arrays. Each thread has its own pages, so that placement is exact at any size.
+/// A team with a kernel's arrays. Each thread has its own pages, so that placement is exact at any size. Only
+/// a gathered array is one mapping for a whole workgroup.
 class StreamArrays {
  public:
-  /// The pages exist, and hold the inputs, on return.
+  /// The pages exist, and hold the inputs, on return. The plan must outlive it.
   explicit StreamArrays(const StreamPlan& plan);
 
-  /// The address space that the constructor maps.
-  static std::uint64_t footprint_bytes(const Kernel& kernel, std::size_t threads, std::size_t lines);
+  /// The memory that the constructor uses for a workgroup.
+  static std::uint64_t footprint_bytes(const StreamPlan& plan, const Workgroup& group);
 
-  /// Seconds for all threads to sweep the first `lines` lines of their arrays.
-  double time(NumawiseLoop* loop, std::size_t lines, std::size_t sweeps, const Team::Job& afterwards = {});
+  /// Seconds for all threads to sweep the first `share` of their arrays.
+  double time(NumawiseLoop* loop, std::size_t sweeps, double share, const Team::Job& afterwards = {});
   [[nodiscard]] const std::vector<pid_t>& thread_ids() const { return team_.thread_ids(); }
-  [[nodiscard]] Reading share_in_huge_pages() const;
 
   /// Forgets all earlier runs, so that results_are_right() speaks of the following ones alone.
   void reset_results();
-  [[nodiscard]] bool results_are_right();
+  /// A loop that works in place and has run too often to follow is run again briefly, from its inputs.
+  [[nodiscard]] bool results_are_right(NumawiseLoop* loop);
 
-  /// One for each thread.
-  [[nodiscard]] std::vector<PageCensus> locate_pages() const;
+  [[nodiscard]] Reading share_in_huge_pages() const;
+  [[nodiscard]] PageLocations locate_pages(const Topology& topology) const;
 
  private:
+  /// One thread's part.
   struct Share {
-    Mapping memory;
-    std::vector<double*> arrays{};
-    std::uint64_t returned = 0;
+    int cpu = 0;
+    std::size_t lines = 0;
+    std::size_t toucher = 0;  ///< The thread that writes its pages first.
+    NumawiseOperands operands{};
+    /// The mappings that it accesses, each with how many times in an update.
+    std::vector<std::pair<const Mapping*, std::size_t>> accesses{};
+    LoopOutcome outcome{};
   };
 
+  void add_workgroup(const Workgroup& group);
+
+  const StreamPlan& plan_;
   Reference reference_;
-  std::size_t elements_;
+  std::deque<Mapping> mappings_;
   std::vector<Share> shares_;
-  bool returns_are_right_ = true;
-  StreamMode mode_;
+  bool outcomes_are_right_ = true;
+  std::size_t sweeps_since_reset_ = 0;
   Team team_;
 };
 

@@ -142,7 +142,8 @@ pfm = ctypes.CDLL("libpfm.so.4")
 pfm.pfm_initialize()
 for name in sys.argv[1:]:
     codes, count = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_int()
-    failed = pfm.pfm_get_event_encoding(name.encode(), 8, None, None, ctypes.byref(codes), ctypes.byref(count))
+    results = ctypes.byref(codes), ctypes.byref(count)
+    failed = pfm.pfm_get_event_encoding(name.encode(), 8, None, None, *results)
     print(-1 if failed else codes[0] & ~0x530000)  # Less the bits for mode and enabling.
 """
     lines = output(sys.executable, "-c", script, *names, env={"LIBPFM_ENCODE_INACTIVE": "1"})

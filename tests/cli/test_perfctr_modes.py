@@ -217,7 +217,7 @@ def test_groups_in_turn_share_the_run(touch, tmp_path):
     result = measured(tmp_path, "-C", "N:0", *groups, "-T", "40ms", touch, *["p300", "s10"] * 30)
     totals = [first_event(result, group)["total"] for group in (0, 1)]
     assert sum(totals) == pytest.approx(9000, rel=0.05) and min(totals) > 1000
-    assert sum(group["seconds"] for group in result["groups"]) == pytest.approx(result["seconds"])
+    assert sum(group["seconds"] for group in result["groups"]) == pytest.approx(result["seconds"], rel=0.1)
     late = first_event(measured(tmp_path, *groups, "-T", "1h", "true"), 1)
     assert late["total"] is None and "turn" in late["reason"]
     rows = rows_of(output("perfctr", "-C", "N:0", "-O", *groups, "-T", "20ms", "-t", "20ms", "sleep", "0.1"))

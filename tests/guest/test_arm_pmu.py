@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -35,7 +36,9 @@ def marker_commands():
     build, _ = arm64_build()
     library = (f"-I{build}/include", build / "lib/libnumawise-marker.a")
     marked = program("marked.c", "marked_arm", "-static", *library, "-pthread", compiler=COMPILER)
-    steps = f"l{ITERATIONS} +outer l{ITERATIONS} +inner l{ITERATIONS} -inner -outer +inner l{ITERATIONS} -inner"
+    steps = (
+        f"l{ITERATIONS} +outer l{ITERATIONS} +inner l{ITERATIONS} -inner -outer +inner l{ITERATIONS} -inner"
+    )
     return {
         "markers": f"perfctr --json -m -C 0 -g CLOCK {marked} {steps}",
         "multiplexed-markers": f"perfctr --json -m -C 0 -g {TEN_EVENTS} {marked} +r l{10 * ITERATIONS} -r",
@@ -49,9 +52,10 @@ def arm(tmp_path_factory):
         "clock": f"perfctr --json -C 0 -g CLOCK {loop} {ITERATIONS}",
         "columns": f"perfctr --json -C 1,0 -g instructions taskset -c 0 {loop} {ITERATIONS}",
         "multiplexed": f"perfctr --json -C 0 -g {TEN_EVENTS} {loop} {10 * ITERATIONS}",
-        "turns": f"perfctr --json -C 0 -T 100ms -g instructions -g inst_retired {loop} {10 * ITERATIONS}",
+        # On the other CPU, the emulator would let the loop run for long between a stop and the next start.
+        "turns": f"taskset -c 0 perfctr --json -T 100ms -g instructions -g r8 {loop} {10 * ITERATIONS}",
         "timeline": f"perfctr --json -C 0 -t 50ms -g instructions -g faults -g r8 {loop} {4 * ITERATIONS}",
-        "absent": f"perfctr --json -C 0 -g BRANCH {loop} 1000",
+        "absent": f"perfctr --json -C 0 -g branch-misses,L1-dcache-loads {loop} 1000",
         "validate": "perfctr --json --validate -g CLOCK -g BRANCH",
         "doctor": "perfctr --json --doctor",
         "bare": "bench --json -t triad -c 0 --size 4kB -s 1ms",
@@ -94,10 +98,16 @@ def test_more_events_than_counters_are_scaled(arm):
 def test_markers_count_a_known_loop(arm, arm_with_user_access, in_user_space):
     outcomes = arm_with_user_access if in_user_space else arm
     result = outcomes["markers"].json()
-    assert (result["user_space_reads"], [region["calls"] for region in result["regions"]]) == (in_user_space, [1, 2])
+    assert (result["user_space_reads"], [region["calls"] for region in result["regions"]]) == (
+        in_user_space,
+        [1, 2],
+    )
     for region in result["regions"]:
         instructions = region["groups"][0]["events"][2]
-        assert (instructions["total"], instructions["coverage"]) == (pytest.approx(4 * ITERATIONS, rel=0.01), 1)
+        assert (instructions["total"], instructions["coverage"]) == (
+            pytest.approx(4 * ITERATIONS, rel=0.01),
+            1,
+        )
     for event in outcomes["multiplexed-markers"].json()["regions"][0]["groups"][0]["events"]:
         assert event["coverage"] < 0.9
         assert event["total"] == pytest.approx(20 * ITERATIONS, rel=0.03)
@@ -107,7 +117,10 @@ def test_groups_in_turn_add_up_to_the_loop(arm):
     totals = [group["events"][0]["total"] for group in arm["turns"].json()["groups"]]
     assert sum(totals) == pytest.approx(20 * ITERATIONS, rel=0.02) and min(totals) > 5 * ITERATIONS
     # Only groups with hardware events take turns.
-    records = [[group["events"][0]["name"] for group in record["groups"]] for record in arm["timeline"].json()["timeline"]]
+    records = [
+        [group["events"][0]["name"] for group in record["groups"]]
+        for record in arm["timeline"].json()["timeline"]
+    ]
     assert records[:3] == [["instructions", "faults"], ["faults", "r8"], ["instructions", "faults"]]
 
 
@@ -118,9 +131,8 @@ def test_validation_and_the_doctor_on_a_real_driver(arm):
 
 
 def test_an_event_that_this_pmu_lacks_is_missing_and_not_zero(arm):
-    misses = events_of(arm["absent"])[-1]
-    assert (misses["name"], misses["total"]) == ("branch-misses", None)
-    assert "no such event" in misses["reason"]
+    for event in events_of(arm["absent"]):
+        assert event["total"] is None and re.search("has no (such )?event", event["reason"])
 
 
 def test_arm_kernels_compute_the_right_results(arm):

@@ -10,8 +10,10 @@ from support import MARKER_FLAGS, program
 LEVELS = (3, 2, 0)
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 # A socket-wide PMU that counts the time, laid over the real list of PMUs.
-FAKE_POWER = f"""mount -t tmpfs none {DEVICES} && cd {DEVICES} && mkdir -p power/events power/format && cd power &&
-echo 1 >type && echo 0 >cpumask && echo config:0-7 >format/event && echo event=0 >events/energy-pkg"""
+FAKE_POWER = f"""set -e; mount -t tmpfs none {DEVICES} && cd {DEVICES}
+mkdir -p power/events power/format
+cd power && echo 1 >type && echo 0 >cpumask && echo config:0-7 >format/event
+echo event=0 >events/energy-pkg"""
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +29,9 @@ def guest(tmp_path_factory):
     commands = {"setup": FAKE_POWER}
     for level in LEVELS:
         commands[f"level-{level}"] = f"echo {level} >/proc/sys/kernel/perf_event_paranoid"
-        commands |= {f"{name}-{level}": f"{AS_USER} perfctr --json {request}" for name, request in requests.items()}
+        commands |= {
+            f"{name}-{level}": f"{AS_USER} perfctr --json {request}" for name, request in requests.items()
+        }
     return boot(tmp_path_factory.mktemp("paranoid"), "pair", commands)
 
 
@@ -37,7 +41,11 @@ def events_in(holder):
 
 def assert_allowed_up_to(highest, level, event):
     if level <= highest:
-        assert (event["values"][0] is not None, event["source"], event["reason"]) == (True, "perf_event", None)
+        assert (event["values"][0] is not None, event["source"], event["reason"]) == (
+            True,
+            "perf_event",
+            None,
+        )
     else:
         assert event["values"] == [None]
         assert f"perf_event_paranoid is {level}, and this needs {highest} or less" in event["reason"]
@@ -71,4 +79,6 @@ def test_whole_cpus_and_sockets_need_level_0(guest, level):
 def test_the_doctor_names_the_level_that_each_thing_needs(guest, level):
     remedies = {check["kind"]: check["remedy"] for check in guest[f"doctor-{level}"].json()["checks"]}
     for kind, highest in (("own-programs", 2), ("kernel-mode", 1), ("whole-cpus", 0)):
-        assert remedies[kind] == (None if level <= highest else f"as root: sysctl -w kernel.perf_event_paranoid={highest}")
+        assert remedies[kind] == (
+            None if level <= highest else f"as root: sysctl -w kernel.perf_event_paranoid={highest}"
+        )

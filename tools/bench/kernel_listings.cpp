@@ -15,6 +15,7 @@ Value kernel_value(const CompiledKernel& compiled) {
   return Value::Object{{"name", kernel.name},
                        {"about", kernel.about},
                        {"loop", kernel.loop},
+                       {"precision", kernel.is_single ? "single" : "double"},
                        {"arrays", kernel.arrays},
                        {"loads_per_update", kernel.loads()},
                        {"stores_per_update", kernel.stores()},
@@ -32,20 +33,21 @@ Report kernels_listing() {
   for (const CompiledKernel& compiled : built_in_kernels()) {
     const Kernel& kernel = compiled.kernel;
     data.push_back(kernel_value(compiled));
-    lines.lines.push_back(text("{} - {}: {}", kernel.name, kernel.about, kernel.loop));
+    lines.lines.push_back(text("{} - {}{}: {}", kernel.name, kernel.about,
+                               kernel.is_single ? ", single precision" : "", kernel.loop));
     table.rows.push_back({kernel.name, kernel.about, kernel.loop});
   }
   return {"kernels", {{"kernels", data}}, {lines, table}};
 }
 
 Report kernel_description(const std::string& name) {
-  const CompiledKernel compiled = find_kernel(select_variants(name, Stores::any, false).kernel.name);
+  const CompiledKernel compiled = find_kernel(name);
   const Kernel& kernel = compiled.kernel;
   const Fields facts{"Kernel",
                      {{"Name", kernel.name},
                       {"Description", kernel.about},
                       {"Loop", kernel.loop},
-                      {"Data type", "double"},
+                      {"Data type", kernel.is_single ? "single" : "double"},
                       {"Arrays", kernel.arrays.size()},
                       {"Loads per update", kernel.loads()},
                       {"Stores per update", kernel.stores()},

@@ -1,6 +1,58 @@
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/strings.hpp"
+#include "bench/experiment.hpp"
 #include "bench/stream_tool.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr std::array subcommands{&sweep_subcommand,   &scale_subcommand, &numa_subcommand,
+                                 &latency_subcommand, &sync_subcommand,  &smt_subcommand};
+
+/// The first word that is neither an option nor its value; argc if there is none.
+int first_operand(int argc, char** argv) {
+  Usage known = stream_usage();
+  for (const Subcommand* each : subcommands)
+    std::ranges::copy(each->usage().options, std::back_inserter(known.options));
+  add_shared_options(known);
+  for (int i = 1; i < argc; ++i) {
+    const std::string_view word = argv[i];
+    if (!word.starts_with('-')) return i;
+    const auto found = std::ranges::find_if(known.options, [&](const Option& option) {
+      return word.starts_with("--")
+                 ? word.substr(2) == option.name
+                 : word.size() == 2 && option.letters.find(word[1]) != std::string_view::npos;
+    });
+    if (found != known.options.end() && !found->value.empty()) ++i;
+  }
+  return argc;
+}
+
+int run_without_subcommand(const Tool& tool) {
+  if (tool.arguments().command.empty()) return run_stream_tool(tool);
+  std::vector<std::string> names;
+  for (const Subcommand* each : subcommands) names.emplace_back(each->name);
+  const std::string& word = tool.arguments().command.front();
+  throw Error("unexpected argument " + quote(word),
+              suggest_and_list(word, names, "experiments") + " (a kernel needs -t)");
+}
+
+}  // namespace
+}  // namespace numawise
 
 int main(int argc, char** argv) {
   using namespace numawise;
-  return run_tool(stream_usage(), status_failure, argc, argv, run_stream_tool);
+  const int position = first_operand(argc, argv);
+  for (const Subcommand* subcommand : subcommands) {
+    if (position == argc || subcommand->name != argv[position]) continue;
+    std::rotate(argv + position, argv + position + 1, argv + argc);
+    return run_tool(subcommand->usage(), status_failure, argc - 1, argv,
+                    [&](const Tool& tool) { return run_experiment(tool, *subcommand); });
+  }
+  Usage usage = stream_usage();
+  usage.takes_command = true;
+  return run_tool(usage, status_failure, argc, argv, run_without_subcommand);
 }

@@ -1,57 +1,131 @@
 #include "bench/stream_command.hpp"
 
 #include <algorithm>
+#include <deque>
 
+#include "base/clock.hpp"
 #include "base/format.hpp"
-#include "base/units.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
-#include "common/machine.hpp"
+#include "common/group_report.hpp"
+#include "counters/rotation.hpp"
 
 namespace numawise {
 namespace {
 
+/// Counts the groups of -g on a run's threads, during its samples alone. Several share the counters.
+class SampleCounters {
+ public:
+  SampleCounters(const std::vector<Group>& groups, Columns columns) : columns_(std::move(columns)) {
+    for (const Group& group : groups) groups_.push_back({group});
+  }
+
+  Sampling around(Sampling sampling) {
+    if (groups_.empty()) return sampling;
+    sampling.before_samples = [this](const std::vector<pid_t>& threads) {
+      raise_descriptor_limit();
+      for (const std::vector<Group>& group : groups_)
+        rotations_.emplace_back(kernel_, Target{threads}, group, columns_, false);
+      for (Rotation& rotation : rotations_) rotation.start(monotonic_seconds());
+    };
+    sampling.after_samples = [this] {
+      for (Rotation& rotation : rotations_) {
+        rotation.finish(monotonic_seconds());
+        totals.push_back(rotation.total(0));
+      }
+      rotations_.clear();
+    };
+    return sampling;
+  }
+
+  std::vector<GroupCounts> totals;
+
+ private:
+  std::vector<std::vector<Group>> groups_;
+  Columns columns_;
+  PerfCalls kernel_;
+  std::deque<Rotation> rotations_;
+};
+
+StreamPlan plan_from_workgroups(const Tool& tool, const CompiledKernel& candidates,
+                                const Topology& topology) {
+  StreamPlan plan{candidates, {}, requested_modes(tool).front(), requested_huge_pages(tool)};
+  for (const char* option : {"workgroup", "Workgroup"}) {
+    for (const std::string& source : tool.arguments().values(option)) {
+      const Workgroup& group = plan.workgroups.emplace_back(parse_workgroup(
+          source, option[0] == 'W', candidates.kernel, topology, tool.arguments().has("oversubscribe")));
+      if (option[0] == 'w' && group.arrays.empty() && topology.nodes_of(CpuSet(group.cpus)).size() > 1) {
+        tool.note(
+            text("-w {} spans several NUMA nodes but puts all pages on the first; -W places them beside each "
+                 "thread",
+                 source));
+      }
+    }
+  }
+  refuse_shared_cpus(tool, plan.cpus());
+  return plan;
+}
+
 std::vector<StreamPlan> requested_plans(const Tool& tool, const CompiledKernel& candidates,
                                         const ChosenCpus& chosen) {
-  const Arguments& arguments = tool.arguments();
-  std::optional<std::uint64_t> size_bytes;
-  if (const auto size = arguments.value("size")) size_bytes = parse_size_bytes(*size);
-  std::vector<std::string> policies = arguments.values("placement");
-  if (policies.empty()) policies.emplace_back("first-touch");
-
+  const bool has_workgroups = tool.arguments().has("workgroup") || tool.arguments().has("Workgroup");
   std::vector<StreamPlan> plans;
-  for (const std::string& policy : policies) {
-    const Placement placement = parse_placement(policy, chosen.topology, CpuSet(chosen.cpus));
-    plans.push_back(requested_plan(tool, candidates, chosen.topology, chosen.cpus, placement, size_bytes));
+  for (const StreamMode mode : requested_modes(tool)) {
+    for (const Placement& placement : requested_placements(tool, chosen)) {
+      plans.push_back(has_workgroups ? plan_from_workgroups(tool, candidates, chosen.topology)
+                                     : requested_plan(tool, candidates, chosen.topology, chosen.cpus,
+                                                      placement, requested_size(tool, "size")));
+      plans.back().mode = mode;
+    }
   }
   return plans;
+}
+
+StreamRun run_plan(const Tool& tool, const StreamPlan& plan, const Topology& topology,
+                   const std::vector<Group>& groups) {
+  CpuList columns;
+  for (const int cpu : plan.cpus()) {
+    if (std::ranges::count(columns, cpu) == 0) columns.push_back(cpu);
+  }
+  StreamRun run{.plan = plan, .columns = Columns(columns, topology)};
+  SampleCounters counters(groups, run.columns);
+  run.result = run_stream(plan, topology, counters.around(requested_sampling(tool)));
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    run.groups.push_back(
+        evaluate_group(groups[i], counters.totals[i], run.columns, machine_constants(topology)));
+  }
+  for (const StreamResult::Trial& trial : run.result.trials) {
+    tool.detail(text("trial of {}: {} MByte/s", trial.variant, in_millions(trial.bytes_per_s).shown));
+  }
+  for (const std::string& warning : run.result.samples.warnings) tool.warn(warning);
+  if (!run.result.verified)
+    tool.warn(run.result.variant.name + " computed a wrong result, so its rates mean nothing");
+  return run;
 }
 
 }  // namespace
 
 int run_stream_command(const Tool& tool, const Output& output, const std::string& kernel_name) {
   const CompiledKernel candidates = requested_kernel(tool, kernel_name);
-  const Sampling sampling = requested_sampling(tool);
+  (void)requested_sampling(tool);  // So that a plan refuses what a run would.
+  const CounterHost host;
+  const std::vector<Group> groups =
+      tool.arguments().has("group") ? requested_groups(tool, host) : std::vector<Group>();
   const ChosenCpus chosen = choose_bench_cpus(tool);
-  const std::vector<StreamPlan> plans = requested_plans(tool, candidates, chosen);
+  std::vector<StreamPlan> plans = requested_plans(tool, candidates, chosen);
   if (topology_source(tool).is_hypothetical()) {
     output.write(stream_plan_report(plans));
     return 0;
   }
 
   std::ranges::for_each(plans, check_stream_fits);
-  if (plans.size() > 1 && chosen.topology.nodes.size() == 1) {
+  if (tool.arguments().values("placement").size() > 1 && chosen.topology.nodes.size() == 1) {
     tool.note("this machine has one NUMA node, so the placements cannot differ");
   }
   std::vector<StreamRun> runs;
-  for (const StreamPlan& plan : plans) {
-    const StreamResult& result =
-        runs.emplace_back(StreamRun{plan, run_stream(plan, chosen.topology, sampling)}).result;
-    for (const StreamResult::Trial& trial : result.trials) {
-      tool.detail(text("trial of {}: {} MByte/s", trial.variant, in_millions(trial.bytes_per_s).shown));
-    }
-    if (!result.verified)
-      tool.warn(result.variant.name + " computed a wrong result, so its rates mean nothing");
+  for (StreamPlan& plan : plans) {
+    provide_code(plan.candidates);
+    runs.push_back(run_plan(tool, plan, chosen.topology, groups));
   }
   output.write(stream_report(runs, chosen.topology));
   return std::ranges::all_of(runs, [](const StreamRun& run) { return run.result.verified; }) ? 0

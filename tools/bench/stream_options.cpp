@@ -21,7 +21,8 @@ constexpr auto known_stream_options = std::to_array<Option>(
      {"", "stores", "KIND", "choose among auto (default), regular or nt stores"},
      {"", "plain", "", "choose among variants with one address stream and\nno prefetch"},
      {"", "mode", "MODE",
-      "throughput (default): threads run independently;\nshared: one loop, with a barrier after each sweep"},
+      "throughput (default): threads run independently;\nshared: one loop, with a barrier after each sweep",
+      true},
      {"", "huge-pages", "WHEN", "auto (default: for large arrays), on or off"},
      {"", "samples", "N", "how many samples to take"},
      {"s", "duration", "TIME", "what the samples should take in all"},
@@ -47,8 +48,9 @@ void refuse_shared_cpus(const Tool& tool, const CpuList& cpus) {
               "name each CPU once, or add --oversubscribe");
 }
 
-ChosenCpus choose_bench_cpus(const Tool& tool) {
-  ChosenCpus chosen = choose_cpus(tool, tool.arguments().value("cpus"));
+ChosenCpus choose_bench_cpus(const Tool& tool, const std::optional<std::string>& fallback) {
+  ChosenCpus chosen =
+      choose_cpus(tool, tool.arguments().has("cpus") ? tool.arguments().value("cpus") : fallback);
   refuse_shared_cpus(tool, chosen.cpus);
   return chosen;
 }
@@ -63,15 +65,30 @@ HugePages requested_huge_pages(const Tool& tool) {
   return parse_huge_pages(tool.arguments().value("huge-pages").value_or("auto"));
 }
 
-StreamMode requested_mode(const Tool& tool) {
-  return parse_stream_mode(tool.arguments().value("mode").value_or("throughput"));
+std::vector<StreamMode> requested_modes(const Tool& tool) {
+  std::vector<StreamMode> modes;
+  for (const std::string& word : tool.arguments().values("mode")) modes.push_back(parse_stream_mode(word));
+  return modes.empty() ? std::vector{StreamMode::throughput} : modes;
+}
+
+std::vector<Placement> requested_placements(const Tool& tool, const ChosenCpus& chosen) {
+  std::vector<Placement> placements;
+  for (const std::string& policy : tool.arguments().values("placement")) {
+    placements.push_back(parse_placement(policy, chosen.topology, CpuSet(chosen.cpus)));
+  }
+  return placements.empty() ? std::vector{Placement()} : placements;
+}
+
+std::optional<std::uint64_t> requested_size(const Tool& tool, std::string_view option) {
+  const std::optional<std::string> size = tool.arguments().value(option);
+  return size ? std::optional(parse_size_bytes(*size)) : std::nullopt;
 }
 
 StreamPlan requested_plan(const Tool& tool, const CompiledKernel& candidates, const Topology& topology,
                           const CpuList& cpus, const Placement& placement,
                           std::optional<std::uint64_t> size_bytes) {
   StreamPlan plan = plan_stream(candidates, topology, cpus, placement, size_bytes);
-  plan.mode = requested_mode(tool);
+  plan.mode = requested_modes(tool).front();
   plan.huge_pages = requested_huge_pages(tool);
   return plan;
 }
@@ -83,7 +100,7 @@ Sampling requested_sampling(const Tool& tool, Sampling sampling) {
     sampling.samples = parse_count(*samples, 1'000'000, "--samples");
   if (const auto time = arguments.value("duration")) sampling.total_seconds = parse_seconds(*time);
   if (const auto sweeps = arguments.value("iters"))
-    sampling.sweeps = parse_count(*sweeps, 1'000'000'000'000, "-i");
+    sampling.steps = parse_count(*sweeps, 1'000'000'000'000, "-i");
   return sampling;
 }
 

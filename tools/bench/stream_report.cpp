@@ -2,123 +2,142 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "common/group_report.hpp"
 #include "common/machine.hpp"
-#include "memory/mapping.hpp"
-#include "report/statistics.hpp"
 
 namespace numawise {
 namespace {
 
-/// The rate of something that happens `per_update` times in each iteration of the loop.
-Summary rate(const StreamRun& run, std::size_t per_update) {
-  const std::size_t updates = run.plan.lines * line_elements * run.plan.cpus.size();
-  const double amount = static_cast<double>(updates * per_update) * static_cast<double>(run.result.sweeps);
-  std::vector<double> rates;
-  rates.reserve(run.result.seconds.size());
-  for (const double seconds : run.result.seconds) rates.push_back(amount / seconds);
-  return summarize(rates);
-}
-
-Summary byte_rate(const StreamRun& run) { return rate(run, run.plan.candidates.kernel.bytes()); }
-
-/// Modelled, not measured: outside the innermost cache, a regular store first reads its line.
-std::size_t write_allocate_bytes(const StreamRun& run) {
-  return run.result.variant.variant.is_nontemporal ? 0 : run.plan.candidates.kernel.stores() * sizeof(double);
-}
-
-Value::Object plan_members(const StreamPlan& plan) {
-  return {{"name", plan.candidates.kernel.name},   {"cpus", plan.cpus},    {"size_bytes", plan.size_bytes()},
-          {"placement", plan.placement.name()},    {"schedule", "static"}, {"mode", name_of(plan.mode)},
-          {"huge_pages", name_of(plan.huge_pages)}};
-}
-
-}  // namespace
-
-Value::Object result_members(const StreamRun& run) {
-  const StreamResult& result = run.result;
-  const Kernel& kernel = run.plan.candidates.kernel;
-  Value::Object members = plan_members(run.plan);
-  members.insert(members.begin() + 1, {"variant", result.variant.name});
-  members.insert(members.end(), {{"verified", result.verified},
-                                 {"sweeps", result.sweeps},
-                                 {"bytes_per_update", kernel.bytes()},
-                                 {"write_allocate_bytes_per_update", write_allocate_bytes(run)},
-                                 {"bytes_per_s", to_value(byte_rate(run))},
-                                 {"flops_per_s", to_value(rate(run, kernel.flops()))},
-                                 {"updates_per_s", to_value(rate(run, 1))},
-                                 {"seconds", to_value(summarize(result.seconds))},
-                                 {"pages", result.pages.reason.empty() ? Value(result.pages.pages) : Value()},
-                                 {"page_size_bytes", page_size_bytes()},
-                                 {"huge_page_share", result.huge_page_share.value},
-                                 {"clock_hz", result.clock_hz.value},
-                                 {"warnings", result.warnings},
-                                 {"remote_share", result.remote_share.value},
-                                 {"reason", text_or_null(result.remote_share.reason)}});
-  return members;
-}
-
-namespace {
-
 Fields plan_fields(const StreamPlan& plan) {
-  const Kernel& kernel = plan.candidates.kernel;
-  return {"Setup",
-          {{"Test", text("{}: {}", kernel.name, kernel.loop)},
-           {"Threads", plan.cpus.size()},
-           {"CPUs", join(plan.cpus, ",")},
-           {"Size (Byte)", plan.size_bytes()},
-           {"Size per thread", plan.size_bytes() / plan.cpus.size()},
-           {"Placement", plan.placement.name()}}};
+  const Kernel& kernel = plan.kernel();
+  const CpuList cpus = plan.cpus();
+  Fields fields{"Setup",
+                {{"Test", text("{}: {}", kernel.name, kernel.loop)},
+                 {"Threads", cpus.size()},
+                 {"CPUs", join(cpus, ",")},
+                 {"Size (Byte)", plan.size_bytes()},
+                 {"Size per thread", plan.size_bytes() / cpus.size()},
+                 {"Mode", name_of(plan.mode)},
+                 {"Placement", plan.placement_name()}}};
+  for (std::size_t i = 0; i < plan.workgroups.size() && plan.workgroups.size() > 1; ++i) {
+    const Workgroup& group = plan.workgroups[i];
+    fields.rows.emplace_back(
+        text("Workgroup {}", i),
+        text("{} on CPUs {}", size_text(group.size_bytes(kernel)), join(group.cpus, ",")));
+  }
+  return fields;
 }
 
 std::string between(double low, double high) {
   return text("{} to {}", in_millions(low).shown, in_millions(high).shown);
 }
 
-void add_run(std::vector<Block>& blocks, const StreamRun& run) {
-  const StreamResult& result = run.result;
-  const Kernel& kernel = run.plan.candidates.kernel;
-  Fields setup = plan_fields(run.plan);
-  setup.rows.insert(setup.rows.end(), {{"Pages", describe(result.pages)},
-                                       {"Remote share", Cell::percent(result.remote_share.value)},
-                                       {"Variant", result.variant.name},
-                                       {"Code", result.variant.variant.description(kernel)}});
-  if (!result.trials.empty())
-    setup.rows.emplace_back("Chosen", text("the fastest of {} in a trial", result.trials.size()));
-
-  const Summary bytes = byte_rate(run);
+Fields outcome_fields(const StreamRun& run) {
+  const Samples& samples = run.result.samples;
+  const Kernel& kernel = run.plan.kernel();
+  const Work work = run.plan.work_per_sweep();
+  const Summary bytes = samples.rate(work.bytes);
+  const double cycles = samples.cycles_per(work.updates / static_cast<double>(run.plan.cpus().size())).median;
   Fields outcome{
       "Result",
-      {{"Verified", result.verified ? "yes" : "NO: the result is wrong"},
-       {"Samples", text("{} of {} each; rates are medians", bytes.samples, count_of(result.sweeps, "sweep"))},
-       {"MFlops/s", in_millions(rate(run, kernel.flops()).median)},
+      {{"Verified", run.result.verified ? "yes" : "NO: the result is wrong"},
+       {"Samples", text("{} of {} each; rates are medians", bytes.samples, count_of(samples.steps, "sweep"))},
+       {"Core clock", text("{}, measured under this load", Cell::clock(samples.clock_hz.value).shown)},
+       {"Cycles per update", Cell::fixed(cycles, 4)},
+       {"Cycles per cacheline", Cell::fixed(cycles * static_cast<double>(kernel.updates_per_line()), 4)},
+       {"MFlops/s", in_millions(samples.rate(work.flops).median)},
        {"MByte/s", in_millions(bytes.median)},
        {"Range", between(bytes.min, bytes.max)},
        {"95% interval",
         bytes.ci95 ? between(bytes.ci95->first, bytes.ci95->second) : "n/a: it needs 6 samples"}}};
-  if (const std::size_t extra = write_allocate_bytes(run); extra > 0) {
-    outcome.rows.emplace_back("Write-allocate",
-                              text("{} in all, if each store first reads its line (modelled)",
-                                   in_millions(rate(run, kernel.bytes() + extra).median).shown));
+  if (const double extra = run.result.variant.variant.write_allocate_bytes(kernel); extra > 0) {
+    outcome.rows.emplace_back(
+        "Write-allocate", text("{} in all, if each regular store first reads its line (modelled)",
+                               in_millions(samples.rate(work.bytes + extra * work.updates).median).shown));
   }
+  return outcome;
+}
+
+void add_run(std::vector<Block>& blocks, const StreamRun& run) {
+  const StreamResult& result = run.result;
+  const Reading& huge = result.huge_page_share;
+  Fields setup = plan_fields(run.plan);
+  setup.rows.insert(setup.rows.end(),
+                    {{"Pages", describe(result.pages.census)},
+                     {"Remote share", Cell::percent(result.pages.remote_share.value)},
+                     {"Huge pages", huge.value ? text("{} ({})", Cell::percent(huge.value).shown,
+                                                      name_of(run.plan.huge_pages))
+                                               : "n/a: " + huge.reason},
+                     {"Variant", result.variant.name},
+                     {"Code", result.variant.variant.description(run.plan.kernel())}});
+  if (!result.trials.empty())
+    setup.rows.emplace_back("Chosen", text("the fastest of {} in a trial", result.trials.size()));
   if (!blocks.empty()) blocks.emplace_back(Lines{{""}});
-  blocks.insert(blocks.end(), {setup, outcome});
+  blocks.insert(blocks.end(), {setup, outcome_fields(run)});
+  for (std::size_t i = 0; i < run.groups.size(); ++i)
+    add_group_blocks(blocks, run.groups[i], run.columns, {i + 1});
 }
 
 }  // namespace
+
+Value::Object plan_members(const StreamPlan& plan) {
+  Value::Object members{{"name", plan.kernel().name},
+                        {"cpus", plan.cpus()},
+                        {"size_bytes", plan.size_bytes()},
+                        {"placement", plan.placement_name()},
+                        {"schedule", "static"},
+                        {"mode", name_of(plan.mode)},
+                        {"huge_pages", name_of(plan.huge_pages)}};
+  Value::Array groups;
+  for (const Workgroup& group : plan.workgroups) {
+    groups.emplace_back(Value::Object{{"cpus", group.cpus},
+                                      {"size_bytes", group.size_bytes(plan.kernel())},
+                                      {"placement", group.placement_name(plan.kernel())}});
+  }
+  if (groups.size() > 1) members.emplace_back("workgroups", groups);
+  return members;
+}
+
+Value::Object result_members(const StreamPlan& plan, const StreamResult& result) {
+  const Samples& samples = result.samples;
+  const Work work = plan.work_per_sweep();
+  const PageCensus& census = result.pages.census;
+  return {{"variant", result.variant.name},
+          {"verified", result.verified},
+          {"sweeps", samples.steps},
+          {"bytes_per_update", plan.kernel().bytes()},
+          {"write_allocate_bytes_per_update", result.variant.variant.write_allocate_bytes(plan.kernel())},
+          {"bytes_per_s", to_value(samples.rate(work.bytes))},
+          {"flops_per_s", to_value(samples.rate(work.flops))},
+          {"updates_per_s", to_value(samples.rate(work.updates))},
+          {"seconds", to_value(summarize(samples.seconds))},
+          {"clock_hz", samples.clock_hz.value},
+          {"pages", census.reason.empty() ? Value(census.pages) : Value()},
+          {"page_size_bytes", page_size_bytes()},
+          {"huge_page_share", result.huge_page_share.value},
+          {"remote_share", result.pages.remote_share.value},
+          {"warnings", samples.warnings},
+          {"reason", text_or_null(census.reason)}};
+}
 
 Report stream_report(const std::vector<StreamRun>& runs, const Topology& topology) {
   Value::Array results;
   std::vector<Block> blocks;
   Table comparison{.names = {"Results"},
-                   .columns = {"Placement", "Variant", "MByte/s", "Min", "Max", "Remote"},
+                   .columns = {"Placement", "Variant", "Mode", "MByte/s", "Min", "Max", "Remote"},
                    .style = runs.size() > 1 ? Table::Style::boxed : Table::Style::csv_only};
   for (const StreamRun& run : runs) {
-    results.emplace_back(result_members(run));
+    Value::Object members = plan_members(run.plan);
+    std::ranges::copy(result_members(run.plan, run.result), std::back_inserter(members));
+    Value::Array groups;
+    for (const GroupResult& group : run.groups) groups.emplace_back(group_value(group, run.columns));
+    if (!groups.empty()) members.emplace_back("groups", groups);
+    results.emplace_back(std::move(members));
     add_run(blocks, run);
-    const Summary bytes = byte_rate(run);
-    comparison.rows.push_back({run.plan.placement.name(), run.result.variant.name, in_millions(bytes.median),
-                               in_millions(bytes.min), in_millions(bytes.max),
-                               Cell::percent(run.result.remote_share.value)});
+    const Summary bytes = run.result.samples.rate(run.plan.work_per_sweep().bytes);
+    comparison.rows.push_back({run.plan.placement_name(), run.result.variant.name, name_of(run.plan.mode),
+                               in_millions(bytes.median), in_millions(bytes.min), in_millions(bytes.max),
+                               Cell::percent(run.result.pages.remote_share.value)});
   }
   blocks.emplace_back(comparison);
   return {"results", {{"machine", machine_value(topology)}, {"results", results}}, blocks};
@@ -131,7 +150,7 @@ Report stream_plan_report(const std::vector<StreamPlan>& plans) {
     runs.emplace_back(plan_members(plan));
     blocks.emplace_back(plan_fields(plan));
   }
-  return {"plan", {{"cpus", plans.front().cpus}, {"runs", runs}}, blocks};
+  return {"plan", {{"cpus", plans.front().cpus()}, {"runs", runs}}, blocks};
 }
 
 }  // namespace numawise

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "counters/measurement.hpp"
 #include "report/report.hpp"
 #include "workloads/stream.hpp"
 
@@ -7,11 +8,15 @@ namespace numawise {
 
 struct StreamRun {
   StreamPlan plan;
-  StreamResult result;
+  StreamResult result{};
+  Columns columns{};
+  std::vector<GroupResult> groups{};  ///< From -g.
 };
 
-/// One element of the JSON's "results".
-Value::Object result_members(const StreamRun& run);
+/// What is known about a run before it starts, for the JSON's "runs" and "results".
+Value::Object plan_members(const StreamPlan& plan);
+/// The rest of an element of "results".
+Value::Object result_members(const StreamPlan& plan, const StreamResult& result);
 
 /// Each run in full, and a table that compares them if there are several.
 Report stream_report(const std::vector<StreamRun>& runs, const Topology& topology);

@@ -3,50 +3,62 @@
 #include "base/error.hpp"
 #include "bench/kernel_listings.hpp"
 #include "bench/stream_command.hpp"
-#include "common/machine.hpp"
+#include "bench/stream_options.hpp"
 #include "common/output.hpp"
 
 namespace numawise {
 
 Usage stream_usage() {
-  return {.name = "bench",
-          .summary = "measure the bandwidth of caches and memory",
-          .synopses = {"-t KERNEL [-c EXPR] [--size SIZE] [OPTION...]", "-a | -l KERNEL | -p"},
-          .options = {{"t", "test", "KERNEL", "triad picks its fastest variant; triad_avx names one"},
-                      {"c", "cpus", "EXPR", "one thread on each entry (default: all allowed CPUs)"},
-                      {"", "size", "SIZE",
-                       "total over arrays and threads, as in 32kB or 2GB\n(default: well past the caches)"},
-                      {"", "placement", "POLICY",
-                       "first-touch (default), serial, interleave[:NODES],\nmembind:NODES or preferred:NODE; "
-                       "repeat to compare",
-                       true},
-                      {"", "stores", "KIND", "choose among auto (default), regular or nt stores"},
-                      {"", "plain", "", "choose among variants with one address stream and\nno prefetch"},
-                      {"", "samples", "N", "how many samples to take (default: 15)"},
-                      {"s", "duration", "TIME", "what the samples should take in all (default: 0.3s)"},
-                      {"i", "iters", "N", "sweeps in each sample, in place of -s"},
-                      {"", "oversubscribe", "", "let threads share a CPU"},
-                      {"a", "all", "", "list the kernels"},
-                      {"l", "list", "KERNEL", "describe a kernel and list its variants"},
-                      {"p", "printdomains", "", "list the domains that expressions can name"},
-                      {"q", "quiet", "", "leave out notes"}},
-          .epilogue = R"(CPU expressions are those of pin; see pin -h.
+  Usage usage{
+      .name = "bench",
+      .summary = "measure what caches, memory and cores can do",
+      .synopses = {"-t KERNEL|FILE [-c EXPR] [--size SIZE] [OPTION...]",
+                   "-t KERNEL|FILE (-w WORKGROUP | -W WORKGROUP)... [OPTION...]",
+                   "sweep | scale | numa | latency | sync | smt  [OPTION...]", "-a | -l KERNEL | -p"},
+      .options =
+          {{"t", "test", "KERNEL", "triad picks its fastest variant; triad_avx names one"},
+           {"w", "workgroup", "GROUP",
+            "DOMAIN:SIZE[:THREADS[:CHUNK:STRIDE]], on pages of the\nfirst thread, or of -ARRAY:DOMAIN,...",
+            true},
+           {"W", "Workgroup", "GROUP", "the same, on pages beside each thread", true},
+           {"i", "iters", "N", "sweeps in each sample, in place of -s"},
+           {"g", "group", "GROUP", "count one of perfctr's groups during the samples", true},
+           {"a", "all", "", "list the kernels"},
+           {"l", "list", "KERNEL", "describe a kernel and list its variants"},
+           {"p", "printdomains", "", "list the domains that expressions can name"}},
+      .epilogue = R"(Experiments, each with its own -h:
+  sweep     bandwidth against size, through all cache levels
+  scale     bandwidth against cores, and where it saturates
+  numa      bandwidth and latency from each node to each node
+  latency   latency against size, under load, and from core to core
+  sync      the cost of barriers and of false sharing
+  smt       what independent chains, vectors and SMT siblings gain
+
+CPU expressions are those of pin; see pin -h.
 
 Examples:
   bench -t triad                              memory bandwidth of all CPUs
   bench -t load -c 0 --size 16kB              one core, level 1 cache
-  bench -t copy_mem_avx -c S0:0-3 --size 2GB  256 bits, non-temporal stores
-  bench -t stream -c M0 --placement first-touch --placement membind:1
-                                              local against remote memory
+  bench -t copy_mem_avx -W S0:2GB:4           256 bits, non-temporal stores
+  bench -t ./mine.txt -g L2                   your own loop, with counters
+  bench sweep -o sweep.svg                    a plot of all cache levels
 )"};
+  const std::vector<Option> shared =
+      stream_options({"cpus", "size", "placement", "stores", "plain", "mode", "huge-pages", "samples",
+                      "duration", "oversubscribe", "quiet"});
+  usage.options.insert(usage.options.begin() + 1, shared.begin(), shared.end());
+  return usage;
 }
 
 int run_stream_tool(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   tool.allow_one_of({"test", "all", "list", "printdomains"});
-  for (const char* option :
-       {"cpus", "size", "placement", "stores", "plain", "samples", "duration", "iters", "oversubscribe"}) {
+  for (const char* option : {"cpus", "size", "placement", "stores", "plain", "mode", "huge-pages", "samples",
+                             "duration", "iters", "oversubscribe", "workgroup", "Workgroup", "group"}) {
     tool.require(option, arguments.has("test"), "-t KERNEL");
+  }
+  for (const char* workgroup : {"workgroup", "Workgroup"}) {
+    for (const char* option : {"cpus", "size", "placement"}) tool.allow_one_of({workgroup, option});
   }
   const Output output(tool);
   if (const auto kernel = arguments.value("test")) return run_stream_command(tool, output, *kernel);
@@ -57,7 +69,7 @@ int run_stream_tool(const Tool& tool) {
   } else if (arguments.has("printdomains")) {
     output.write(domains_report(tool));
   } else {
-    throw Error("no kernel to run", "write it like 'bench -t triad', or see bench -h");
+    throw Error("no kernel to run", "write it like 'bench -t triad' or 'bench sweep', or see bench -h");
   }
   return 0;
 }

@@ -17,6 +17,8 @@ void say(std::string_view tool, std::string_view kind, std::string_view message)
   std::fputs(text("{}: {}{}\n", tool, kind, printable(message)).c_str(), stderr);
 }
 
+}  // namespace
+
 void add_shared_options(Usage& usage) {
   usage.options.insert(
       usage.options.end(),
@@ -31,8 +33,6 @@ void add_shared_options(Usage& usage) {
        {"v", "version", "", "print the version"},
        {"h", "help", "", "print this help"}});
 }
-
-}  // namespace
 
 Tool::Tool(std::string_view name, Arguments arguments) : name_(name), arguments_(std::move(arguments)) {
   const std::string level = arguments_.value("verbose").value_or("0");
@@ -70,7 +70,8 @@ void Tool::refuse_command_with(std::string_view option) const {
               text("leave out one of the two, or see {} -h", name_));
 }
 
-int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&)) {
+int run_tool(Usage usage, int failure_status, int argc, char** argv,
+             const std::function<int(const Tool&)>& body) {
   try {
     add_shared_options(usage);
     Arguments arguments = parse_arguments(usage, argc, argv);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "common/command_line.hpp"
 
 namespace numawise {
@@ -40,8 +42,12 @@ class Tool {
   bool is_verbose_ = false;
 };
 
+/// The options that all tools have.
+void add_shared_options(Usage& usage);
+
 /// A tool's whole main(). Adds the options that all tools share, answers -h and -v, and turns an exception
 /// into one line on stderr and `failure_status`.
-int run_tool(Usage usage, int failure_status, int argc, char** argv, int (*body)(const Tool&));
+int run_tool(Usage usage, int failure_status, int argc, char** argv,
+             const std::function<int(const Tool&)>& body);
 
 }  // namespace numawise

@@ -9,14 +9,19 @@ int main(int argc, char** argv) try {
   using namespace numawise;
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.size() >= 2 && arguments[0] == "index") {
-    replace_file(arguments[1], emit_index(std::span(arguments).subspan(2)));
-  } else if (arguments.size() == 3 && arguments[0] == "kernel") {
-    const SourceFile file = SourceFile::read(arguments[2]);
-    std::string source;
-    for (const SourceFile::Line& line : file.lines()) source.append(line.raw).append("\n");
-    replace_file(arguments[1], emit_kernel(parse_kernel(file), source));
+    std::vector<KernelText> kernels;
+    for (const std::string& path : std::span(arguments).subspan(2)) {
+      const SourceFile file = SourceFile::read(path);
+      kernels.push_back({file.stem(), ""});
+      for (const SourceFile::Line& line : file.lines()) kernels.back().source.append(line.raw).append("\n");
+    }
+    replace_file(arguments[1], emit_index(kernels));
+  } else if (arguments.size() == 3 && (arguments[0] == "double" || arguments[0] == "single")) {
+    Kernel kernel = parse_kernel(SourceFile::read(arguments[2]));
+    if (arguments[0] == "single") kernel = kernel.in_single_precision();
+    replace_file(arguments[1], emit_variants(kernel, variants_of(kernel), kernel.name));
   } else {
-    throw Error("usage: kernelgen kernel OUT.c KERNEL.txt | kernelgen index OUT.c NAME...");
+    throw Error("usage: kernelgen double|single OUT.c KERNEL.txt | kernelgen index OUT.c KERNEL.txt...");
   }
   return 0;
 } catch (const std::exception& error) {

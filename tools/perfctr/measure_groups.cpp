@@ -46,7 +46,7 @@ class Counting {
     if (is_recording) record(now);
     // A record must not span two turns.
     if ((is_recording || !records_) && turns_->beats(now) && rotation_->has_several_turns())
-      rotation_->next_turn(now);
+      rotation_->next_turn();
     if (records_) return records_->seconds_to_beat(monotonic_seconds());
     return rotation_->has_several_turns() ? turns_->seconds_to_beat(now) : 3600;
   }

@@ -19,7 +19,7 @@ std::optional<double> quotient(double dividend, std::optional<double> divisor) {
   return divisor > 0 ? std::optional(dividend / *divisor) : std::nullopt;
 }
 
-Value work_value(const Region& region) {
+Value work_value(const MarkedRegion& region) {
   if (region.work.is_empty()) return {};
   return Value::Object{{"flops", region.work.flops},
                        {"bytes", region.work.bytes},
@@ -29,7 +29,7 @@ Value work_value(const Region& region) {
 }
 
 /// Apart from LIKWID's rows, whose number its readers rely on.
-Table work_table(const Region& region) {
+Table work_table(const MarkedRegion& region) {
   const auto in_millions_per_second = [&](double amount) {
     return Cell::number(quotient(amount / 1e6, region.elapsed_seconds));
   };
@@ -43,7 +43,7 @@ Table work_table(const Region& region) {
           .style = Table::Style::boxed};
 }
 
-GroupLayout layout_for(const Job& job, const Region& region, std::size_t group) {
+GroupLayout layout_for(const Job& job, const MarkedRegion& region, std::size_t group) {
   GroupLayout layout{
       group + 1, job.tool.arguments().has("stats"), region.name, {{"RDTSC Runtime [s]"}, {"call count"}}};
   for (std::size_t column = 0; column < job.columns.cpus.size(); ++column) {
@@ -58,7 +58,7 @@ GroupLayout layout_for(const Job& job, const Region& region, std::size_t group) 
   return layout;
 }
 
-Value add_region(const Job& job, const Region& region, std::vector<Block>& blocks) {
+Value add_region(const Job& job, const MarkedRegion& region, std::vector<Block>& blocks) {
   const bool needs_blocks = job.output.format() != Output::Format::json;
   Value::Array groups;
   for (std::size_t i = 0; i < job.groups.size(); ++i) {
@@ -121,7 +121,7 @@ int measure_regions(const Job& job) {
   Report report = job.report_head();
   Job::add_seconds(report, end.seconds);
   Value::Array regions;
-  for (const Region& region : merged.regions) regions.push_back(add_region(job, region, report.blocks));
+  for (const MarkedRegion& region : merged.regions) regions.push_back(add_region(job, region, report.blocks));
   report.data.insert(report.data.end(), {{"groups", Value::Array()},
                                          {"user_space_reads", contents.was_read_in_user_space},
                                          {"warnings", merged.warnings}});

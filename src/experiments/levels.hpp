@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topology/topology.hpp"
+
+// The levels of the memory hierarchy, and the sizes that probe them.
+namespace numawise {
+
+constexpr const char* memory_level = "memory";
+
+struct CacheLevel {
+  std::string name;  ///< "L1"
+  /// The largest total that fits when each thread takes an equal share.
+  std::uint64_t capacity_bytes = 0;
+};
+
+/// The data caches of a team, innermost first. A level whose size some thread does not know is left out.
+std::vector<CacheLevel> cache_levels(const Topology& topology, const CpuList& cpus);
+
+/// The name of the innermost level that holds this much, or memory_level.
+std::string level_holding(const std::vector<CacheLevel>& levels, std::uint64_t size_bytes);
+
+/// A size that fits a level well and the one inside it badly. Null if the two are too close in size for that.
+std::optional<std::uint64_t> size_inside(const std::vector<CacheLevel>& levels, std::size_t level);
+
+/// Rising sizes from `smallest` to `largest`, both included, with `per_doubling` of them between powers of
+/// two.
+std::vector<std::uint64_t> sizes_between(std::uint64_t smallest, std::uint64_t largest,
+                                         std::size_t per_doubling);
+
+}  // namespace numawise

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/reading.hpp"
+#include "report/statistics.hpp"
+
+namespace numawise {
+
+struct Sampling {
+  std::size_t samples = 15;
+  double total_seconds = 0.2;          ///< What the samples should take together; each is at least one step.
+  std::optional<std::size_t> steps{};  ///< In each sample, in place of a calibrated number.
+  double trial_seconds = 0.12;         ///< Roughly what choosing a variant may take; more beyond the caches.
+  /// Called around the samples, while the threads sleep. Between the two they do the samples' work and no
+  /// other.
+  std::function<void(const std::vector<pid_t>& thread_ids)> before_samples{};
+  std::function<void()> after_samples{};
+};
+
+/// Work that can be repeated any number of steps, on threads that stay the same.
+struct Timeable {
+  /// Returns the seconds taken. Each thread calls `afterwards`, if given, with its number as soon as it is
+  /// done.
+  std::function<double(std::size_t steps, const std::function<void(std::size_t)>& afterwards)> run;
+  std::size_t threads = 1;
+  std::vector<pid_t> thread_ids{};
+};
+
+struct Samples {
+  std::size_t steps = 0;  ///< In each sample.
+  std::vector<double> seconds{};
+  Reading clock_hz{};                   ///< The median over threads, under this work's own load.
+  std::vector<std::string> warnings{};  ///< About noise and other work on the machine.
+
+  /// The rate of something that each step does so much of.
+  [[nodiscard]] Summary rate(double amount_per_step) const;
+  /// The time of one of so many parts of a step, in seconds times `scale`.
+  [[nodiscard]] Summary time_per(double parts_per_step, double scale = 1) const;
+  /// The same in cycles of the measured clock.
+  [[nodiscard]] Summary cycles_per(double parts_per_step) const {
+    return time_per(parts_per_step, *clock_hz.value);
+  }
+};
+
+/// Warms up, finds the steps that fill a sample, measures the clock, and takes the samples.
+Samples take_samples(const Timeable& work, const Sampling& sampling);
+
+}  // namespace numawise

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/machine.hpp"
+#include "common/output.hpp"
+#include "workloads/sampling.hpp"
+
+namespace numawise {
+
+/// What one step of an experiment has found.
+struct Measured {
+  Value::Object members{};  ///< For its element of "results", after those of the plan.
+  std::optional<bool> verified{};
+  std::vector<std::string> warnings{};
+  /// Hands the result to whatever Experiment::present reads. It is never called while that runs.
+  std::function<void()> keep{};
+};
+
+struct Step {
+  std::string label;
+  Value::Object plan;
+  std::function<Measured()> measure{};
+  std::string obstacle{};  ///< Why it cannot be measured here.
+};
+
+/// A series of measurements, which may be cut short.
+struct Experiment {
+  std::string name;
+  Topology topology;
+  std::vector<Step> steps{};
+  /// Throws if something would not fit this machine, and compiles what is needed. A plan does not call it.
+  std::function<void()> prepare{};
+  /// Adds tables, plots and conclusions for the steps so far.
+  std::function<void(Report&)> present{};
+};
+
+/// One of bench's subcommands.
+struct Subcommand {
+  std::string_view name;
+  Usage (*usage)();
+  Experiment (*plan)(const Tool& tool);
+};
+
+extern const Subcommand sweep_subcommand;
+extern const Subcommand scale_subcommand;
+extern const Subcommand numa_subcommand;
+extern const Subcommand latency_subcommand;
+extern const Subcommand sync_subcommand;
+extern const Subcommand smt_subcommand;
+
+/// Shows progress, and writes the report, after SIGINT or SIGTERM too. Returns the exit status.
+int run_experiment(const Tool& tool, const Subcommand& subcommand);
+
+/// A subcommand's usage: its own options, then those of stream_options() that are named.
+Usage subcommand_usage(std::string_view summary, std::string_view synopsis, std::vector<Option> own,
+                       std::initializer_list<std::string_view> shared, std::string_view examples);
+
+/// The words given to a repeatable option, or all that are valid.
+std::vector<std::string> chosen_words(const Tool& tool, std::string_view option,
+                                      const std::vector<std::string>& valid);
+
+/// The members that every timed result has.
+Measured measured_from(const Samples& samples, std::optional<bool> verified, Value::Object members,
+                       std::function<void()> keep);
+
+/// Titles and cells for a median, its range and its interval, each divided by `unit`.
+void add_summary_titles(Table& table, const std::string& title);
+void add_summary_cells(std::vector<Cell>& row, const std::optional<Summary>& summary, double unit,
+                       int decimals);
+LinePlot::Point plot_point(double x, const Summary& summary, double unit);
+
+}  // namespace numawise

@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "bench/stream_options.hpp"
+#include "bench/stream_report.hpp"
+#include "bench/stream_steps.hpp"
+#include "experiments/cpu_relations.hpp"
+#include "experiments/latency.hpp"
+
+namespace numawise {
+namespace {
+
+Usage numa_usage() {
+  return subcommand_usage("bandwidth and latency from each node to each node",
+                          "numa [-t KERNEL] [-c EXPR] [--size SIZE] [OPTION...]",
+                          {{"t", "test", "KERNEL", "the kernel (default: triad)"},
+                           {"c", "cpus", "EXPR", "use only these CPUs (default: one on each core)"},
+                           {"", "size", "SIZE", "a cell's working set (default: well past the caches)"}},
+                          {"stores", "plain", "huge-pages", "oversubscribe"},
+                          R"(Examples:
+  bench numa -o numa.svg          the matrices beside the firmware's distances
+  bench numa -t load -c M0        from the first node only
+)");
+}
+
+struct NumaCell {
+  std::size_t row = 0;
+  std::size_t column = 0;
+  int cpu_node = 0;
+  int memory_node = 0;
+  std::optional<int> distance{};
+  StreamPlan stream;
+  ChasePlan chase{};
+};
+
+struct NumaMatrix {
+  Topology topology;
+  Sampling sampling;
+  std::deque<NumaCell> cells{};
+  Table table{{"NUMA"}, {"CPU node", "Memory node", "Distance", "Pages there"}};
+  HeatMap bandwidths{};
+  HeatMap latencies{};
+  HeatMap distances{};
+};
+
+/// Null if the kernel does not say.
+std::optional<double> share_on(int node, const PageCensus& stream, const PageCensus& chase) {
+  double there = 0;
+  for (const PageCensus* census : {&stream, &chase}) {
+    if (!census->reason.empty()) return std::nullopt;
+    if (census->pages.contains(node)) there += static_cast<double>(census->pages.at(node));
+  }
+  return there / static_cast<double>(total_pages(stream.pages) + total_pages(chase.pages));
+}
+
+Measured measure_cell(NumaMatrix& matrix, const NumaCell& cell) {
+  StreamResult stream = run_stream(cell.stream, matrix.topology, matrix.sampling);
+  const ChaseResult chase = Chase(cell.chase, {}).measure(matrix.sampling);
+  const std::optional<double> there = share_on(cell.memory_node, stream.pages.census, chase.pages);
+  stream.verified = stream.verified && chase.verified && there.value_or(1) == 1;
+  stream.samples.warnings.insert(stream.samples.warnings.end(), chase.samples.warnings.begin(),
+                                 chase.samples.warnings.end());
+  const Summary rate = stream.samples.rate(cell.stream.work_per_sweep().bytes);
+  const Summary latency = chase.samples.time_per(1);
+  Measured measured{result_members(cell.stream, stream), stream.verified, stream.samples.warnings};
+  measured.members.insert(measured.members.end(),
+                          {{"latency_s", to_value(latency)}, {"share_on_memory_node", there}});
+  measured.keep = [&matrix, &cell, rate, latency, there] {
+    matrix.bandwidths.values[cell.row][cell.column] = rate.median / 1e9;
+    matrix.latencies.values[cell.row][cell.column] = latency.median * 1e9;
+    std::vector<Cell>& row = matrix.table.rows.emplace_back(
+        std::vector<Cell>{cell.cpu_node, cell.memory_node, cell.distance, Cell::percent(there)});
+    add_summary_cells(row, rate, 1e9, 2);
+    add_summary_cells(row, latency, 1e-9, 1);
+  };
+  return measured;
+}
+
+void label_matrices(NumaMatrix& matrix, const std::map<int, CpuList>& rows,
+                    const std::vector<const NumaNode*>& columns, const std::string& kernel) {
+  HeatMap map{.rows = {"CPU node"}, .columns = {"Memory node"}};
+  for (const auto& entry : rows) map.rows.names.push_back(std::to_string(entry.first));
+  for (const NumaNode* node : columns) map.columns.names.push_back(std::to_string(node->id));
+  map.values.assign(rows.size(), std::vector<std::optional<double>>(columns.size()));
+  const auto titled = [&](std::string title, const char* unit, int decimals) {
+    std::tie(map.title, map.unit, map.decimals) = std::tuple(std::move(title), unit, decimals);
+    return map;
+  };
+  matrix.bandwidths = titled("Bandwidth of " + kernel, "GB/s", 1);
+  matrix.latencies = titled("Latency", "ns", 0);
+  matrix.distances = titled("Distance, as the firmware declares it", "", 0);
+  add_summary_titles(matrix.table, "GB/s");
+  add_summary_titles(matrix.table, "Latency [ns]");
+}
+
+NumaCell plan_cell(const Tool& tool, const Topology& topology, const CompiledKernel& kernel,
+                   const CpuList& cpus, const NumaNode& memory) {
+  // A small node, such as one of HBM, must not keep the others from being measured.
+  const std::uint64_t usual =
+      std::min(beyond_caches_bytes(topology, cpus), memory.free_bytes.value_or(UINT64_MAX) / 2);
+  const std::uint64_t size = requested_size(tool, "size").value_or(usual);
+  // A machine with one node may have no memory policies, and needs none.
+  const Placement placement =
+      topology.nodes.size() == 1 ? Placement() : Placement{Placement::Policy::membind, {memory.id}};
+  NumaCell cell{.cpu_node = topology.cpu(cpus.front()).numa,
+                .memory_node = memory.id,
+                .stream = requested_plan(tool, kernel, topology, cpus, placement, size)};
+  cell.chase = ChasePlan::on(topology, cpus.front(), size, placement,
+                             tool.arguments().has("huge-pages") ? requested_huge_pages(tool) : HugePages::on);
+  const NumaNode* from = topology.node(cell.cpu_node);
+  if (from != nullptr && from->distances.contains(memory.id)) cell.distance = from->distances.at(memory.id);
+  return cell;
+}
+
+Experiment plan_numa(const Tool& tool) {
+  const ChosenCpus chosen = choose_bench_cpus(tool);
+  const Topology& topology = chosen.topology;
+  const CompiledKernel kernel = requested_kernels(tool).front();
+  std::map<int, CpuList> rows;
+  for (const int cpu : tool.arguments().has("cpus") ? chosen.cpus : one_per_core(topology, chosen.cpus))
+    rows[topology.cpu(cpu).numa].push_back(cpu);
+  std::vector<const NumaNode*> columns;
+  for (const NumaNode& node : topology.nodes) {
+    if (node.has_memory() && node.allowed) columns.push_back(&node);
+    if (node.has_memory() && !node.allowed)
+      tool.note(text("node {} is left out, since this job may not use its memory", node.id));
+  }
+  const auto matrix =
+      std::make_shared<NumaMatrix>(NumaMatrix{topology, requested_sampling(tool, {.samples = 9})});
+  label_matrices(*matrix, rows, columns, kernel.kernel.name);
+
+  Experiment experiment{"numa", topology};
+  for (const auto& [node, cpus] : rows) {
+    for (const NumaNode* memory : columns) {
+      const std::size_t position = matrix->cells.size();
+      NumaCell& cell = matrix->cells.emplace_back(plan_cell(tool, topology, kernel, cpus, *memory));
+      std::tie(cell.row, cell.column) = std::pair(position / columns.size(), position % columns.size());
+      matrix->distances.values[cell.row][cell.column] = cell.distance;
+      Value::Object members = plan_members(cell.stream);
+      members.insert(members.end(),
+                     {{"cpu_node", node}, {"memory_node", memory->id}, {"distance", cell.distance}});
+      experiment.steps.push_back({text("node {} to node {}", node, memory->id), members,
+                                  [matrix, &cell] { return measure_cell(*matrix, cell); }});
+    }
+  }
+  experiment.prepare = [matrix] {
+    for (const NumaCell& cell : matrix->cells) check_stream_fits(cell.stream);
+    for (NumaCell& cell : matrix->cells) provide_code(cell.stream.candidates);
+  };
+  experiment.present = [matrix](Report& report) {
+    report.blocks = {matrix->table, matrix->bandwidths, matrix->latencies, matrix->distances};
+  };
+  return experiment;
+}
+
+}  // namespace
+
+const Subcommand numa_subcommand{"numa", numa_usage, plan_numa};
+
+}  // namespace numawise
