@@ -10,6 +10,9 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
 PKG_CONFIG ?= pkg-config
+# A directory's C++ is compiled as one unit, which takes a third of the time. make BY_FILE=1 rebuilds less
+# after a small change.
+BY_FILE ?=
 # For a cross build, name one that was built for the build machine.
 KERNELGEN ?= $(BUILD)/libexec/kernelgen
 
@@ -52,6 +55,19 @@ OWN_CXXFLAGS = -std=c++20 $(LEAN) -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(C
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
+# Files that need flags of their own, or are needed alone.
+APART := src/experiments/timed_loops.cpp src/kernels/dispatch.cpp src/kernels/user_kernel.cpp tests/unit/main.cpp
+together = $(filter-out $(APART),$(sort $(wildcard $(1)/*.cpp)))
+# The objects for the C++ of these directories.
+objects_in = $(call objects,$(filter $(APART),$(wildcard $(1:%=%/*.cpp)))) $(foreach directory,$(1),\
+  $(if $(BY_FILE),$(call objects,$(call together,$(directory))),$(BUILD)/obj/$(directory)/all.o))
+
+.SECONDEXPANSION:
+$(BUILD)/obj/%/all.o: % $$(call together,%) Makefile
+	$(call step,CXX)
+	$(Q)printf '#include "%s"\n' $(call together,$*) >$(@D)/all.cpp
+	$(Q)$(CXX) $(OWN_CXXFLAGS) -I. $(SECTIONS) $(CXXFLAGS) -MMD -MP -c $(@D)/all.cpp -o $@
+
 $(BUILD)/obj/%.cpp.o: %.cpp Makefile
 	$(call step,CXX)
 	$(Q)$(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) -MMD -MP -c $< -o $@
@@ -79,7 +95,7 @@ LINK_FLAGS = -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed 
 programs: $(INSTALLED:%=$(BUILD)/%)
 	@:
 
-$(LIBRARY): $(call objects,$(wildcard src/*/*.cpp)) $(KERNEL_OBJECTS)
+$(LIBRARY): $(call objects_in,$(sort $(patsubst %/,%,$(dir $(wildcard src/*/*.cpp))))) $(KERNEL_OBJECTS)
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
@@ -87,8 +103,7 @@ $(SHIM): $(call objects,$(wildcard src/shim/*.c))
 	$(call step,LINK)
 	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed $^ -pthread -ldl -o $@
 
-.SECONDEXPANSION:
-$(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects,$$(wildcard tools/$$*/*.cpp tools/common/*.cpp)) $(LIBRARY)
+$(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects_in,tools/$$* tools/common) $(LIBRARY)
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(HWLOC_LIBS) -o $@
 

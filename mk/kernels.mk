@@ -6,8 +6,7 @@ KERNEL_CFLAGS := $(shell cat src/kernels/compile-flags.txt)
 KERNEL_FILES := $(sort $(wildcard bench-kernels/*.txt))
 KERNELS := $(basename $(notdir $(KERNEL_FILES)))
 KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) $(KERNELS:%=%_sp) all-kernels)
-KERNELGEN_SOURCES := tools/kernelgen/main.cpp $(wildcard src/base/*.cpp src/formula/*.cpp) \
-  $(addprefix src/kernels/,kernel.cpp variant.cpp vocabulary.cpp emit.cpp)
+KERNELGEN_OBJECTS := $(filter-out $(call objects,$(APART)),$(call objects_in,tools/kernelgen src/base src/formula src/kernels))
 
 # What bench needs to compile a user's kernel.
 KERNEL_SUPPORT := $(addprefix share/numawise/kernels/,compiled.h vector_ops.h compile-flags.txt)
@@ -16,7 +15,7 @@ PARTS += $(KERNEL_SUPPORT)
 $(KERNEL_SUPPORT:%=$(BUILD)/%): $(BUILD)/share/numawise/%: src/%
 	@mkdir -p $(@D) && cp $< $@
 
-$(BUILD)/libexec/kernelgen: $(call objects,$(KERNELGEN_SOURCES))
+$(BUILD)/libexec/kernelgen: $(KERNELGEN_OBJECTS)
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ -o $@
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "guest.boot")
+pytest.register_assert_rewrite("support", "guest.boot", "kernel_code")
 
 from probes import masks  # noqa: E402
 from support import BUILD, output  # noqa: E402

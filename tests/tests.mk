@@ -9,14 +9,12 @@ PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(PYTHON) 
 guest_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=2 --dist=loadfile)
 CATCH_LIBS = $(shell $(PKG_CONFIG) --libs catch2 2>/dev/null)
 
-$(UNIT): $(call objects,$(wildcard tests/unit/*.cpp)) $(LIBRARY)
+$(UNIT): $(call objects_in,tests/unit) $(LIBRARY)
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) -pthread -o $@
 
 # Optimising the tests would double their compile time.
-$(BUILD)/obj/tests/unit/%.cpp.o: tests/unit/%.cpp Makefile
-	$(call step,CXX)
-	$(Q)$(CXX) $(OWN_CXXFLAGS) $$($(PKG_CONFIG) --cflags catch2 2>/dev/null) $(CXXFLAGS) -O0 -MMD -MP -c $< -o $@
+$(BUILD)/obj/tests/unit/%.o: override CXXFLAGS += -O0 $(shell $(PKG_CONFIG) --cflags catch2 2>/dev/null)
 
 test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
 

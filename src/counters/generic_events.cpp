@@ -38,17 +38,17 @@ constexpr auto hardware_events =
                          {"stalled-cycles-frontend", PERF_COUNT_HW_STALLED_CYCLES_FRONTEND},
                          {"stalled-cycles-backend", PERF_COUNT_HW_STALLED_CYCLES_BACKEND}});
 
-struct Cache {
+struct GenericCache {
   std::string_view name;
   std::uint64_t config;
   bool takes_stores;
 };
-constexpr auto caches = std::to_array<Cache>({{"L1-dcache", PERF_COUNT_HW_CACHE_L1D, true},
-                                              {"L1-icache", PERF_COUNT_HW_CACHE_L1I, false},
-                                              {"LLC", PERF_COUNT_HW_CACHE_LL, true},
-                                              {"dTLB", PERF_COUNT_HW_CACHE_DTLB, true},
-                                              {"iTLB", PERF_COUNT_HW_CACHE_ITLB, false},
-                                              {"node", PERF_COUNT_HW_CACHE_NODE, true}});
+constexpr auto caches = std::to_array<GenericCache>({{"L1-dcache", PERF_COUNT_HW_CACHE_L1D, true},
+                                                     {"L1-icache", PERF_COUNT_HW_CACHE_L1I, false},
+                                                     {"LLC", PERF_COUNT_HW_CACHE_LL, true},
+                                                     {"dTLB", PERF_COUNT_HW_CACHE_DTLB, true},
+                                                     {"iTLB", PERF_COUNT_HW_CACHE_ITLB, false},
+                                                     {"node", PERF_COUNT_HW_CACHE_NODE, true}});
 
 constexpr auto short_forms =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"cpu-cycles", "cycles"},
@@ -57,7 +57,7 @@ constexpr auto short_forms =
                                                                   {"cs", "context-switches"},
                                                                   {"migrations", "cpu-migrations"}});
 
-void add_cache_events(std::vector<GenericEvent>& events, const Cache& cache, std::string_view access,
+void add_cache_events(std::vector<GenericEvent>& events, const GenericCache& cache, std::string_view access,
                       std::uint64_t op) {
   const std::uint64_t config = cache.config | op << 8U;
   const std::uint64_t miss = std::uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16U;
@@ -73,7 +73,7 @@ std::vector<GenericEvent> generic_events() {
     events.push_back({std::string(code.name), PERF_TYPE_SOFTWARE, code.config});
   for (const Code& code : hardware_events)
     events.push_back({std::string(code.name), PERF_TYPE_HARDWARE, code.config});
-  for (const Cache& cache : caches) {
+  for (const GenericCache& cache : caches) {
     add_cache_events(events, cache, "load", PERF_COUNT_HW_CACHE_OP_READ);
     if (cache.takes_stores) add_cache_events(events, cache, "store", PERF_COUNT_HW_CACHE_OP_WRITE);
   }

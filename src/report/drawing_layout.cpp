@@ -8,7 +8,7 @@ namespace {
 /// A border and a blank on each side, the borders shared with the neighbours.
 constexpr std::size_t frame = 3;
 
-std::size_t label_width(const Drawing::Box& box, bool with_prefix) {
+std::size_t box_label_width(const Drawing::Box& box, bool with_prefix) {
   std::size_t width = 0;
   for (const std::string& line : box.lines) width = std::max(width, line.size());
   return with_prefix && !box.lines.empty() ? std::max(width, box.prefix.size() + box.lines.front().size())
@@ -20,7 +20,7 @@ std::size_t pitch_for(const Drawing& drawing, bool with_prefixes) {
   for (const Drawing::Panel& panel : drawing.panels) {
     for (const Drawing::Row& row : panel.rows) {
       for (const Drawing::Box& box : row)
-        pitch = std::max(pitch, (label_width(box, with_prefixes) + frame + box.span - 1) / box.span);
+        pitch = std::max(pitch, (box_label_width(box, with_prefixes) + frame + box.span - 1) / box.span);
     }
   }
   return pitch;
@@ -59,8 +59,8 @@ Strip cut_strip(const Drawing::Panel& panel, std::size_t first, std::size_t end,
       Strip::Piece piece{
           {from - first, to - from, box.lines, box.tone}, from > box.column, to < box.column + box.span};
       const std::size_t room = piece.box.span * pitch - frame;
-      if (label_width(box, false) > room) piece.box.lines.clear();
-      if (label_width(box, true) <= room && !box.lines.empty())
+      if (box_label_width(box, false) > room) piece.box.lines.clear();
+      if (box_label_width(box, true) <= room && !box.lines.empty())
         piece.box.lines.front() = box.prefix + box.lines.front();
       cut.lines = std::max(cut.lines, piece.box.lines.size());
       cut.pieces.push_back(std::move(piece));

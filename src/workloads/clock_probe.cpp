@@ -16,9 +16,11 @@ constexpr int probe_tries = 3;
 #if defined(__x86_64__)
 #define ADD_LINK "add %1, %0"
 #define MULTIPLY_LINK "imul %1, %0"
+constexpr double fewest_multiply_cycles = 3;
 #else
 #define ADD_LINK "add %0, %0, %1"
 #define MULTIPLY_LINK "mul %0, %0, %1"
+constexpr double fewest_multiply_cycles = 2;
 #endif
 
 /// The shortest time that so many turns of a chain take, since interruptions only ever add some.
@@ -52,12 +54,13 @@ double link_seconds() {
 }  // namespace
 
 // A busy SMT sibling delays a chain of additions, which needs a turn in every cycle, but hardly one of
-// multiplications. So those are timed, and the additions only tell how many whole cycles one takes.
+// multiplications. So those are timed, and the additions only tell how many whole cycles one takes, on the
+// few cores where that is more than usual.
 double probe_clock_hz() {
   const double multiply_seconds = link_seconds<true>();
   constexpr double delay_allowed = 0.2;
   const double cycles = std::ceil(multiply_seconds / link_seconds<false>() - delay_allowed);
-  return std::max(cycles, 1.0) / multiply_seconds;
+  return std::max(cycles, fewest_multiply_cycles) / multiply_seconds;
 }
 
 }  // namespace numawise

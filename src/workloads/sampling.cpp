@@ -11,7 +11,9 @@ namespace {
 
 /// How many steps take about `seconds`. Finding out also warms up caches and clocks.
 std::size_t calibrate(const Timeable& work, double seconds) {
-  for (std::size_t steps = 1;; steps *= 4) {
+  // Faulty code may take no time however often it runs, and must still get as far as its check.
+  constexpr std::size_t most_steps = std::size_t{1} << 40U;
+  for (std::size_t steps = 1; steps < most_steps; steps *= 4) {
     double taken = work.run(steps, {});
     if (taken < std::min(seconds / 4, 0.02)) continue;
     // A single interruption must not pass for a long step.
@@ -19,6 +21,7 @@ std::size_t calibrate(const Timeable& work, double seconds) {
     if (taken < std::min(seconds / 8, 0.01)) continue;
     return static_cast<std::size_t>(std::ceil(static_cast<double>(steps) * seconds / taken));
   }
+  return most_steps;
 }
 
 /// Each thread looks at its clock the moment that its work ends, when the core still keeps the clock of that

@@ -7,17 +7,12 @@ import re
 import pytest
 
 from guest.boot import boot
-from support import arm64_build, program
+from kernel_code import KERNELS, check_code
+from support import ROOT, arm64_build, output, program, require
 
 ITERATIONS = 50_000_000
 TEN_EVENTS = ",".join(["instructions"] * 10)
 COMPILER = None if os.uname().machine == "aarch64" else "aarch64-linux-gnu-gcc"
-NEON_VARIANTS = [
-    f"{kernel}{stores}{width}"
-    for kernel in ("load", "store", "copy", "stream", "triad")
-    for stores in ([""] if kernel == "load" else ["", "_mem"])
-    for width in ("_scalar", "_neon", "_neon_fma_s4_pf" if kernel in ("stream", "triad") else "_neon_s4")
-]
 
 
 def boot_arm(directory, commands, setup=""):
@@ -60,7 +55,9 @@ def arm(tmp_path_factory):
         "doctor": "perfctr --json --doctor",
         "bare": "bench --json -t triad -c 0 --size 4kB -s 1ms",
         "x86": "bench -t triad_avx",
-    } | {name: f"bench --json -t {name} -c 0 --size 10kB -i 2 --samples 1" for name in NEON_VARIANTS}
+        "sve": "bench -t triad_sve",
+        "counted": "bench --json -t load_scalar -c 0 --size 64kB -i 500 --samples 3 -g instructions",
+    }
     return boot_arm(tmp_path_factory.mktemp("arm"), commands | marker_commands())
 
 
@@ -135,7 +132,31 @@ def test_an_event_that_this_pmu_lacks_is_missing_and_not_zero(arm):
         assert event["total"] is None and re.search("has no (such )?event", event["reason"])
 
 
-def test_arm_kernels_compute_the_right_results(arm):
-    assert [name for name in NEON_VARIANTS if not arm[name].json()["results"][0]["verified"]] == []
+def test_bench_picks_what_this_cpu_has(arm):
     assert "_neon" in arm["bare"].json()["results"][0]["variant"]
     assert (arm["x86"].status, "lacks AVX2" in arm["x86"].stderr) == (2, True)
+    assert (arm["sve"].status, "lacks SVE" in arm["sve"].stderr) == (2, True)
+
+
+def test_bench_counts_the_instructions_of_its_samples_alone(arm):
+    (result,) = arm["counted"].json()["results"]
+    updates = 3 * 500 * 64_000 / 8
+    # A load and an addition for each element, and three for each turn of the loop over eight.
+    assert 1.5 * updates < result["groups"][0]["events"][0]["total"] < 2.6 * updates
+
+
+@pytest.mark.parametrize("vector_bytes", [16, 32, 48, 64, 256])
+def test_every_arm_variant_is_right_at_each_vector_length(vector_bytes):
+    require("qemu-aarch64")
+    build, _ = arm64_build()
+    flags = ("-std=c++20", "-static", "-Wno-psabi", f"-I{ROOT}/src", build / "lib/libnumawise.a", "-Wl,--gc-sections")
+    check = program("variant_check.cpp", "variant_check", *flags, compiler=COMPILER and "aarch64-linux-gnu-g++")
+    right = output("qemu-aarch64", "-cpu", f"max,sve-default-vector-length={vector_bytes}", check, "" if vector_bytes == 16 else "_sve").split()
+    assert {"triad_mem_sve_fma_s4_pf", "sum_sp_sve", "peakflops_sve_fma"} <= set(right)
+    assert vector_bytes > 16 or {"copy_mix_neon_s4_pf", "store_sp_mem_scalar", "gather_scalar"} <= set(right)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_arm_code_is_what_its_name_says(kernel):
+    build, _ = arm64_build()
+    check_code(kernel, build / "kernels" / f"{kernel}.o", "aarch64")

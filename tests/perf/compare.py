@@ -23,7 +23,8 @@ def main() -> int:
     arguments = parser.parse_args()
     print(output(BUILD / "bin/topo").splitlines()[0])
     suites = [SUITES[arguments.only]] if arguments.only else SUITES.values()
-    held = [comparison.run(arguments.pairs) for suite in suites for comparison in suite()]
+    verdicts = [comparison.run(arguments.pairs) for suite in suites for comparison in suite()]
+    held = [verdict for verdict in verdicts if verdict is not None]
     print(f"{sum(held)} of {len(held)} targets met")
     return 0 if all(held) else 1
 

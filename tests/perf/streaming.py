@@ -1,26 +1,44 @@
-"""bench against likwid-bench, and against its own scalar code.
+"""bench against likwid-bench, STREAM, the limits of the core, and its own scalar code.
 
-Both tools get the same two CPUs and the same size, which neither has to round. Both report one mean over
-about the same time, and both leave write-allocate traffic out.
+Both tools get the same two CPUs and the same size, which neither has to round. Both report one mean over the
+same number of sweeps, and both leave write-allocate traffic out.
 """
 
 import json
+import os
 import re
+import time
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
-from paired import BUILD, Comparison, output
+from paired import BUILD, ROOT, Comparison, GeometricMean, output
 
 THREADS = 2
-# Bytes over all arrays and threads, and the sweeps that take about half a second.
-L1 = (32_768, 4_000_000)
-MEMORY = (2_048_000_000, 5)
+KERNELS = ("load", "store", "copy", "stream", "triad")
+# Bytes over all arrays and threads, and the sweeps that take a few tenths of a second.
+L1 = (24_576, 1_500_000)
+L2 = (491_520, 50_000)
+MEMORY = (2_049_024_000, 5)
+# What the makers document for one core and cycle: bytes loaded, bytes stored, and flops with FMA.
+LIMITS = {
+    ("AuthenticAMD", 23, range(0x00, 0x30)): (32, 16, 8),
+    ("AuthenticAMD", 23, range(0x30, 0x100)): (64, 32, 16),
+    ("AuthenticAMD", 25, range(0x100)): (64, 32, 16),
+    ("GenuineIntel", 6, (0x3C, 0x3F, 0x4F, 0x56)): (64, 32, 16),
+    ("GenuineIntel", 6, (0x55, 0x6A, 0x8F, 0xCF)): (128, 64, 32),
+}
+
+
+def result_of(*arguments: object) -> dict[str, Any]:
+    (result,) = json.loads(output(BUILD / "bin/bench", "--json", "-c", f"E:N:{THREADS}", *arguments))["results"]
+    assert result["verified"]
+    return result
 
 
 def ours(kernel: str, size: int, sweeps: int) -> float:
-    arguments = ["-t", kernel, "-c", f"E:N:{THREADS}", "--size", size, "-i", sweeps, "--samples", 1]
-    (result,) = json.loads(output(BUILD / "bin/bench", "--json", *arguments))["results"]
-    assert result["verified"] and result["size_bytes"] == size
+    result = result_of("-t", kernel, "--size", size, "-i", sweeps, "--samples", 1)
+    assert result["size_bytes"] == size
     return result["bytes_per_s"]["median"] / 1e9
 
 
@@ -31,26 +49,75 @@ def likwid(variant: str, size: int, sweeps: int) -> float:
 
 
 def likwids_best(kernel: str, size: int, sweeps: int) -> str:
-    """Tries each double-precision variant once, and the best three twice more."""
+    """Tries each double-precision variant once, and the best two again."""
     listed = re.findall(rf"^({kernel}(?:_\w+)?) - ", output("likwid-bench", "-a"), re.MULTILINE)
     rates = {}
     for variant in (name for name in listed if "_sp" not in name):
         try:
-            rates[variant] = likwid(variant, size, max(3, sweeps // 8))
+            rates[variant] = likwid(variant, size, max(3, sweeps // 20))
         except ChildProcessError:
             continue  # It uses instructions that this CPU lacks.
-    finalists = sorted(rates, key=rates.get)[-3:]
-    return max(finalists, key=lambda name: max(likwid(name, size, sweeps) for _ in range(2)))
+    return max(sorted(rates, key=rates.get)[-2:], key=lambda name: likwid(name, size, sweeps))
 
 
-def comparisons() -> Iterator[Comparison]:
+def against_likwid(place: str, work: tuple[int, int], mean: float, each: float | None) -> Iterator[Comparison | GeometricMean]:
+    parts = []
+    for kernel in KERNELS:
+        best = likwids_best(kernel, *work)
+        sides = partial(ours, kernel, *work), partial(likwid, best, *work)
+        parts.append(Comparison(f"{place}: {kernel} against likwid-bench's best, {best}", *sides, "GB/s", at_least=each))
+        yield parts[-1]
+    yield GeometricMean(f"{place}: geometric mean of the five", parts, at_least=mean)
+
+
+def against_stream() -> Comparison:
+    program = BUILD / "stream_triad"
+    flags = ["-O3", "-march=native", "-fopenmp", *(["-mcmodel=medium"] if os.uname().machine == "x86_64" else [])]
+    output(*os.environ.get("CC", "cc").split(), *flags, ROOT / "tests/perf/stream_triad.c", "-o", program)
+
+    def theirs() -> float:
+        return float(output(BUILD / "bin/pin", "-c", f"E:N:{THREADS}", program))
+
+    return Comparison("Memory: stream against STREAM's Triad", partial(ours, "stream", *MEMORY), theirs, "GB/s", at_least=1.15)
+
+
+def against_limits() -> Iterator[Comparison]:
+    cpu = re.search(r"CPU type:\s+(\w+) family (\d+) model (\d+)", output(BUILD / "bin/topo"))
+    known = [limits for (vendor, family, models), limits in LIMITS.items() if cpu and (cpu[1], int(cpu[2])) == (vendor, family) and int(cpu[3]) in models]
+    if not known:
+        print("The limits of this core are not in LIMITS, so load, store and peakflops are not held to them.")
+        return
+
+    def share(kernel: str, key: str, statistic: str, limit: int) -> float:
+        result = result_of("-t", kernel, "--size", L1[0])
+        return 100 * result[key][statistic] / result["clock_hz"] / THREADS / limit
+
+    for kernel, limit in zip(("load", "store"), known[0][:2], strict=True):
+        sample = partial(share, kernel, "bytes_per_s", "max", limit)
+        yield Comparison(f"L1: {kernel} as a share of {limit} bytes a cycle", sample, None, "%", at_least=92, takes_best=True)
+    sample = partial(share, "peakflops", "flops_per_s", "median", known[0][2])
+    yield Comparison(f"peakflops as a share of {known[0][2]} flops a cycle", sample, None, "%", at_least=97)
+
+
+def seconds(*arguments: str) -> float:
+    start = time.perf_counter()
+    output(BUILD / "bin/bench", *arguments)
+    return time.perf_counter() - start
+
+
+def comparisons() -> Iterator[Comparison | GeometricMean]:
     variants = json.loads(output(BUILD / "bin/bench", "--json", "-l", "triad"))["kernels"][0]["variants"]
     runnable = {variant["name"] for variant in variants if variant["runs_here"]}
     for vector in ("triad_avx_fma", "triad_avx512_fma"):
         if {vector, "triad_scalar_fma"} <= runnable:
             sides = partial(ours, vector, *L1), partial(ours, "triad_scalar_fma", *L1)
             yield Comparison(f"L1: {vector} against triad_scalar_fma", *sides, "GB/s", at_least=3)
-    for place, work in (("L1", L1), ("Memory", MEMORY)):
-        best = likwids_best("triad", *work)
-        sides = partial(ours, "triad", *work), partial(likwid, best, *work)
-        yield Comparison(f"{place}: triad against likwid-bench's best, {best}", *sides, "GB/s", at_least=1)
+    yield from against_likwid("L1", L1, 1.15, None)
+    yield from against_likwid("L2", L2, 1.0, None)
+    yield from against_likwid("Memory", MEMORY, 1.25, 1.0)
+    yield against_stream()
+    yield from against_limits()
+    for size, most in (("32kB", 0.5), ("2GB", 5)):
+        point = partial(seconds, "-t", "triad", "-W", f"N:{size}:{THREADS}")
+        yield Comparison(f"Time to a result at {size}", point, None, "s", at_most=most)
+    yield Comparison("Time for a whole sweep", partial(seconds, "sweep"), None, "s", at_most=30, most_runs=3)

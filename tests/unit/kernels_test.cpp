@@ -1,6 +1,7 @@
 #include <algorithm>
-#include <array>
+#include <map>
 
+#include "../programs/variant_check.hpp"
 #include "kernels/dispatch.hpp"
 #include "kernels/emit.hpp"
 #include "kernels/reference.hpp"
@@ -13,46 +14,15 @@ namespace {
 
 Kernel kernel_of(const std::string& content) { return parse_kernel(SourceFile("k.txt", content)); }
 
-constexpr double untouched = -7;
-
-/// Arrays with a line to spare at each end.
-struct Arrays {
-  struct alignas(line_bytes) Line {
-    std::array<double, line_elements> elements;
-  };
-
-  Arrays(const Kernel& kernel, std::size_t lines)
-      : storage(kernel.arrays.size(), std::vector<Line>(lines + 2)) {
-    for (std::vector<Line>& array : storage) {
-      for (Line& line : array) line.elements.fill(untouched);
-      starts.push_back(array[1].elements.data());
-    }
-  }
-
-  [[nodiscard]] bool margins_are_intact() const {
-    return std::ranges::all_of(storage, [](const std::vector<Line>& array) {
-      return array.front().elements.back() == untouched && array.back().elements.front() == untouched;
-    });
-  }
-
-  std::vector<std::vector<Line>> storage;
-  std::vector<double*> starts;
-};
-
-bool computes_right(const Kernel& kernel, const Reference& reference, NumawiseLoop* loop, std::size_t lines) {
-  const std::size_t elements = lines * line_elements;
-  Arrays arrays(kernel, lines);
-  reference.fill(arrays.starts, elements);
-  return loop(arrays.starts.data(), reference.scalars(), lines, 3) == reference.return_value(elements, 3) &&
-         reference.output_is_right(arrays.starts, elements) && arrays.margins_are_intact();
+/// Runs a real variant of `name`, but on one line too few.
+const char* shortened_variant = "";
+std::uint64_t cut_short(const NumawiseOperands* operands, std::size_t lines, std::size_t sweeps) {
+  return select_variants(shortened_variant, Stores::any, false).variants[0].loop(operands, lines - 1, sweeps);
 }
 
-/// Runs a real variant of `name`, but on one line too few.
-template <int Which>
-std::uint64_t cut_short(double* const* arrays, const double* scalars, std::size_t lines, std::size_t sweeps) {
-  static NumawiseLoop* const loop =
-      select_variants(Which == 0 ? "load_scalar" : "triad_scalar", Stores::any, false).variants[0].loop;
-  return loop(arrays, scalars, lines - 1, sweeps);
+std::uint64_t do_nothing(const NumawiseOperands* /*operands*/, std::size_t /*lines*/,
+                         std::size_t /*sweeps*/) {
+  return 0;
 }
 
 }  // namespace
@@ -69,6 +39,18 @@ TEST_CASE("flops, bytes and streams follow from the loop") {
   CHECK(find_kernel("store").kernel.loads() == 0);
   CHECK(kernel_of("loop a[i] = b[i] * b[i]").bytes() == 16);
   CHECK_FALSE(kernel_of("loop a[i] = (b[i] + s) * t").can_fuse());
+  CHECK(kernel_of("LOOP S = s + A[I] * b[i] - 1").flops() == 3);
+}
+
+TEST_CASE("the other kernels have the figures that LIKWID's users expect") {
+  const std::map<std::string, std::pair<std::size_t, std::size_t>> flops_and_bytes{
+      {"update", {0, 16}},  {"sum", {1, 8}},        {"ddot", {2, 16}},      {"daxpy", {2, 24}},
+      {"divide", {1, 16}},  {"triad_div", {2, 32}}, {"peakflops", {24, 8}}, {"clload", {0, 64}},
+      {"clcopy", {0, 128}}, {"gather", {1, 24}},    {"triad_sp", {2, 16}}};
+  for (const auto& [name, figures] : flops_and_bytes) {
+    const Kernel kernel = find_kernel(name).kernel;
+    CHECK(std::pair(kernel.flops(), kernel.bytes()) == figures);
+  }
 }
 
 TEST_CASE("a bad kernel file is placed by line and column") {
@@ -77,16 +59,25 @@ TEST_CASE("a bad kernel file is placed by line and column") {
   CHECK_REFUSED(kernel_of("\nloop a[i] = b[j]"), "2:13: i is the index");
   CHECK_REFUSED(kernel_of("loop a[i] = b[i] +"), "1:19: expected a number");
   CHECK_REFUSED(kernel_of("loop s = b[i]"), "assigns to one array");
-  CHECK_REFUSED(kernel_of("loop a[i] = a[i] * s"), "both read and written");
+  CHECK_REFUSED(kernel_of("loop s += s * a[i]"), "both the sum and one of its terms");
+  CHECK_REFUSED(kernel_of("loop a[i] += b[i]"), "+= is for scalars");
+  CHECK_REFUSED(kernel_of("loop a[i] = a[random]"), "at both i and random");
+  CHECK_REFUSED(kernel_of("loop s += 1"), "no array");
+  CHECK_REFUSED(kernel_of("loop a[i] = s\nrepeat 2"), "2:1: only a sum");
+  CHECK_REFUSED(Reference(kernel_of("loop a[i] = b[i] / 0")), "cannot be verified");
   CHECK_REFUSED(kernel_of("loop a[i] = b * b[i]"), "both an array and a scalar");
   CHECK_REFUSED(kernel_of("loop a[i] = sqrt(b[i])"), "cannot call functions");
 }
 
 TEST_CASE("any text is a kernel that can be emitted, or gets an error that names the file") {
   check_property([] {
-    const std::string loop =
-        "loop " + draw_text({"a[i]=", "b[i]", "c[i]", "s", "2", "*", "+", "-", "(", ")", "="}, 6);
-    const std::string error = error_of([&] { RC_ASSERT(!emit_kernel(kernel_of(loop), loop).empty()); });
+    const std::string loop = "loop " + draw_text({"a[i]=", "t+=", "a[i]", "d[random]", "b[i]", "c[i]", "s",
+                                                  "2", "*", "+", "-", "(", ")", "="},
+                                                 6);
+    const std::string error = error_of([&] {
+      const Kernel kernel = kernel_of(loop);
+      RC_ASSERT(!emit_variants(kernel, std::vector{variants_of(kernel).back()}, "k").empty());
+    });
     RC_ASSERT(error.empty() || error.starts_with("k.txt:"));
   });
 }
@@ -94,41 +85,48 @@ TEST_CASE("any text is a kernel that can be emitted, or gets an error that names
 TEST_CASE("the interpreter agrees with the triad written out by hand") {
   const Kernel triad = find_kernel("triad").kernel;
   const Reference reference(triad);
-  Arrays arrays(triad, 300);
-  const std::vector<double*>& p = arrays.starts;
-  reference.fill(p, 2400);
-  CHECK_FALSE(reference.output_is_right(p, 2400));
-  for (std::size_t i = 0; i < 2400; ++i) p[0][i] = p[1][i] + p[2][i] * p[3][i];
-  CHECK(reference.output_is_right(p, 2400));
-  p[0][2399] += 1e-6;
-  CHECK_FALSE(reference.output_is_right(p, 2400));
+  const GuardedArrays arrays(triad, reference, 300);
+  const auto array = [&](std::size_t which) {
+    return reinterpret_cast<double*>(arrays.operands.arrays[which]);
+  };
+  CHECK_FALSE(reference.output_is_right(arrays.operands, 300, 1));
+  for (std::size_t i = 0; i < 2400; ++i) array(0)[i] = array(1)[i] + array(2)[i] * array(3)[i];
+  CHECK(reference.output_is_right(arrays.operands, 300, 1));
+  array(0)[2399] += 1e-6;
+  CHECK_FALSE(reference.output_is_right(arrays.operands, 300, 1));
 }
 
 TEST_CASE("every variant that runs here is right at every length, and stays inside its arrays") {
-  for (const CompiledKernel& compiled : built_in_kernels()) {
-    const Reference reference(compiled.kernel);
-    for (const CompiledVariant& each : compiled.variants) {
-      if (!runs_here(each.variant)) continue;
-      std::size_t lines = 1;
-      while (lines < 35 && computes_right(compiled.kernel, reference, each.loop, lines)) ++lines;
-      INFO(each.name);
-      CHECK(lines == 35);
-    }
+  const VariantCheck check = check_all_variants();
+  CHECK(check.wrong == std::vector<std::string>());
+  CHECK(check.right.size() > 100);
+}
+
+TEST_CASE("a sum in single precision stays exact past the length of its fraction") {
+  const Topology machine = load_topology({});
+  for (const char* name : {"sum_sp_scalar", "peakflops_sp"}) {
+    const StreamPlan plan = plan_stream(select_variants(name, Stores::any, true), machine,
+                                        {*machine.allowed_cpus().begin()}, {}, 1'000'000);
+    CHECK(run_stream(plan, machine, {.samples = 1, .steps = 200, .trial_seconds = 0.001}).verified);
   }
 }
 
 TEST_CASE("a run with a faulty loop is not verified") {
   const Topology machine = load_topology({});
   const auto is_verified = [&](const char* name, NumawiseLoop* loop) {
-    CompiledKernel compiled = select_variants(name, Stores::any, false);
+    CompiledKernel compiled = select_variants(shortened_variant = name, Stores::any, false);
     if (loop != nullptr) compiled.variants.at(0).loop = loop;
     const StreamPlan plan = plan_stream(compiled, machine, {*machine.allowed_cpus().begin()}, {}, 16'000);
-    return run_stream(plan, machine, {.samples = 2, .sweeps = 4096}).verified;
+    return run_stream(plan, machine, {.samples = 2, .steps = 4096}).verified;
   };
-  CHECK(is_verified("load_scalar", nullptr));
-  CHECK_FALSE(is_verified("load_scalar", cut_short<0>));
-  CHECK(is_verified("triad_scalar", nullptr));
-  CHECK_FALSE(is_verified("triad_scalar", cut_short<1>));
+  for (const char* name :
+       {"load_scalar", "load_sp_scalar", "triad_scalar", "update_scalar", "divide_sp_scalar", "daxpy_scalar",
+        "ddot_sp_scalar", "clload_scalar", "clcopy_scalar", "gather_scalar"}) {
+    INFO(name);
+    CHECK(is_verified(name, nullptr));
+    CHECK_FALSE(is_verified(name, cut_short));
+    CHECK_FALSE(is_verified(name, do_nothing));
+  }
 }
 
 }  // namespace numawise
