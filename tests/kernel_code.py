@@ -6,7 +6,9 @@ import re
 from support import ROOT, output
 
 HOST = os.uname().machine
-KERNELS = sorted(path.stem + precision for path in (ROOT / "bench-kernels").glob("*.txt") for precision in ("", "_sp"))
+KERNELS = sorted(
+    path.stem + precision for path in (ROOT / "bench-kernels").glob("*.txt") for precision in ("", "_sp")
+)
 SCALABLE = 1000
 WIDTH_BYTES = {"sse": 16, "avx": 32, "avx512": 64, "neon": 16, "sve": SCALABLE}
 SETS = {"x86_64": {"scalar", "sse", "avx", "avx512"}, "aarch64": {"scalar", "neon", "sve"}}
@@ -34,7 +36,11 @@ def accesses(instructions, architecture):
             continue
         if architecture == "aarch64" and re.match(r"(ld|st)", mnemonic):
             yield mnemonic.startswith("st"), mnemonic.startswith("stn"), ARM_SIZES[operands.lstrip("{")[0]]
-        elif (size := re.search(r"(\w+) PTR", operands)) and size[1] in X86_SIZES and "nop" not in operands + mnemonic:
+        elif (
+            (size := re.search(r"(\w+) PTR", operands))
+            and size[1] in X86_SIZES
+            and "nop" not in operands + mnemonic
+        ):
             yield size.start() == 0, "movnt" in mnemonic, X86_SIZES[size[1]]
 
 
@@ -60,7 +66,10 @@ def check_variant(kernel, name, instructions, architecture):
 
 
 def check_code(kernel, compiled, architecture):
-    kinds = {check_variant(kernel, name, code, architecture) for name, code in functions_in(compiled, architecture).items()}
+    kinds = {
+        check_variant(kernel, name, code, architecture)
+        for name, code in functions_in(compiled, architecture).items()
+    }
     base = kernel.removesuffix("_sp")
     widths = {"scalar"} if base in WITHOUT_VECTORS else SETS[architecture]
     store_kinds = [False] if base in WITHOUT_STORES + WITHOUT_VECTORS else [False, True]

@@ -128,7 +128,16 @@ def arm64_build():
     build, sysroot = BUILD / "arm64", unpacked("arm64", "libhwloc-dev", "libfmt-dev", "nlohmann-json3-dev")
     libraries = sysroot / "usr/lib/aarch64-linux-gnu"
     output(
-        *("make", "-C", ROOT, f"-j{os.cpu_count()}", f"BUILD={build}", "programs", "WERROR=1", "TOOLS=perfctr bench"),
+        *(
+            "make",
+            "-C",
+            ROOT,
+            f"-j{os.cpu_count()}",
+            f"BUILD={build}",
+            "programs",
+            "WERROR=1",
+            "TOOLS=perfctr bench",
+        ),
         *("CC=aarch64-linux-gnu-gcc", "CXX=aarch64-linux-gnu-g++", "AR=aarch64-linux-gnu-ar"),
         *(f"KERNELGEN={BUILD}/libexec/kernelgen", "PKG_CONFIG=false", "CXXFLAGS=-O0 -Wno-psabi"),
         f"CPPFLAGS=-idirafter {sysroot}/usr/include -idirafter {sysroot}/usr/include/aarch64-linux-gnu",

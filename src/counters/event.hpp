@@ -44,6 +44,8 @@ struct Event {
   std::string obstacle{};
   /// The obstacle is that the machine has the PMU, and that nothing by this name is known for it.
   bool is_unknown = false;
+  /// It is a bare name that nothing here knows, although another machine might.
+  bool is_unresolved_name = false;
 
   /// The kernel's number for it, if it is one of the kernel's generic software events.
   [[nodiscard]] std::optional<std::uint64_t> software_config() const;

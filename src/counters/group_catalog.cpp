@@ -41,19 +41,12 @@ Error unknown_group(const std::string& request) {
                     groups.empty() ? "none in " + shipped_directory() : join(groups, ", ")));
 }
 
-/// A machine without a PMU cannot tell whether a vendor has the name, but can whether it looks like one.
-bool is_mistake(const EventSpec& spec, const Event& event) {
-  if (event.is_unknown) return true;
-  return !event.obstacle.empty() && spec.pmu.empty() && spec.counter.empty() &&
-         spec.name.find_first_of("._:") == std::string::npos && !find_generic_event(spec.name);
-}
-
 Group group_of_events(std::string_view list, const CounterHost& host) {
   Group group{.name = "Custom", .summary = "Events from the command line"};
   for (const std::string_view source : split_event_list(list)) {
     const EventSpec spec = parse_event_spec(source);
     Event event = resolve_event(host, std::span(&spec, 1));
-    if (is_mistake(spec, event)) {
+    if (event.is_unknown) {
       throw Error(text("unknown event {}{}", quote(source), spec.pmu.empty() ? "" : ": " + event.obstacle),
                   suggest_generic_event(spec.name) + "perfctr -e lists the events");
     }

@@ -19,7 +19,7 @@ class SectionReader {
   GroupSource read() && {
     for (const SourceFile::Line& line : file_.lines()) {
       if (section_ == Section::explanation) {
-        source_.explanation.append(line.raw).append("\n");
+        source_.explanation.append(line.raw, 0, line.raw.find_last_not_of(" \t") + 1).append("\n");
       } else if (!line.content().empty() && !take_keyword(line)) {
         take_entry(line);
       }

@@ -172,8 +172,13 @@ Event resolve_name(const CounterHost& host, const EventSpec& spec) {
   if (std::optional<Event> alias = resolve_alias(host, spec.name)) return *alias;
   const std::vector<EventSpec> found = find_vendor_event(host, spec.name);
   if (!found.empty()) return resolve_event(host, found);
-  if (!host.has_core_pmu()) return unavailable(no_pmu_reason);
-  return unknown("no event of this name is known for this CPU");
+  const bool may_be_a_vendors =
+      spec.name.find_first_of("._:") != std::string::npos || spec.name == upper(spec.name);
+  if (may_be_a_vendors && !host.has_core_pmu())
+    return {.obstacle = no_pmu_reason, .is_unresolved_name = true};
+  return {.obstacle = "no event of this name is known on this machine",
+          .is_unknown = true,
+          .is_unresolved_name = true};
 }
 
 std::string apply_options(const CounterHost& host, const EventSpec& spec, Encoding& encoding) {
@@ -229,6 +234,7 @@ Event resolve_event(const CounterHost& host, std::span<const EventSpec> specs) {
     if (sum.obstacle.empty() && !sum.encodings.empty() && sum.is_socket_wide != part.is_socket_wide) {
       sum.obstacle = "socket-wide events and others cannot be added on one line";
     }
+    sum.is_unresolved_name |= part.is_unresolved_name;
     add_encodings(sum, part);
   }
   if (!sum.obstacle.empty()) sum.encodings.clear();

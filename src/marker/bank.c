@@ -1,4 +1,4 @@
-/* Opens and reads counters in the kernel groups that perfctr has planned. */
+/* Opens counters in the kernel groups that perfctr has planned. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "marker/library.h"
+#include "marker/read_bank.h"
 
 static size_t page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
@@ -44,32 +44,6 @@ static void open_slot(Slot* slot, const Counter* counter, const Slot* leader) {
     close(slot->descriptor);
     *slot = (Slot){.descriptor = -1, .error = EMFILE};
   }
-}
-
-static void read_group_by_call(const Slot* slots, Count* counts) {
-  struct {
-    uint64_t members, enabled_ns, running_ns, values[NUMAWISE_MARKER_MOST_IN_GROUP];
-  } group;
-  const size_t size = (3 + slots->members) * sizeof(uint64_t);
-  const int saved_errno = errno;
-  const bool is_read =
-      read(slots->descriptor, &group, size) == (ssize_t)size && group.members == slots->members;
-  errno = saved_errno;
-  for (size_t i = 0, member = 0; member < slots->members; ++i) {
-    if (slots[i].descriptor < 0) continue;
-    counts[i] = is_read ? (Count){group.values[member], group.enabled_ns, group.running_ns, 0}
-                        : (Count){.error = EBADF};
-    ++member;
-  }
-}
-
-static bool read_group_in_user_space(const Slot* slots, Count* counts) {
-  for (size_t i = 0, member = 0; member < slots->members; ++i) {
-    if (slots[i].descriptor < 0) continue;
-    if (slots[i].page == NULL || !nwm_read_in_user_space(slots[i].page, &counts[i])) return false;
-    ++member;
-  }
-  return true;
 }
 
 /* Hypervisors and unusual PMUs get user-space reads wrong, so one must fall between two by system call. */
@@ -138,14 +112,6 @@ bool nwm_open_bank(Bank* bank, uint32_t turn, int socket) {
     bank->open += open_group(bank->slots + first, bank->counters + first, end - first);
   }
   return true;
-}
-
-void nwm_read_bank(const Bank* bank, Count* counts) {
-  for (size_t i = 0; i < bank->size; ++i) {
-    const Slot* slot = &bank->slots[i];
-    if (slot->members == 0 || (slot->page != NULL && read_group_in_user_space(slot, counts + i))) continue;
-    read_group_by_call(slot, counts + i);
-  }
 }
 
 void nwm_close_bank(Bank* bank, bool has_pages) {

@@ -54,7 +54,6 @@ typedef struct {
 } Bank;
 
 bool nwm_open_bank(Bank* bank, uint32_t turn, int socket);
-void nwm_read_bank(const Bank* bank, Count* counts);
 /* A forked child has the descriptors of its parent's counters, but not their pages. */
 void nwm_close_bank(Bank* bank, bool has_pages);
 

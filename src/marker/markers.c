@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <time.h>
 
-#include "marker/library.h"
+#include "marker/read_bank.h"
 
 enum { ANY_CPU = -1 };
 
@@ -32,11 +32,11 @@ static inline bool prepare_visit(Tracker* tracker, Region* region, int cpu) {
          nwm_choose_record(tracker, region, cpu);
 }
 
-static inline void begin_visit(Tracker* tracker, Region* region) {
+ALWAYS_INLINE void begin_visit(Tracker* tracker, Region* region) {
   region->depth = 1;
   region->record->is_open = 1;
   ++tracker->open_regions;
-  if (tracker->bank.open > 0) nwm_read_bank(&tracker->bank, region->at_start);
+  if (tracker->bank.open > 0) read_bank(&tracker->bank, region->at_start);
   region->started = now();
 }
 
@@ -89,7 +89,7 @@ static void leave_socket(Tracker* socket, const char* name) {
   Region* region = nwm_find_region(socket, name);
   if (--region->depth == 0) {
     const uint64_t stopped = now();
-    nwm_read_bank(&socket->bank, socket->at_stop);
+    read_bank(&socket->bank, socket->at_stop);
     end_visit(socket, region, stopped);
     ++region->record->calls;
   }
@@ -145,7 +145,7 @@ int numawise_marker_stop(const char* name) {
   Tracker* tracker = own_tracker();
   if (tracker == NULL) return numawise_marker_is_off ? 0 : -ENOMEM;
   const uint64_t stopped = now();
-  if (tracker->bank.open > 0) nwm_read_bank(&tracker->bank, tracker->at_stop);
+  if (tracker->bank.open > 0) read_bank(&tracker->bank, tracker->at_stop);
   Region* region = region_named(tracker, name, &error);
   if (region == NULL) return error;
   if (region->depth == 0) return stop_without_start(region);

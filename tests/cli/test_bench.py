@@ -13,8 +13,22 @@ from support import ENVIRONMENT, ROOT, TWO_SOCKETS, document, numbers, output, r
 
 # Bytes and flops of an update.
 KERNELS = {
-    **{"load": (8, 0), "store": (8, 0), "copy": (16, 0), "stream": (24, 2), "triad": (32, 2), "triad_sp": (16, 2)},
-    **{"update": (16, 0), "sum": (8, 1), "ddot": (16, 2), "daxpy": (24, 2), "divide": (16, 1), "triad_div": (32, 2)},
+    **{
+        "load": (8, 0),
+        "store": (8, 0),
+        "copy": (16, 0),
+        "stream": (24, 2),
+        "triad": (32, 2),
+        "triad_sp": (16, 2),
+    },
+    **{
+        "update": (16, 0),
+        "sum": (8, 1),
+        "ddot": (16, 2),
+        "daxpy": (24, 2),
+        "divide": (16, 1),
+        "triad_div": (32, 2),
+    },
     **{"peakflops": (8, 24), "clload": (64, 0), "clstore": (64, 0), "clcopy": (128, 0), "gather": (24, 1)},
 }
 # These read an array that they also write, and so move more than their size.
@@ -33,7 +47,9 @@ def test_rates_follow_from_size_sweeps_and_time(kernel):
     byte_count, flop_count = KERNELS[kernel]
     assert (result["name"], result["verified"], result["size_bytes"]) == (kernel, True, 96000)
     rate = result["bytes_per_s"]
-    assert rate["median"] == pytest.approx(96000 * PASSES.get(kernel, 1) * result["sweeps"] / result["seconds"]["median"])
+    assert rate["median"] == pytest.approx(
+        96000 * PASSES.get(kernel, 1) * result["sweeps"] / result["seconds"]["median"]
+    )
     assert result["updates_per_s"]["median"] == pytest.approx(rate["median"] / byte_count)
     assert result["flops_per_s"]["median"] == pytest.approx(rate["median"] / byte_count * flop_count)
     spread = [rate[key] for key in ("min", "p05", "p25", "median", "p75", "p95", "max")]
@@ -44,7 +60,14 @@ def test_rates_follow_from_size_sweeps_and_time(kernel):
 
 def test_the_cpu_decides_which_variants_run():
     flags = set(Path("/proc/cpuinfo").read_text().split())
-    needs = {"_scalar": set(), "_sse": {"sse2"}, "_avx": {"avx2"}, "_avx512": {"avx512f"}, "_neon": {"asimd"}, "_sve": {"sve"}}
+    needs = {
+        "_scalar": set(),
+        "_sse": {"sse2"},
+        "_avx": {"avx2"},
+        "_avx512": {"avx512f"},
+        "_neon": {"asimd"},
+        "_sve": {"sve"},
+    }
     for suffix, features in needs.items():
         if features <= flags:
             assert result_of("-t", f"triad_mem{suffix}", *QUICK)["variant"] == f"triad_mem{suffix}"
@@ -111,7 +134,10 @@ def test_workgroups_choose_cpus_as_likwid_does():
 
     assert plan_of("-w", "S0:1GB")["cpus"] == numbers("0,8,1,9,2,10,3,11")
     assert plan_of("-w", "S0:1GB:4")["cpus"] == numbers("0,8,1,9")
-    assert (plan_of("-w", "S1:1GB:4:1:2")["placement"], plan_of("-W", "N:2GB:8:1:2")["placement"]) == ("serial", "first-touch")
+    assert (plan_of("-w", "S1:1GB:4:1:2")["placement"], plan_of("-W", "N:2GB:8:1:2")["placement"]) == (
+        "serial",
+        "first-touch",
+    )
     assert plan_of("-w", "S0:1GB:4:1:2-1:S0,0:S1")["placement"] == "a=preferred:1 b=preferred:0"
     both = plan_of("-w", "S0:1GB:4:1:2", "-w", "S1:2GB:4:1:2")
     assert (both["cpus"], both["size_bytes"]) == (list(range(8)), 3_000_000_000)
@@ -125,20 +151,52 @@ def test_workgroups_of_different_sizes_give_one_total(two_cpus):
 
 
 def test_both_modes_are_verified_and_compared(two_cpus):
-    arguments = ["-t", "ddot", "-c", "N:0-1", "--size", "4kB", "-s", "10ms", "--mode", "throughput", "--mode", "shared"]
+    arguments = [
+        "-t",
+        "ddot",
+        "-c",
+        "N:0-1",
+        "--size",
+        "4kB",
+        "-s",
+        "10ms",
+        "--mode",
+        "throughput",
+        "--mode",
+        "shared",
+    ]
     results = document("bench", *arguments)["results"]
-    assert [(result["mode"], result["verified"]) for result in results] == [("throughput", True), ("shared", True)]
+    assert [(result["mode"], result["verified"]) for result in results] == [
+        ("throughput", True),
+        ("shared", True),
+    ]
 
 
 def test_huge_pages_are_reported_as_the_kernel_gave_them():
-    shares = [result_of("-t", "load_scalar", *QUICK, "--huge-pages", when)["huge_page_share"] for when in ("off", "on")]
+    shares = [
+        result_of("-t", "load_scalar", *QUICK, "--huge-pages", when)["huge_page_share"]
+        for when in ("off", "on")
+    ]
     setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     assert shares == [0, 0] or (shares == [0, 1] and "[never]" not in setting.read_text())
 
 
 def test_counters_see_the_samples_and_not_the_set_up():
     require_counting()
-    result = result_of("-t", "copy_scalar", "-c", "N:0", "--size", "64MB", "--huge-pages", "off", "-s", "0.1s", "-g", "SOFTWARE")
+    result = result_of(
+        "-t",
+        "copy_scalar",
+        "-c",
+        "N:0",
+        "--size",
+        "64MB",
+        "--huge-pages",
+        "off",
+        "-s",
+        "0.1s",
+        "-g",
+        "SOFTWARE",
+    )
     events = by_name(result["groups"][0]["events"])
     assert events["page-faults"]["total"] < 10  # Filling the arrays took 15,625.
     assert 0 < events["task-clock"]["total"] / 1e9 <= result["groups"][0]["seconds"]
@@ -148,7 +206,18 @@ def test_counters_see_the_samples_and_not_the_set_up():
 def test_a_busy_machine_gets_a_warning(two_cpus):
     with subprocess.Popen(["taskset", "-c", str(two_cpus[0]), "sh", "-c", "while :; do :; done"]) as hog:
         try:
-            result = run("bench", "--json", "-t", "load_scalar", "-c", f"P:{two_cpus[1]}", "--size", "4kB", "-s", "0.5s")
+            result = run(
+                "bench",
+                "--json",
+                "-t",
+                "load_scalar",
+                "-c",
+                f"P:{two_cpus[1]}",
+                "--size",
+                "4kB",
+                "-s",
+                "0.5s",
+            )
         finally:
             hog.kill()
     assert "the machine is busy" in result.stderr and "the machine is busy" in result.stdout
@@ -156,7 +225,20 @@ def test_a_busy_machine_gets_a_warning(two_cpus):
 
 def test_memory_use_stays_near_the_working_set():
     require("/usr/bin/time")
-    result = run("/usr/bin/time", "-f", "%M", "bench", "-t", "triad_scalar", "--size", "400MB", "-i", "1", "--samples", "1")
+    result = run(
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        "bench",
+        "-t",
+        "triad_scalar",
+        "--size",
+        "400MB",
+        "-i",
+        "1",
+        "--samples",
+        "1",
+    )
     assert 400e6 <= int(result.stderr.split()[-1]) * 1024 <= 464e6
 
 
@@ -182,7 +264,9 @@ def test_a_users_kernel_runs_like_a_built_in_one_and_is_cached(own_kernel, tmp_p
     result_of("-t", f"{path}:sp_scalar", *QUICK, env=environment)
     assert {file: file.stat().st_mtime_ns for file in cache.iterdir()} == before
     assert (len(before), cache.stat().st_mode & 0o777) == (3, 0o700)
-    assert "cannot run the compiler 'absent'" in refusal("bench", "-t", path, env=environment | {"CC": "absent"})
+    assert "cannot run the compiler 'absent'" in refusal(
+        "bench", "-t", path, env=environment | {"CC": "absent"}
+    )
     assert "could not compile" in refusal("bench", "-t", path, env=environment | {"CC": "false"})
 
 
@@ -190,13 +274,19 @@ def test_a_cache_that_others_may_write_is_not_used(own_kernel, tmp_path):
     write, environment = own_kernel
     (tmp_path / "cache/numawise-kernels").mkdir(parents=True)
     (tmp_path / "cache/numawise-kernels").chmod(0o777)
-    assert result_of("-t", f"{write('loop t = t + a[i] / b[i]')}:sp_scalar", *QUICK, env=environment)["verified"]
+    assert result_of("-t", f"{write('loop t = t + a[i] / b[i]')}:sp_scalar", *QUICK, env=environment)[
+        "verified"
+    ]
     assert list((tmp_path / "cache/numawise-kernels").iterdir()) == []
 
 
 def test_the_sample_of_each_format_version_opens_whole():
     (kernel,) = document("bench", "-l", ROOT / "tests/data/kernels/version1.txt")["kernels"]
-    assert (kernel["about"], kernel["flops_per_update"], kernel["bytes_per_update"]) == ("Every keyword of the format", 6, 128)
+    assert (kernel["about"], kernel["flops_per_update"], kernel["bytes_per_update"]) == (
+        "Every keyword of the format",
+        6,
+        128,
+    )
 
 
 def test_a_plan_runs_nothing():

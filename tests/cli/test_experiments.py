@@ -55,7 +55,9 @@ def test_the_man_page_has_every_option_of_the_help(name):
     text = output("bench", name, "-h")
     assert max(len(line) for line in text.splitlines()) <= 80 and f"  bench {name}" in text
     page = (ROOT / "man/bench.1").read_text().replace("\\-", "-")
-    assert [option for option in re.findall(r"^ +(?:-\w, )*(--[a-z-]+)", text, re.MULTILINE) if option not in page] == []
+    assert [
+        option for option in re.findall(r"^ +(?:-\w, )*(--[a-z-]+)", text, re.MULTILINE) if option not in page
+    ] == []
 
 
 @every_experiment
@@ -63,11 +65,17 @@ def test_the_man_page_has_every_option_of_the_help(name):
 def test_each_plans_for_any_machine(name, machine):
     allowed = {cpu["id"] for cpu in document("topo", "--topology", machine)["cpus"] if cpu["allowed"]}
     runs = plan_of(name, machine=machine)
-    assert runs and all(set(each["cpus"]) <= allowed and len(set(each["cpus"])) == len(each["cpus"]) for each in runs)
+    assert runs and all(
+        set(each["cpus"]) <= allowed and len(set(each["cpus"])) == len(each["cpus"]) for each in runs
+    )
 
 
 def test_a_sweep_names_the_level_of_each_size():
-    caches = {cache["level"]: cache["size_bytes"] for cache in document("topo", "--topology", TWO_SOCKETS)["caches"] if cache["type"] != "instruction"}
+    caches = {
+        cache["level"]: cache["size_bytes"]
+        for cache in document("topo", "--topology", TWO_SOCKETS)["caches"]
+        if cache["type"] != "instruction"
+    }
     runs = plan_of("sweep", "-t", "load", "-c", "S0:0-1", "--points", "1")
     sizes = [each["size_bytes"] for each in runs]
     assert sizes == sorted(set(sizes)) and sizes[0] == 4096 and sizes[-1] >= 16 * caches[3]
@@ -81,7 +89,12 @@ def test_scale_compares_placements_in_memory_and_orders_of_cpus():
     curves = {}
     for each in runs:
         curves.setdefault((each["level"], each["placement"]), []).append(each["cpus"])
-    assert list(curves) == [("memory", "first-touch"), ("memory", "serial"), ("memory", "interleave:0-1"), ("L1", "first-touch")]
+    assert list(curves) == [
+        ("memory", "first-touch"),
+        ("memory", "serial"),
+        ("memory", "interleave:0-1"),
+        ("L1", "first-touch"),
+    ]
     assert all(curve == [list(range(count)) for count in range(1, 9)] for curve in curves.values())
     orders = plan_of("scale", "--size", "1GB", "--placement", "serial", "-c", "S0:0-1", "-c", "S:scatter:2")
     assert [each["cpus"] for each in orders] == [[0], [0, 1], [0], [0, 4]]
@@ -126,7 +139,18 @@ def test_one_cpu_gives_reasons_and_no_figures():
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_terminal_shows_progress_and_an_interrupt_keeps_the_points_so_far(tmp_path, number):
     screen, terminal = pty.openpty()
-    command = ["bench", "sweep", "-t", "load_scalar", "--size", "8MB", "-s", "0.3s", "-o", tmp_path / "out.json"]
+    command = [
+        "bench",
+        "sweep",
+        "-t",
+        "load_scalar",
+        "--size",
+        "8MB",
+        "-s",
+        "0.3s",
+        "-o",
+        tmp_path / "out.json",
+    ]
     with subprocess.Popen(command, env=ENVIRONMENT | {"TERM": "xterm"}, stderr=terminal) as process:
         os.close(terminal)
         shown = b""

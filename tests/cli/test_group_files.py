@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fake_pmus import known_machine
-from support import ROOT, document, output, refusal, run, unavailable
+from support import ROOT, document, output, refusal, run, shared_file, unavailable
 
 SAMPLES = ROOT / "tests/data/groups"
 LIKWID_GROUPS = Path("/usr/share/likwid/perfgroups")
@@ -114,6 +114,26 @@ def test_lint_finds_every_mistake_in_the_sets_for_other_machines_too(tmp_path):
     ]
     assert "3 files checked, 2 with mistakes" in result.stdout
     assert "files to check" in refusal("perfctr", "--lint")
+
+
+def test_lint_says_which_names_it_could_not_check(tmp_path):
+    result = run(
+        "perfctr", "--lint", SAMPLES / "likwid-style.txt", env=known_machine(tmp_path, "skylake-sp").env
+    )
+    assert (result.returncode, result.stderr.split("not checked: ")[1]) == (
+        0,
+        "FP_COMP_OPS_EXE_SSE_FP_PACKED\n",
+    )
+
+
+def test_the_tutorials_group_loads_as_printed(tmp_path):
+    paper = shared_file("papers/node-level-tutorial.txt").read_text()
+    printed = paper[paper.index("SHORT PSTI") : paper.index("- Groups are architecture-specific")]
+    (tmp_path / "PSTI.txt").write_text(printed.replace("```", ""))
+    output("perfctr", "--lint", tmp_path / "PSTI.txt")
+    group = explained(tmp_path / "PSTI.txt")
+    assert (len(group["events"]), len(group["metrics"])) == (11, 10)
+    assert group["metrics"][3]["name"] == "DP MFlops/s (DP assumed)"
 
 
 def test_a_broken_metric_costs_only_itself(tmp_path):

@@ -15,5 +15,7 @@ def test_width_stores_fma_and_prefetch(kernel):
 def test_clang_gives_the_same(kernel, tmp_path):
     require("clang-16")
     flags = [*(ROOT / "src/kernels/compile-flags.txt").read_text().split(), "-Wall", "-Wextra", "-Werror"]
-    output("clang-16", *flags, f"-I{ROOT}/src", "-c", BUILD / "kernels" / f"{kernel}.c", "-o", tmp_path / "k.o")
+    output(
+        "clang-16", *flags, f"-I{ROOT}/src", "-c", BUILD / "kernels" / f"{kernel}.c", "-o", tmp_path / "k.o"
+    )
     check_code(kernel, tmp_path / "k.o", HOST)

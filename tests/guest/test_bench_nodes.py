@@ -31,10 +31,15 @@ def cells(tmp_path_factory):
 
 def test_the_matrix_goes_from_every_node_with_cpus_to_every_node_with_memory(cells):
     results, nodes = cells
-    assert [(cell["cpu_node"], cell["memory_node"]) for cell in results] == [(row, column) for row in (0, 1, 2) for column in (0, 1, 3)]
+    assert [(cell["cpu_node"], cell["memory_node"]) for cell in results] == [
+        (row, column) for row in (0, 1, 2) for column in (0, 1, 3)
+    ]
     for cell in results:
         source = nodes[cell["cpu_node"]]
-        assert (cell["cpus"], cell["distance"]) == (source["cpus"], source["distances"][str(cell["memory_node"])])
+        assert (cell["cpus"], cell["distance"]) == (
+            source["cpus"],
+            source["distances"][str(cell["memory_node"])],
+        )
         assert cell["pages"] == {str(cell["memory_node"]): pytest.approx(1024, abs=4)}
         assert (cell["verified"], cell["share_on_memory_node"]) == (True, 1)
         assert cell["remote_share"] == (cell["cpu_node"] != cell["memory_node"])
@@ -44,7 +49,9 @@ def shares_of(outcome):
     (result,) = outcome.json()["results"]
     assert result["verified"]
     total = sum(result["pages"].values())
-    return {int(node): round(pages / total, 2) for node, pages in result["pages"].items()}, round(result["remote_share"], 2)
+    return {int(node): round(pages / total, 2) for node, pages in result["pages"].items()}, round(
+        result["remote_share"], 2
+    )
 
 
 def test_workgroups_place_pages_as_likwids_do(ring):
@@ -60,12 +67,22 @@ def test_a_gather_is_remote_whatever_the_placement(ring):
 
 
 def test_scale_sets_placements_side_by_side(ring):
-    on_two = {each["placement"]: each["remote_share"] for each in ring["scale"].json()["results"] if each["threads"] == 2}
+    on_two = {
+        each["placement"]: each["remote_share"]
+        for each in ring["scale"].json()["results"]
+        if each["threads"] == 2
+    }
     assert on_two == pytest.approx({"first-touch": 0, "serial": 0.5, "interleave:0-1": 0.5}, abs=0.01)
 
 
 def test_siblings_and_sockets_get_their_teams(ring):
     loops = ring["smt"].json()["results"]
     assert [each["cpus"] for each in loops] == [[0], [0, 1]] * 8 and all(each["verified"] for each in loops)
-    measured = {(each["team"], each["runtime"]) for each in ring["sync"].json()["results"] if "cycles" in each}
-    assert {(team, runtime) for team in ("smt-siblings", "other-socket", "node-with-smt") for runtime in ("openmp", "native")} <= measured
+    measured = {
+        (each["team"], each["runtime"]) for each in ring["sync"].json()["results"] if "cycles" in each
+    }
+    assert {
+        (team, runtime)
+        for team in ("smt-siblings", "other-socket", "node-with-smt")
+        for runtime in ("openmp", "native")
+    } <= measured

@@ -58,7 +58,9 @@ class Comparison:
         if self.theirs:
             said = f"{statistics.median(ours):.4g} against {statistics.median(theirs):.4g} {self.unit}; "
             said += f"median {'difference' if self.as_difference else 'ratio'} {self.figure:.2f}"
-        said += f" ({figures[0]:.2f} to {figures[-1]:.2f} in {len(figures)} {'pairs' if self.theirs else 'runs'})"
+        said += (
+            f" ({figures[0]:.2f} to {figures[-1]:.2f} in {len(figures)} {'pairs' if self.theirs else 'runs'})"
+        )
         return judge(self.title, said, self.figure, self.at_least, self.at_most)
 
 

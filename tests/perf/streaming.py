@@ -31,7 +31,9 @@ LIMITS = {
 
 
 def result_of(*arguments: object) -> dict[str, Any]:
-    (result,) = json.loads(output(BUILD / "bin/bench", "--json", "-c", f"E:N:{THREADS}", *arguments))["results"]
+    (result,) = json.loads(output(BUILD / "bin/bench", "--json", "-c", f"E:N:{THREADS}", *arguments))[
+        "results"
+    ]
     assert result["verified"]
     return result
 
@@ -60,30 +62,51 @@ def likwids_best(kernel: str, size: int, sweeps: int) -> str:
     return max(sorted(rates, key=rates.get)[-2:], key=lambda name: likwid(name, size, sweeps))
 
 
-def against_likwid(place: str, work: tuple[int, int], mean: float, each: float | None) -> Iterator[Comparison | GeometricMean]:
+def against_likwid(
+    place: str, work: tuple[int, int], mean: float, each: float | None
+) -> Iterator[Comparison | GeometricMean]:
     parts = []
     for kernel in KERNELS:
         best = likwids_best(kernel, *work)
         sides = partial(ours, kernel, *work), partial(likwid, best, *work)
-        parts.append(Comparison(f"{place}: {kernel} against likwid-bench's best, {best}", *sides, "GB/s", at_least=each))
+        parts.append(
+            Comparison(
+                f"{place}: {kernel} against likwid-bench's best, {best}", *sides, "GB/s", at_least=each
+            )
+        )
         yield parts[-1]
     yield GeometricMean(f"{place}: geometric mean of the five", parts, at_least=mean)
 
 
 def against_stream() -> Comparison:
     program = BUILD / "stream_triad"
-    flags = ["-O3", "-march=native", "-fopenmp", *(["-mcmodel=medium"] if os.uname().machine == "x86_64" else [])]
+    flags = [
+        "-O3",
+        "-march=native",
+        "-fopenmp",
+        *(["-mcmodel=medium"] if os.uname().machine == "x86_64" else []),
+    ]
     output(*os.environ.get("CC", "cc").split(), *flags, ROOT / "tests/perf/stream_triad.c", "-o", program)
 
     def theirs() -> float:
         return float(output(BUILD / "bin/pin", "-c", f"E:N:{THREADS}", program))
 
-    return Comparison("Memory: stream against STREAM's Triad", partial(ours, "stream", *MEMORY), theirs, "GB/s", at_least=1.15)
+    return Comparison(
+        "Memory: stream against STREAM's Triad",
+        partial(ours, "stream", *MEMORY),
+        theirs,
+        "GB/s",
+        at_least=1.15,
+    )
 
 
 def against_limits() -> Iterator[Comparison]:
     cpu = re.search(r"CPU type:\s+(\w+) family (\d+) model (\d+)", output(BUILD / "bin/topo"))
-    known = [limits for (vendor, family, models), limits in LIMITS.items() if cpu and (cpu[1], int(cpu[2])) == (vendor, family) and int(cpu[3]) in models]
+    known = [
+        limits
+        for (vendor, family, models), limits in LIMITS.items()
+        if cpu and (cpu[1], int(cpu[2])) == (vendor, family) and int(cpu[3]) in models
+    ]
     if not known:
         print("The limits of this core are not in LIMITS, so load, store and peakflops are not held to them.")
         return
@@ -94,7 +117,14 @@ def against_limits() -> Iterator[Comparison]:
 
     for kernel, limit in zip(("load", "store"), known[0][:2], strict=True):
         sample = partial(share, kernel, "bytes_per_s", "max", limit)
-        yield Comparison(f"L1: {kernel} as a share of {limit} bytes a cycle", sample, None, "%", at_least=92, takes_best=True)
+        yield Comparison(
+            f"L1: {kernel} as a share of {limit} bytes a cycle",
+            sample,
+            None,
+            "%",
+            at_least=92,
+            takes_best=True,
+        )
     sample = partial(share, "peakflops", "flops_per_s", "median", known[0][2])
     yield Comparison(f"peakflops as a share of {known[0][2]} flops a cycle", sample, None, "%", at_least=97)
 

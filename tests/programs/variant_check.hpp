@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <deque>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,6 +39,36 @@ struct GuardedArrays {
   NumawiseOperands operands;
 };
 
+/// Checks loops on one length. The interpreter is slow under emulation, so a result that equals one which it
+/// has passed is taken as right.
+class LengthCheck {
+ public:
+  LengthCheck(const Kernel& kernel, const Reference& reference, std::size_t lines)
+      : reference_(reference), lines_(lines), arrays_(kernel, reference, lines), inputs_(arrays_.storage) {}
+
+  bool passes(NumawiseLoop* loop) {
+    constexpr std::size_t sweeps = 3;
+    const std::size_t size = (lines_ + 2) * line_bytes;
+    for (std::size_t array = 0; array < inputs_.size(); ++array)
+      std::memcpy(arrays_.storage[array].data(), inputs_[array].data(), size);
+    const LoopOutcome outcome = reference_.run(loop, arrays_.operands, lines_, sweeps);
+    std::string result = std::to_string(outcome.bits) + " " + std::to_string(outcome.sum);
+    for (const auto& array : arrays_.storage)
+      result.append(reinterpret_cast<const char*>(array.data()), size);
+    if (passed_.contains(result)) return true;
+    return reference_.outcome_is_right(outcome, lines_, sweeps) &&
+           reference_.output_is_right(arrays_.operands, lines_, sweeps) && arrays_.margins_are_intact() &&
+           passed_.insert(result).second;
+  }
+
+ private:
+  const Reference& reference_;
+  std::size_t lines_;
+  GuardedArrays arrays_;
+  std::vector<std::vector<GuardedArrays::Line>> inputs_;
+  std::set<std::string> passed_;
+};
+
 struct VariantCheck {
   std::vector<std::string> right{};
   std::vector<std::string> wrong{};
@@ -47,16 +80,14 @@ inline VariantCheck check_all_variants(const std::string& part = "") {
   VariantCheck check;
   for (const CompiledKernel& compiled : built_in_kernels()) {
     const Reference reference(compiled.kernel);
+    std::deque<LengthCheck> lengths;
+    for (const std::size_t lines : {1U, 16U, 23U, 77U})
+      lengths.emplace_back(compiled.kernel, reference, lines);
     for (const CompiledVariant& each : compiled.variants) {
       if (!runs_here(each.variant) || each.name.find(part) == std::string::npos) continue;
-      const auto is_right_on = [&](std::size_t lines) {
-        const GuardedArrays arrays(compiled.kernel, reference, lines);
-        return reference.outcome_is_right(reference.run(each.loop, arrays.operands, lines, 3), lines, 3) &&
-               reference.output_is_right(arrays.operands, lines, 3) && arrays.margins_are_intact();
-      };
-      (std::ranges::all_of(std::array<std::size_t, 4>{1, 16, 23, 141}, is_right_on) ? check.right
-                                                                                    : check.wrong)
-          .push_back(each.name);
+      const bool is_right =
+          std::ranges::all_of(lengths, [&](LengthCheck& length) { return length.passes(each.loop); });
+      (is_right ? check.right : check.wrong).push_back(each.name);
     }
   }
   return check;

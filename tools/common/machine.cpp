@@ -37,6 +37,13 @@ ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expre
   return choose(tool, parse_cpu_expression(expression.value_or(default_expression)), topology_source(tool));
 }
 
+ChosenCpus choose_cpus_for_placing(const Tool& tool, const std::optional<std::string>& expression) {
+  const CpuExpression parsed = parse_cpu_expression(expression.value_or(default_expression));
+  TopologySource source = topology_source(tool);
+  source.is_for_placing_only = !parsed.uses('C') && !parsed.uses('K');
+  return choose(tool, parsed, source);
+}
+
 CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& expression) {
   const CpuExpression parsed = parse_cpu_expression(expression.value_or(default_expression));
   if (parsed.names_cpu_numbers_only(true)) {
@@ -45,7 +52,7 @@ CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& 
       return select_cpus(parsed, *numbers, false).cpus;
     }
   }
-  return choose(tool, parsed, {.is_for_placing_only = !parsed.uses('C') && !parsed.uses('K')}).cpus;
+  return choose_cpus_for_placing(tool, expression).cpus;
 }
 
 Value machine_value(const Topology& topology) {

@@ -20,6 +20,10 @@ struct ChosenCpus {
 /// Loads the topology and applies an expression to it; null means all allowed CPUs, cores first.
 ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression);
 
+/// The same, with a topology that lacks what TopologySource::is_for_placing_only leaves out, where the
+/// expression allows.
+ChosenCpus choose_cpus_for_placing(const Tool& tool, const std::optional<std::string>& expression);
+
 /// The same CPUs on this machine, for a caller that needs no topology: only what the expression needs is
 /// read.
 CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& expression);

@@ -34,7 +34,7 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
   std::vector<Group> groups = requested_groups(tool, host);
   const std::optional<pid_t> process = requested_process(tool);
   const std::optional<std::string> expression = arguments.value(arguments.has("pin") ? "pin" : "cpus");
-  ChosenCpus chosen = choose_cpus(tool, expression);
+  ChosenCpus chosen = (arguments.has("validate") ? choose_cpus : choose_cpus_for_placing)(tool, expression);
   if (const CpuSet repeated = repeated_cpus(chosen.cpus); !repeated.empty()) {
     throw Error(
         text("the list names CPU {} more than once, so it would be counted twice", repeated.to_list()),

@@ -129,6 +129,16 @@ Availability availability(const Group& group, const std::vector<std::string>& of
   return found;
 }
 
+void note_unknown_names(const Tool& tool, const std::string& path, const Group& group) {
+  std::vector<std::string> names;
+  for (const Group::Counter& counter : group.counters) {
+    if (counter.event.is_unresolved_name && std::ranges::count(names, counter.spelling) == 0)
+      names.push_back(counter.spelling);
+  }
+  if (!names.empty())
+    tool.note(text("{}: not known on this machine, and so not checked: {}", path, join(names, ", ")));
+}
+
 /// Each name once, with where it comes from.
 std::vector<std::pair<std::string, std::string>> known_events(const CounterHost& host) {
   std::vector<std::pair<std::string, std::string>> events;
@@ -248,7 +258,8 @@ Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus) {
   return {"plan", {{"cpus", cpus}, {"groups", groups_value(groups)}}, {fields}};
 }
 
-Report lint_report(const std::vector<std::string>& paths, const CounterHost& host, bool& is_clean) {
+Report lint_report(const Tool& tool, const std::vector<std::string>& paths, const CounterHost& host,
+                   bool& is_clean) {
   Value::Array files;
   Lines lines;
   Table table{.names = {"Lint"}, .columns = {"File", "Mistake"}, .style = Table::Style::csv_only};
@@ -256,7 +267,9 @@ Report lint_report(const std::vector<std::string>& paths, const CounterHost& hos
   for (const std::string& path : paths) {
     std::vector<std::string> mistakes;
     try {
-      mistakes = lint_group(SourceFile::read(path), host, find_used_group);
+      const SourceFile file = SourceFile::read(path);
+      mistakes = lint_group(file, host, find_used_group);
+      if (mistakes.empty()) note_unknown_names(tool, path, parse_group(file, host, find_used_group));
     } catch (const Error& error) {
       mistakes = {error.what()};
     }

@@ -16,6 +16,7 @@ Report groups_explanation(const std::vector<Group>& groups);
 Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus);
 
 /// Sets `is_clean` to whether no file has a mistake.
-Report lint_report(const std::vector<std::string>& paths, const CounterHost& host, bool& is_clean);
+Report lint_report(const Tool& tool, const std::vector<std::string>& paths, const CounterHost& host,
+                   bool& is_clean);
 
 }  // namespace numawise

@@ -111,7 +111,7 @@ int run(const Tool& tool) {
   const CounterHost host;
   if (arguments.has("lint")) {
     bool is_clean = false;
-    output.write(lint_report(arguments.command, host, is_clean));
+    output.write(lint_report(tool, arguments.command, host, is_clean));
     return is_clean ? 0 : status_finding;
   }
   if (arguments.has("validate")) return validate_groups(make_job(tool, output, host));

@@ -86,6 +86,20 @@ Value add_region(const Job& job, const MarkedRegion& region, std::vector<Block>&
       {"moves", region.moves}, {"declared", work_value(region)}, {"groups", std::move(groups)}};
 }
 
+/// The whole run is not counted beside the regions, since the two would compete for the counters.
+Value groups_without_counts(const Job& job) {
+  const Reading missing = Reading::missing("under -m only the regions are counted");
+  const std::vector<Reading> values(job.columns.cpus.size(), missing);
+  Value::Array groups;
+  for (const Group& group : job.groups) {
+    const GroupResult result{.group = &group,
+                             .events = std::vector(group.counters.size(), EventSeries{{values, missing}}),
+                             .metrics = std::vector(group.metrics.size(), Series{values, missing})};
+    groups.emplace_back(group_value(result, job.columns));
+  }
+  return groups;
+}
+
 void say_warnings(const Tool& tool, const std::vector<std::string>& warnings) {
   constexpr std::size_t most = 20;
   for (std::size_t i = 0; i < std::min(most, warnings.size()); ++i) tool.warn(warnings[i]);
@@ -122,7 +136,7 @@ int measure_regions(const Job& job) {
   Job::add_seconds(report, end.seconds);
   Value::Array regions;
   for (const MarkedRegion& region : merged.regions) regions.push_back(add_region(job, region, report.blocks));
-  report.data.insert(report.data.end(), {{"groups", Value::Array()},
+  report.data.insert(report.data.end(), {{"groups", groups_without_counts(job)},
                                          {"user_space_reads", contents.was_read_in_user_space},
                                          {"warnings", merged.warnings}});
   report.data.emplace_back("regions", std::move(regions));
