@@ -3,7 +3,11 @@
 #include <errno.h>
 #include <math.h>
 #include <sched.h>
+#include <string.h>
 #include <time.h>
+#if __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#endif
 
 #include "marker/read_bank.h"
 
@@ -24,7 +28,17 @@ static inline uint64_t now(void) {
   return (uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec;
 }
 
-static inline bool prepare_visit(Tracker* tracker, Region* region, int cpu) {
+/* What sched_getcpu() does first, without the call: the kernel keeps the number in the thread's rseq area. */
+ALWAYS_INLINE int current_cpu(void) {
+#if defined(RSEQ_SIG) && (defined(__clang__) ? __clang_major__ >= 14 : __GNUC__ >= 11)
+  const volatile struct rseq* area = (struct rseq*)((char*)__builtin_thread_pointer() + __rseq_offset);
+  const int cpu = (int)area->cpu_id;
+  if (cpu >= 0) return cpu;
+#endif
+  return sched_getcpu();
+}
+
+ALWAYS_INLINE bool prepare_visit(Tracker* tracker, Region* region, int cpu) {
   const uint32_t turn = wanted_turn();
   if ((!tracker->has_bank || tracker->turn != turn) && !nwm_enter_turn(tracker, turn)) return false;
   const Record* record = region->record;
@@ -58,7 +72,7 @@ static void add_counts(const Tracker* tracker, const Region* region) {
 }
 
 /* The counters have been read into tracker->at_stop. */
-static inline void end_visit(Tracker* tracker, Region* region, uint64_t stopped) {
+ALWAYS_INLINE void end_visit(Tracker* tracker, Region* region, uint64_t stopped) {
   Record* record = region->record;
   if (tracker->bank.open > 0) add_counts(tracker, region);
   if (stopped > region->started) record->time += stopped - region->started;
@@ -96,22 +110,25 @@ static void leave_socket(Tracker* socket, const char* name) {
   nwm_unlock_sockets();
 }
 
-static inline Region* region_named(Tracker* tracker, const char* name, int* error) {
+ALWAYS_INLINE Region* region_named(Tracker* tracker, const char* name, int* error) {
   if (tracker == NULL) {
     *error = numawise_marker_is_off ? 0 : -ENOMEM;
     return NULL;
   }
   *error = name == NULL ? -EINVAL : -ENOMEM;
-  if (name != NULL) return nwm_find_region(tracker, name);
-  note_call(&nwm_header->nameless_calls);
-  return NULL;
+  if (name == NULL) {
+    note_call(&nwm_header->nameless_calls);
+    return NULL;
+  }
+  if (tracker->latest != NULL && strcmp(tracker->latest->name, name) == 0) return tracker->latest;
+  return nwm_find_region(tracker, name);
 }
 
 Region* nwm_prepare_region(const char* name, int* error) {
   Tracker* tracker = own_tracker();
   Region* region = region_named(tracker, name, error);
   if (region == NULL || region->record != NULL) return region;
-  return prepare_visit(tracker, region, sched_getcpu()) ? region : NULL;
+  return prepare_visit(tracker, region, current_cpu()) ? region : NULL;
 }
 
 int numawise_marker_start(const char* name) {
@@ -123,7 +140,7 @@ int numawise_marker_start(const char* name) {
     ++region->depth;
     return 0;
   }
-  const int cpu = sched_getcpu();
+  const int cpu = current_cpu();
   if (!prepare_visit(tracker, region, cpu)) return -ENOMEM;
   if (nwm_counts_sockets) region->socket = enter_socket(name, cpu);
   begin_visit(tracker, region);
@@ -152,7 +169,7 @@ int numawise_marker_stop(const char* name) {
   ++region->record->calls;
   if (--region->depth > 0) return 0;
   end_visit(tracker, region, stopped);
-  region->record->moves += sched_getcpu() != region->record->cpu;
+  region->record->moves += current_cpu() != region->record->cpu;
   if (region->socket != NULL) leave_socket(region->socket, name);
   return 0;
 }

@@ -31,7 +31,8 @@ static void* map_part(size_t offset, size_t size) {
 
 bool nwm_attach(void) {
   const char* path = secure_getenv(NUMAWISE_MARKER_FILE);
-  if (path == NULL || (file_path = strdup(path)) == NULL) return false;
+  file_path = path != NULL ? strdup(path) : NULL;
+  if (file_path == NULL) return false;
   /* A process that outlives perfctr finds the path gone, or leading to a stranger's file. */
   Header first;
   const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -108,7 +108,6 @@ static Region* add_region(Tracker* tracker, const char* name, size_t hash) {
 }
 
 Region* nwm_find_region(Tracker* tracker, const char* name) {
-  if (tracker->latest != NULL && strcmp(tracker->latest->name, name) == 0) return tracker->latest;
   const size_t hash = hash_of(name);
   tracker->latest = tracker->capacity == 0 ? NULL : *entry_for(tracker->table, tracker->capacity, name, hash);
   if (tracker->latest != NULL) return tracker->latest;
