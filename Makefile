@@ -34,6 +34,7 @@ all:
 
 demo:
 	@$(PACKAGES) install build
+	@$(PACKAGES) install optional || echo 'Building without those.'
 	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
 	@scripts/demo $(BUILD)
 
@@ -51,12 +52,15 @@ HWLOC_LIBS = $(shell $(PKG_CONFIG) --libs hwloc 2>/dev/null || echo -lhwloc)
 OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
 # Without iostreams and locales, which output must ignore anyway and which slow every start.
 LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0 -DJSON_NO_IO
-OWN_CXXFLAGS = -std=c++20 $(LEAN) -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
+# The same objects make the programs and the shared library.
+SHAREABLE = -fPIC -fvisibility=hidden -fno-semantic-interposition
+OWN_CXXFLAGS = -std=c++20 $(LEAN) $(SHAREABLE) -fopenmp-simd -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
 # Files that need flags of their own, or are needed alone.
-APART := src/experiments/timed_loops.cpp src/kernels/dispatch.cpp src/kernels/user_kernel.cpp tests/unit/main.cpp
+APART := src/experiments/timed_loops.cpp src/solvers/vector_loops.cpp src/kernels/dispatch.cpp \
+  src/kernels/user_kernel.cpp tests/unit/main.cpp
 together = $(filter-out $(APART),$(sort $(wildcard $(1)/*.cpp)))
 # The objects for the C++ of these directories.
 objects_in = $(call objects,$(filter $(APART),$(wildcard $(1:%=%/*.cpp)))) $(foreach directory,$(1),\

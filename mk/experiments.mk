@@ -1,15 +1,34 @@
-# What the experiments need beyond the library. Included by the Makefile.
+# What the experiments and solvers need beyond the library. Included by the Makefile.
 
-PARTS += lib/numawise/openmp-barrier.so
+PARTS += lib/numawise/openmp.so lib/numawise/tbb.so lib/numawise/scotch.so
 
-# Without an OpenMP runtime the module is empty, and bench sync says so.
+# A module whose library is missing is empty. The build says so, and so does bench when it is asked for.
 OPENMP_FLAG = $(shell echo 'int main(void) { return omp_pause_resource_all(omp_pause_soft); }' | \
   $(CC) $(CPPFLAGS) -fopenmp -include omp.h $(LDFLAGS) -x c - -o /dev/null 2>/dev/null && echo -fopenmp)
+TBB_FLAGS = $(shell echo 'int main() { return TBB_VERSION_MAJOR; }' | $(CXX) $(CPPFLAGS) -include oneapi/tbb/version.h \
+  $(LDFLAGS) -x c++ - -ltbb -o /dev/null 2>/dev/null && echo -DWITH_TBB -ltbb)
+SCOTCH_FLAGS = $(shell $(CC) $(OWN_CFLAGS) -DWITH_SCOTCH -fPIC -shared $(LDFLAGS) $< -lscotch -lscotcherr -o /dev/null \
+  2>/dev/null && echo -DWITH_SCOTCH -lscotch -lscotcherr)
+or_say_without = $(or $(1),$(info $(empty)  Building without $(2), which was not found.))
 
-$(BUILD)/lib/numawise/openmp-barrier.so: src/experiments/openmp_module.c src/experiments/openmp_module.h Makefile
+$(BUILD)/lib/numawise/openmp.so: src/runtimes/modules/openmp.c src/runtimes/openmp_module.h Makefile
 	$(call step,CC)
-	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -O2 $(OPENMP_FLAG) -fPIC -shared $(LDFLAGS) $< -ldl -o $@
+	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -O2 $(call or_say_without,$(OPENMP_FLAG),OpenMP) -fPIC -shared $(LDFLAGS) $< -ldl -o $@
+
+# These two are built again when their library has been installed or updated since.
+$(BUILD)/lib/numawise/scotch.so: src/runtimes/modules/scotch.c src/runtimes/scotch_module.h Makefile \
+  $(wildcard /usr/include/scotch)
+	$(call step,CC)
+	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -fPIC -shared $(LDFLAGS) $< $(call or_say_without,$(SCOTCH_FLAGS),Scotch) -o $@
+
+$(BUILD)/lib/numawise/tbb.so: src/runtimes/modules/tbb.cpp src/runtimes/tbb_module.hpp Makefile \
+  $(wildcard /usr/include/oneapi/tbb)
+	$(call step,CXX)
+	$(Q)$(CXX) $(OWN_CXXFLAGS) -fvisibility=default $(CXXFLAGS) -shared $(LDFLAGS) $< $(call or_say_without,$(TBB_FLAGS),oneTBB) -o $@
+
+# Lets a stencil choose between two results without a branch.
+$(BUILD)/obj/src/solvers/%.o: override CXXFLAGS += -fno-trapping-math
 
 # The instructions of these loops are what is measured, whatever flags the rest is built with.
-$(BUILD)/obj/src/experiments/timed_loops.cpp.o: override CXXFLAGS += \
-  -O2 -fno-lto -fno-fast-math -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32
+$(call objects,src/experiments/timed_loops.cpp src/solvers/vector_loops.cpp): override CXXFLAGS += \
+  -O2 -fno-lto -fno-fast-math -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32

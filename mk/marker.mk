@@ -8,7 +8,8 @@ PKG_CONFIG_FILES := $(patsubst packaging/%,lib/pkgconfig/%,$(wildcard packaging/
 MARKER_LINKS := lib/libnumawise-marker.so lib/numawise/liblikwid.so lib/numawise/$(MARKER_SONAME)
 # Module files belong to one compiler, so they are a convenience where there is one; the sources always install.
 FORTRAN ?= $(shell command -v gfortran)
-FORTRAN_MODULES := $(if $(FORTRAN),include/numawise_marker.mod include/numawise/likwid/likwid.mod)
+FORTRAN_MODULES := $(if $(FORTRAN),include/numawise_marker.mod include/numawise_migration.mod \
+  include/numawise/likwid/likwid.mod)
 
 PARTS += lib/$(MARKER_SONAME) lib/libnumawise-marker.a $(MARKER_LINKS) $(PUBLIC_HEADERS) $(PKG_CONFIG_FILES) \
   $(FORTRAN_MODULES)
@@ -37,6 +38,7 @@ $(PKG_CONFIG_FILES:%=$(BUILD)/%): $(BUILD)/lib/pkgconfig/%: packaging/%
 	@mkdir -p $(@D) && cp $< $@
 
 $(BUILD)/include/numawise_marker.mod: src/include/numawise/marker.f90
+$(BUILD)/include/numawise_migration.mod: src/include/numawise/next_touch.f90
 $(BUILD)/include/numawise/likwid/likwid.mod: src/include/numawise/likwid/likwid.f90
 $(FORTRAN_MODULES:%=$(BUILD)/%):
 	$(call step,FC)

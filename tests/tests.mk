@@ -20,7 +20,7 @@ test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
 
 test:
 	@$(PACKAGES) install build test
-	@$(PACKAGES) install runtimes || echo 'Tests that need those packages will be skipped.'
+	@$(PACKAGES) install optional runtimes || echo 'Tests that need those packages will be skipped.'
 	@$(PACKAGES) install guest || echo 'Tests in emulated guests will be skipped.'
 	@$(MAKE) $(JOBS) test-programs
 	$(UNIT)
@@ -36,10 +36,10 @@ test-cli test-guest: test-%:
 	@$(PYTEST) $($*_FLAGS) tests/$*
 
 bench:
-	@$(PACKAGES) install build bench
+	@$(PACKAGES) install build optional bench
 	@$(MAKE) $(JOBS) programs
-	@NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' python3 -B tests/perf/compare.py $(BENCH_FLAGS)
+	@NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' python3 -B tests/perf/compare.py $(BENCH_FLAGS)
 
 lint:
-	@$(PACKAGES) install build test runtimes lint
+	@$(PACKAGES) install build optional test runtimes lint
 	@C_FLAGS='$(OWN_CFLAGS)' CXX_FLAGS='$(OWN_CXXFLAGS)' scripts/lint $(BUILD)

@@ -68,6 +68,12 @@ std::uint64_t parse_size_bytes(std::string_view size) {
   return static_cast<std::uint64_t>(bytes);
 }
 
+double parse_bytes_per_s(std::string_view rate) {
+  rate = trim(rate);
+  if (lower(rate).ends_with("/s")) rate.remove_suffix(2);
+  return Quantity{"bandwidth", size_units, "34GB/s"}.parse(rate);
+}
+
 double parse_seconds(std::string_view time) {
   const Quantity quantity{"time", time_units, "10s, 50ms or 2m"};
   const double seconds = quantity.parse(time);

@@ -8,6 +8,9 @@ namespace numawise {
 /// "32kB", "32KiB", "1.5GB", "1e9", in any letter case. kB is 1000 bytes and KiB 1024. At least one byte.
 std::uint64_t parse_size_bytes(std::string_view size);
 
+/// A size with or without "/s" behind it.
+double parse_bytes_per_s(std::string_view rate);
+
 /// "10s", "50ms", "200us", "2m", "1h"; a bare number means seconds. Above zero.
 double parse_seconds(std::string_view time);
 

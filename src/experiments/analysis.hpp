@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/reading.hpp"
-#include "experiments/levels.hpp"
+#include "model/levels.hpp"
 
 // What a curve says. Pure functions, which take rates and latencies alike.
 namespace numawise {

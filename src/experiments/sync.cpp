@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "experiments/openmp.hpp"
 #include "experiments/timed_loops.hpp"
+#include "runtimes/openmp.hpp"
 #include "schedule/barrier.hpp"
 
 namespace numawise {

@@ -1,8 +1,5 @@
 #include "memory/census.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <vector>
@@ -12,30 +9,40 @@
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
 #include "memory/mapping.hpp"
+#include "memory/page_nodes.hpp"
 
 namespace numawise {
 
-PageCensus count_pages(std::span<const std::byte> range) {
-  constexpr std::size_t batch = 4096;
-  const std::size_t page = page_size_bytes();
-  PageCensus census;
-  std::vector<const void*> addresses;
-  std::vector<int> nodes;
-  for (std::size_t offset = 0; offset < range.size();) {
-    addresses.clear();
-    for (; offset < range.size() && addresses.size() < batch; offset += page)
-      addresses.push_back(&range[offset]);
-    nodes.resize(addresses.size());
-    // Without target nodes, move_pages only reports.
-    if (syscall(SYS_move_pages, 0, addresses.size(), addresses.data(), nullptr, nodes.data(), 0) != 0) {
-      return {.reason =
-                  "the kernel does not report page locations here (move_pages: " + errno_text(errno) + ")"};
-    }
-    for (const int node : nodes) {
-      if (node >= 0) ++census.pages[node];
-    }
+namespace {
+
+/// Hidden pages lie in mappings of their own, which numa_maps sums up. False if those reach past the range.
+bool add_hidden_pages(PagesByNode& pages, std::span<const std::byte> range, const std::vector<int>& nodes) {
+  const auto start = reinterpret_cast<std::uintptr_t>(pages_around(range.data(), range.size()).data());
+  auto missing = static_cast<std::uint64_t>(std::ranges::count(nodes, hidden_page));
+  for (const Region& region : parse_numa_maps(read_system_text("/proc/self/numa_maps").value_or(""))) {
+    const std::size_t first = (region.start - start) / page_size_bytes();
+    if (region.start < start || first >= nodes.size()) continue;
+    const auto resident = std::find_if(nodes.begin() + static_cast<std::ptrdiff_t>(first), nodes.end(),
+                                       [](int node) { return node != absent_page; });
+    if (resident == nodes.end() || *resident != hidden_page) continue;
+    for (const auto& [node, count] : region.pages) pages[node] += count;
+    missing -= total_pages(region.pages);
   }
-  return census;
+  return missing == 0;
+}
+
+}  // namespace
+
+PageCensus count_pages(std::span<const std::byte> range) {
+  std::vector<int> nodes;
+  if (const int code = find_nodes(range, nodes); code != 0) return {.reason = why_no_nodes(code)};
+  PageCensus census;
+  for (const int node : nodes) {
+    if (node >= 0) ++census.pages[node];
+  }
+  if (std::ranges::count(nodes, hidden_page) == 0 || add_hidden_pages(census.pages, range, nodes))
+    return census;
+  return {.reason = "this kernel does not locate pages in a part of a mapping without access rights"};
 }
 
 std::vector<Region> parse_numa_maps(std::string_view numa_maps) {

@@ -20,8 +20,7 @@ struct PageCensus {
   std::string reason{};  ///< Why the kernel would not say; empty if it did.
 };
 
-/// Asks the kernel where the resident pages of a range are. The range must start on a page boundary and have
-/// an explicit policy: Linux 6.1 hides pages that automatic NUMA balancing has marked.
+/// Asks the kernel where the resident pages of a range are.
 PageCensus count_pages(std::span<const std::byte> range);
 
 /// A mapping of a process, from its numa_maps, which shows marked pages too.

@@ -27,6 +27,11 @@ std::size_t huge_page_size_bytes() {
   return size ? static_cast<std::size_t>(*size) : page_size_bytes();
 }
 
+HugePages huge_pages_for(HugePages choice, std::size_t size_bytes, std::size_t sharers) {
+  const bool is_large = size_bytes / sharers >= fewest_huge_pages * huge_page_size_bytes();
+  return choice == HugePages::automatic && !is_large ? HugePages::off : choice;
+}
+
 const char* name_of(HugePages huge_pages) {
   if (huge_pages == HugePages::automatic) return "auto";
   return huge_pages == HugePages::on ? "on" : "off";
@@ -67,12 +72,13 @@ std::size_t Mapping::rounded_bytes(std::size_t size_bytes, HugePages huge_pages)
 // Delegating makes the destructor run if the rest throws.
 Mapping::Mapping(std::size_t size_bytes, const Placement& placement, HugePages huge_pages) : Mapping() {
   const std::size_t size = rounded_bytes(size_bytes, huge_pages);
-  const bool is_large = size >= fewest_huge_pages * huge_page_size_bytes();
-  const bool is_huge = huge_pages == HugePages::automatic ? is_large : huge_pages == HugePages::on;
+  const bool is_huge = huge_pages_for(huge_pages, size, 1) != HugePages::off;
   const std::size_t alignment = is_huge ? huge_page_size_bytes() : page_size_bytes();
   const auto failure = [&] {
     return errno_error(text("cannot map {} bytes", size_bytes), "use a smaller size, or raise ulimit -v");
   };
+
+  if (size_bytes > SIZE_MAX / 2) throw Error(text("cannot map {} bytes", size_bytes), "use a smaller size");
 
   // The inaccessible margin keeps the kernel from merging neighbours, which could then share a huge page.
   std::size_t space = size + alignment;

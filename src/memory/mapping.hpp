@@ -12,12 +12,8 @@ std::size_t page_size_bytes();
 /// That of a base page if the kernel has no transparent huge pages.
 std::size_t huge_page_size_bytes();
 
-/// Whether a mapping asks for transparent huge pages.
-enum class HugePages {
-  automatic,  ///< If it is large. Placement goes by whole huge pages, and a few cannot be shared out evenly.
-  on,         ///< Always, and it grows to whole huge pages.
-  off,
-};
+/// What `automatic` means for one mapping that is to be shared out among so many; other choices stay.
+HugePages huge_pages_for(HugePages choice, std::size_t size_bytes, std::size_t sharers);
 
 /// Reads auto, on or off.
 HugePages parse_huge_pages(std::string_view word);

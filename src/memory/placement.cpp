@@ -33,14 +33,15 @@ NodeSet usable_nodes(const Topology& topology) {
   return nodes;
 }
 
-Policy parse_policy(std::string_view name) {
+Policy parse_policy(std::string_view name, const std::vector<std::string>& other_words) {
   const auto* found = std::ranges::find(spellings, lower(name), &Spelling::name);
   if (found != spellings.end()) return found->policy;
-  std::vector<std::string> names;
+  std::vector<std::string> names = other_words;
   for (const Spelling& each : spellings) names.emplace_back(each.name);
-  throw Error(
-      "unknown placement " + quote(name),
-      suggest(name, names) + "use first-touch, serial, interleave[:NODES], membind:NODES or preferred:NODE");
+  throw Error("unknown placement " + quote(name),
+              suggest(name, names) +
+                  text("use first-touch, serial, {}{}interleave[:NODES], membind:NODES or preferred:NODE",
+                       join(other_words, ", "), other_words.empty() ? "" : ", "));
 }
 
 NodeSet parse_nodes(std::string_view list, std::string_view source, const Topology& topology) {
@@ -83,10 +84,11 @@ NodeSet memory_near(const Topology& topology, const CpuSet& cpus) {
   return near.empty() ? usable : near;
 }
 
-Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus) {
+Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus,
+                          const std::vector<std::string>& other_words) {
   const std::size_t colon = source.find(':');
   const bool has_nodes = colon != std::string_view::npos;
-  const Policy policy = parse_policy(trim(source.substr(0, colon)));
+  const Policy policy = parse_policy(trim(source.substr(0, colon)), other_words);
   if (policy == Policy::first_touch || policy == Policy::serial) {
     if (!has_nodes) return {policy};
     throw Error(text("bad placement {}: it takes no nodes", quote(source)), "use membind:NODES to name them");

@@ -3,19 +3,14 @@
 #include <string>
 #include <string_view>
 
+#include "include/numawise/memory.hpp"
 #include "topology/topology.hpp"
 
 namespace numawise {
 
 /// Where pages go.
 struct Placement {
-  enum class Policy {
-    first_touch,  ///< Beside the thread that writes them first.
-    serial,       ///< The same, but one thread writes them all.
-    interleave,
-    membind,
-    preferred,
-  };
+  using Policy = PagePolicy;
 
   Policy policy = Policy::first_touch;
   NodeSet nodes{};  ///< The kernel's numbers; empty for the first two policies.
@@ -25,8 +20,10 @@ struct Placement {
 };
 
 /// Reads first-touch, serial, interleave[:NODES], membind:NODES or preferred:NODE, and checks that the nodes
-/// have memory which this process may use. Without nodes, interleave takes memory_near(cpus).
-Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus);
+/// have memory which this process may use. Without nodes, interleave takes memory_near(cpus). An error also
+/// offers `other_words`.
+Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus,
+                          const std::vector<std::string>& other_words = {});
 
 /// The one of `candidates`, which must not be empty, that is nearest to a node.
 int nearest_node(const Topology& topology, int node, const NodeSet& candidates);

@@ -7,6 +7,8 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "base/system_files.hpp"
+#include "memory/page_nodes.hpp"
 
 namespace numawise {
 namespace {
@@ -38,6 +40,29 @@ void check(long status, const Placement& placement) {
                         : "check the nodes with topo");
 }
 
+/// Balancing leaves alone any explicit policy, unless that carries a flag which invites it.
+struct PolicyWithoutBalancing {
+  int mode = MPOL_DEFAULT;
+  std::vector<unsigned long> mask = NodeSet().to_mask(mask_bits);
+
+  /// That of the mapping at `address` if it has one, else the thread's.
+  bool read(const void* address) {
+    constexpr int invites_balancing = 1 << 13;  // MPOL_F_NUMA_BALANCING, which older headers lack.
+    if (syscall(SYS_get_mempolicy, &mode, mask.data(), mask_bits, address,
+                address != nullptr ? MPOL_F_ADDR : 0) != 0)
+      return false;
+    if (mode == MPOL_DEFAULT && address != nullptr) return read(nullptr);
+    mode = mode == MPOL_DEFAULT ? MPOL_LOCAL : mode & ~invites_balancing;
+    return true;
+  }
+};
+
+void fail_to_exempt() {
+  if (errno == ENOSYS) return;  // A kernel without NUMA does not balance.
+  throw errno_error("cannot switch off NUMA balancing",
+                    errno == EPERM ? "let the container use get_mempolicy, set_mempolicy and mbind" : "");
+}
+
 }  // namespace
 
 void set_range_policy(std::span<std::byte> range, const Placement& placement) {
@@ -47,6 +72,10 @@ void set_range_policy(std::span<std::byte> range, const Placement& placement) {
         placement);
 }
 
+void reset_range_policy(std::span<std::byte> range) {
+  check(syscall(SYS_mbind, range.data(), range.size(), MPOL_DEFAULT, nullptr, 0, 0), {});
+}
+
 void set_process_policy(const Placement& placement) {
   const std::vector<unsigned long> mask = placement.nodes.to_mask(mask_bits);
   check(syscall(SYS_set_mempolicy, kernel_mode(placement.policy), mask.data(), mask_bits), placement);
@@ -54,18 +83,25 @@ void set_process_policy(const Placement& placement) {
 
 void reset_process_policy() { check(syscall(SYS_set_mempolicy, MPOL_DEFAULT, nullptr, 0), {}); }
 
-// Balancing leaves alone any explicit policy, unless that carries a flag which invites it.
 void exempt_from_balancing() {
-  constexpr int invites_balancing = 1 << 13;  // MPOL_F_NUMA_BALANCING, which older headers lack.
-  int mode = MPOL_DEFAULT;
+  PolicyWithoutBalancing policy;
+  if (!policy.read(nullptr) || syscall(SYS_set_mempolicy, policy.mode, policy.mask.data(), mask_bits) != 0)
+    fail_to_exempt();
+}
+
+void exempt_from_balancing(const void* start, std::size_t size_bytes) {
+  const std::span<std::byte> pages = pages_around(start, size_bytes);
+  PolicyWithoutBalancing policy;
+  if (!policy.read(pages.data()) ||
+      syscall(SYS_mbind, pages.data(), pages.size(), policy.mode, policy.mask.data(), mask_bits, 0) != 0)
+    fail_to_exempt();
+}
+
+NodeSet usable_memory_nodes() {
   std::vector<unsigned long> mask = NodeSet().to_mask(mask_bits);
-  if (syscall(SYS_get_mempolicy, &mode, mask.data(), mask_bits, nullptr, 0) == 0) {
-    mode = mode == MPOL_DEFAULT ? MPOL_LOCAL : mode & ~invites_balancing;
-    if (syscall(SYS_set_mempolicy, mode, mask.data(), mask_bits) == 0) return;
-  }
-  if (errno == ENOSYS) return;  // A kernel without NUMA does not balance.
-  throw errno_error("cannot switch off NUMA balancing",
-                    "let the container use get_mempolicy and set_mempolicy");
+  if (syscall(SYS_get_mempolicy, nullptr, mask.data(), mask_bits, nullptr, MPOL_F_MEMS_ALLOWED) == 0)
+    return NodeSet::from_mask(mask);
+  return read_system_ids("/sys/devices/system/node/has_memory").value_or(NodeSet{0});
 }
 
 }  // namespace numawise

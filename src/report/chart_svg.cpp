@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -129,7 +130,7 @@ class SvgBarChart {
   explicit SvgBarChart(const BarChart& chart)
       : chart_(chart), scale_(value_scale(chart, 8)), names_(series_names(chart)), figure_(chart.title) {
     for (const BarChart::Group& group : chart.groups)
-      left_ = std::max(left_, Figure::margin + 10 + label_width(fitted(group.name, 32)));
+      left_ = std::max(left_, Figure::margin + 10 + label_width(fitted(group.name, 44)));
   }
 
   Figure draw() && {
@@ -142,13 +143,13 @@ class SvgBarChart {
     figure_.label(x_at(0.5), bottom + 40, fitted(chart_.unit, 60), Anchor::middle);
     double y = top;
     for (const BarChart::Group& group : chart_.groups) {
-      figure_.label(left_ - 10, y + height_of(group) / 2, fitted(group.name, 32), Anchor::end);
+      figure_.label(left_ - 10, y + height_of(group) / 2, fitted(group.name, 44), Anchor::end);
       for (std::size_t i = 0; i < group.bars.size(); ++i)
         draw_bar(group.bars[i], y + group_gap / 2 + (static_cast<double>(i) + 0.5) * pitch);
       y += height_of(group);
     }
     figure_.line(left_, top, left_, bottom, axis_style);
-    figure_.height = draw_legend(bottom + 68) + Figure::margin;
+    figure_.height = draw_marks(bottom, draw_legend(bottom + 68)) + Figure::margin;
     return std::move(figure_);
   }
 
@@ -181,6 +182,25 @@ class SvgBarChart {
     }
     figure_.label(end + 6, y, Cell::fixed(value, chart_.decimals).shown, Anchor::start,
                   value ? "" : muted_text_style);
+  }
+
+  /// They may coincide, so they are told apart by their dashes, in a legend below `y`. Returns its lower
+  /// edge.
+  double draw_marks(double bottom, double y) {
+    constexpr std::array dashes{"2 3", "8 4", "none"};
+    for (std::size_t i = 0; i < chart_.marks.size(); ++i) {
+      const LinePlot::Mark& mark = chart_.marks[i];
+      const std::string style =
+          text(R"(stroke="#222" stroke-opacity="0.7" stroke-dasharray="{}")", dashes[i % dashes.size()]);
+      const double x = x_at(scale_.nearest_position(mark.x));
+      figure_.line(x, top, x, bottom, style);
+      y += pitch;
+      figure_.line(left_, y, left_ + 36, y, style);
+      figure_.label(left_ + 44, y,
+                    text("{}: {}", fitted(mark.label, 40), Cell::fixed(mark.x, chart_.decimals).shown),
+                    Anchor::start);
+    }
+    return y;
   }
 
   /// Returns its lower edge.

@@ -93,6 +93,7 @@ struct BarChart {
   std::string unit{};
   std::vector<Group> groups{};
   int decimals = 0;
+  std::vector<LinePlot::Mark> marks{};  ///< Lines across all bars.
 };
 
 std::string to_text(const LinePlot& plot);

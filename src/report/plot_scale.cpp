@@ -129,6 +129,7 @@ Scale value_scale(const BarChart& chart, std::size_t most_ticks) {
   for (const BarChart::Group& group : chart.groups) {
     for (const BarChart::Bar& bar : group.bars) add_values(values, bar.value, bar.spread);
   }
+  for (const LinePlot::Mark& mark : chart.marks) add_values(values, mark.x, {});
   std::erase_if(values, [](double value) { return value < 0; });
   return {Axis::Kind::linear, values, most_ticks, true};
 }

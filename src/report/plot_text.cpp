@@ -261,13 +261,17 @@ std::string to_text(const HeatMap& map) {
   return page.finish();
 }
 
-std::string to_text(const BarChart& chart) {
+std::string to_text(const BarChart& marked) {
+  BarChart chart = marked;
+  if (!chart.marks.empty()) chart.groups.insert(chart.groups.begin(), {"Lines"});
+  for (const LinePlot::Mark& mark : chart.marks) chart.groups.front().bars.push_back({mark.label, mark.x});
+  const std::size_t name_room = series_names(chart) == std::vector<std::string>{""} ? 44 : 24;
   std::size_t group_width = 0;
   std::size_t series_width = 0;
   std::size_t value_width = 0;
   double longest = 0;
   for (const BarChart::Group& group : chart.groups) {
-    group_width = std::max(group_width, fitted(group.name, 24).size() + 2);
+    group_width = std::max(group_width, fitted(group.name, name_room).size() + 2);
     for (const BarChart::Bar& bar : group.bars) {
       if (!bar.series.empty()) series_width = std::max(series_width, fitted(bar.series, 20).size() + 2);
       value_width = std::max(value_width, Cell::fixed(if_finite(bar.value), chart.decimals).shown.size());
@@ -278,7 +282,7 @@ std::string to_text(const BarChart& chart) {
   Page page(with_unit(chart.title, chart.unit));
   for (const BarChart::Group& group : chart.groups) {
     std::size_t row = page.rows();
-    page.put(row, 0, fitted(group.name, 24));
+    page.put(row, 0, fitted(group.name, name_room));
     for (const BarChart::Bar& bar : group.bars) {
       const double value = if_finite(bar.value).value_or(0);
       const double length = value > 0 ? value / longest * static_cast<double>(page_columns - left - 2) : 0;

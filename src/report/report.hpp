@@ -46,6 +46,7 @@ struct Report {
   std::string kind;  ///< The JSON gets "schema": "numawise.<kind>/1".
   Value::Object data{};
   std::vector<Block> blocks{};
+  std::vector<Block> figures{};  ///< More plots, which would say nothing new in text.
 };
 
 std::string to_text(const Report& report);

@@ -72,7 +72,9 @@ std::string series_colour(std::size_t series, std::size_t count) {
 
 std::string to_svg(const Report& report) {
   std::vector<Figure> figures;
-  for (const Block& block : report.blocks) {
+  std::vector<Block> blocks = report.blocks;
+  blocks.insert(blocks.end(), report.figures.begin(), report.figures.end());
+  for (const Block& block : blocks) {
     if (const auto* drawing = std::get_if<Drawing>(&block)) return to_svg(*drawing);
     if (const auto* plot = std::get_if<LinePlot>(&block)) figures.push_back(to_figure(*plot));
     if (const auto* map = std::get_if<HeatMap>(&block)) figures.push_back(to_figure(*map));

@@ -6,6 +6,9 @@
 
 namespace numawise {
 
+/// Data that different threads write stays this far apart, since many CPUs fetch lines in pairs.
+constexpr std::size_t line_pair_bytes = 128;
+
 /// Releases pinned threads within a fraction of a microsecond of each other, which a futex cannot.
 class SpinBarrier {
  public:
@@ -23,14 +26,23 @@ class SpinBarrier {
       if (spins < spins_before_yield) {
         ++spins;
       } else {
+        pause();
         std::this_thread::yield();
       }
     }
   }
 
  private:
+  /// Tells an SMT sibling, or a hypervisor, that this thread is only waiting.
+  static void pause() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#else
+    asm volatile("yield");
+#endif
+  }
+
   static constexpr int spins_before_yield = 2000;
-  static constexpr std::size_t line_pair_bytes = 128;
 
   alignas(line_pair_bytes) std::atomic<std::size_t> arrived_{0};
   std::size_t threads_;

@@ -35,6 +35,10 @@ Topology load_topology(const TopologySource& source);
 /// microseconds, where hwloc takes milliseconds. Null if the kernel does not list them.
 std::optional<Topology> load_cpu_numbers();
 
+/// This machine's NUMA nodes and nothing else, from sysfs alone; none under a kernel without NUMA. Any thread
+/// may call it.
+Topology load_nodes();
+
 /// hwloc's XML, from which load_topology() gives the same machine again.
 std::string export_topology(const TopologySource& source);
 

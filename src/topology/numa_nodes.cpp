@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
+#include "topology/load.hpp"
 
 namespace numawise {
 namespace {
@@ -97,6 +98,14 @@ void correct_from_kernel(NodesById& nodes, const CpuSet& online) {
 }
 
 }  // namespace
+
+Topology load_nodes() {
+  NodesById nodes;
+  correct_from_kernel(nodes, read_system_ids("/sys/devices/system/cpu/online").value_or(CpuSet()));
+  Topology topology;
+  for (auto& entry : nodes) topology.nodes.push_back(std::move(entry.second));
+  return topology;
+}
 
 std::vector<NumaNode> read_numa_nodes(const HwlocSession& hwloc, const CpuSet& online, bool is_live) {
   NodesById nodes = nodes_from_hwloc(hwloc, online);

@@ -13,13 +13,15 @@ namespace {
 std::size_t calibrate(const Timeable& work, double seconds) {
   // Faulty code may take no time however often it runs, and must still get as far as its check.
   constexpr std::size_t most_steps = std::size_t{1} << 40U;
-  for (std::size_t steps = 1; steps < most_steps; steps *= 4) {
+  for (std::size_t steps = work.steps_at_once; steps < most_steps; steps *= 4) {
     double taken = work.run(steps, {});
     if (taken < std::min(seconds / 4, 0.02)) continue;
     // A single interruption must not pass for a long step.
     if (taken < 0.05) taken = std::min(taken, work.run(steps, {}));
     if (taken < std::min(seconds / 8, 0.01)) continue;
-    return static_cast<std::size_t>(std::ceil(static_cast<double>(steps) * seconds / taken));
+    const double batches =
+        static_cast<double>(steps) / static_cast<double>(work.steps_at_once) * seconds / taken;
+    return static_cast<std::size_t>(std::ceil(batches)) * work.steps_at_once;
   }
   return most_steps;
 }

@@ -30,6 +30,7 @@ struct Timeable {
   std::function<double(std::size_t steps, const std::function<void(std::size_t)>& afterwards)> run;
   std::size_t threads = 1;
   std::vector<pid_t> thread_ids{};
+  std::size_t steps_at_once = 1;  ///< A calibrated number of steps is a multiple of this.
 };
 
 struct Samples {

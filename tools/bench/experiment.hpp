@@ -51,6 +51,10 @@ extern const Subcommand numa_subcommand;
 extern const Subcommand latency_subcommand;
 extern const Subcommand sync_subcommand;
 extern const Subcommand smt_subcommand;
+extern const Subcommand jacobi_subcommand;
+extern const Subcommand stencil_subcommand;
+extern const Subcommand cg_subcommand;
+extern const Subcommand amr_subcommand;
 
 /// Shows progress, and writes the report, after SIGINT or SIGTERM too. Returns the exit status.
 int run_experiment(const Tool& tool, const Subcommand& subcommand);

@@ -9,8 +9,9 @@
 namespace numawise {
 namespace {
 
-constexpr std::array subcommands{&sweep_subcommand,   &scale_subcommand, &numa_subcommand,
-                                 &latency_subcommand, &sync_subcommand,  &smt_subcommand};
+constexpr std::array subcommands{
+    &sweep_subcommand, &scale_subcommand,  &numa_subcommand,    &latency_subcommand, &sync_subcommand,
+    &smt_subcommand,   &jacobi_subcommand, &stencil_subcommand, &cg_subcommand,      &amr_subcommand};
 
 /// The first word that is neither an option nor its value; argc if there is none.
 int first_operand(int argc, char** argv) {

@@ -1,51 +1,14 @@
 #include "bench/stream_command.hpp"
 
 #include <algorithm>
-#include <deque>
 
-#include "base/clock.hpp"
 #include "base/format.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
 #include "common/group_report.hpp"
-#include "counters/rotation.hpp"
 
 namespace numawise {
 namespace {
-
-/// Counts the groups of -g on a run's threads, during its samples alone. Several share the counters.
-class SampleCounters {
- public:
-  SampleCounters(const std::vector<Group>& groups, Columns columns) : columns_(std::move(columns)) {
-    for (const Group& group : groups) groups_.push_back({group});
-  }
-
-  Sampling around(Sampling sampling) {
-    if (groups_.empty()) return sampling;
-    sampling.before_samples = [this](const std::vector<pid_t>& threads) {
-      raise_descriptor_limit();
-      for (const std::vector<Group>& group : groups_)
-        rotations_.emplace_back(kernel_, Target{threads}, group, columns_, false);
-      for (Rotation& rotation : rotations_) rotation.start(monotonic_seconds());
-    };
-    sampling.after_samples = [this] {
-      for (Rotation& rotation : rotations_) {
-        rotation.finish(monotonic_seconds());
-        totals.push_back(rotation.total(0));
-      }
-      rotations_.clear();
-    };
-    return sampling;
-  }
-
-  std::vector<GroupCounts> totals;
-
- private:
-  std::vector<std::vector<Group>> groups_;
-  Columns columns_;
-  PerfCalls kernel_;
-  std::deque<Rotation> rotations_;
-};
 
 StreamPlan plan_from_workgroups(const Tool& tool, const CompiledKernel& candidates,
                                 const Topology& topology) {
@@ -83,17 +46,9 @@ std::vector<StreamPlan> requested_plans(const Tool& tool, const CompiledKernel& 
 
 StreamRun run_plan(const Tool& tool, const StreamPlan& plan, const Topology& topology,
                    const std::vector<Group>& groups) {
-  CpuList columns;
-  for (const int cpu : plan.cpus()) {
-    if (std::ranges::count(columns, cpu) == 0) columns.push_back(cpu);
-  }
-  StreamRun run{.plan = plan, .columns = Columns(columns, topology)};
-  SampleCounters counters(groups, run.columns);
-  run.result = run_stream(plan, topology, counters.around(requested_sampling(tool)));
-  for (std::size_t i = 0; i < groups.size(); ++i) {
-    run.groups.push_back(
-        evaluate_group(groups[i], counters.totals[i], run.columns, machine_constants(topology)));
-  }
+  SampleCounters counters(groups, topology, plan.cpus());
+  StreamRun run{plan, run_stream(plan, topology, counters.around(requested_sampling(tool))),
+                counters.counted()};
   for (const StreamResult::Trial& trial : run.result.trials) {
     tool.detail(text("trial of {}: {} MByte/s", trial.variant, in_millions(trial.bytes_per_s).shown));
   }

@@ -94,13 +94,15 @@ StreamPlan requested_plan(const Tool& tool, const CompiledKernel& candidates, co
 }
 
 Sampling requested_sampling(const Tool& tool, Sampling sampling) {
-  tool.allow_one_of({"duration", "iters"});
+  tool.allow_one_of({"duration", "iters", "sweeps"});
   const Arguments& arguments = tool.arguments();
   if (const auto samples = arguments.value("samples"))
     sampling.samples = parse_count(*samples, 1'000'000, "--samples");
   if (const auto time = arguments.value("duration")) sampling.total_seconds = parse_seconds(*time);
   if (const auto sweeps = arguments.value("iters"))
     sampling.steps = parse_count(*sweeps, 1'000'000'000'000, "-i");
+  if (const auto sweeps = arguments.value("sweeps"))
+    sampling.steps = parse_count(*sweeps, 1'000'000'000, "--sweeps");
   return sampling;
 }
 

@@ -2,7 +2,6 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "common/group_report.hpp"
 #include "common/machine.hpp"
 
 namespace numawise {
@@ -74,11 +73,17 @@ void add_run(std::vector<Block>& blocks, const StreamRun& run) {
     setup.rows.emplace_back("Chosen", text("the fastest of {} in a trial", result.trials.size()));
   if (!blocks.empty()) blocks.emplace_back(Lines{{""}});
   blocks.insert(blocks.end(), {setup, outcome_fields(run)});
-  for (std::size_t i = 0; i < run.groups.size(); ++i)
-    add_group_blocks(blocks, run.groups[i], run.columns, {i + 1});
+  run.counted.add_to(blocks);
 }
 
 }  // namespace
+
+Value::Object locality_members(const PageCensus& pages, const Reading& remote_share) {
+  return {{"pages", pages.reason.empty() ? Value(pages.pages) : Value()},
+          {"page_size_bytes", page_size_bytes()},
+          {"remote_share", remote_share.value},
+          {"reason", text_or_null(pages.reason)}};
+}
 
 Value::Object plan_members(const StreamPlan& plan) {
   Value::Object members{{"name", plan.kernel().name},
@@ -101,23 +106,22 @@ Value::Object plan_members(const StreamPlan& plan) {
 Value::Object result_members(const StreamPlan& plan, const StreamResult& result) {
   const Samples& samples = result.samples;
   const Work work = plan.work_per_sweep();
-  const PageCensus& census = result.pages.census;
-  return {{"variant", result.variant.name},
-          {"verified", result.verified},
-          {"sweeps", samples.steps},
-          {"bytes_per_update", plan.kernel().bytes()},
-          {"write_allocate_bytes_per_update", result.variant.variant.write_allocate_bytes(plan.kernel())},
-          {"bytes_per_s", to_value(samples.rate(work.bytes))},
-          {"flops_per_s", to_value(samples.rate(work.flops))},
-          {"updates_per_s", to_value(samples.rate(work.updates))},
-          {"seconds", to_value(summarize(samples.seconds))},
-          {"clock_hz", samples.clock_hz.value},
-          {"pages", census.reason.empty() ? Value(census.pages) : Value()},
-          {"page_size_bytes", page_size_bytes()},
-          {"huge_page_share", result.huge_page_share.value},
-          {"remote_share", result.pages.remote_share.value},
-          {"warnings", samples.warnings},
-          {"reason", text_or_null(census.reason)}};
+  Value::Object members{
+      {"variant", result.variant.name},
+      {"verified", result.verified},
+      {"sweeps", samples.steps},
+      {"bytes_per_update", plan.kernel().bytes()},
+      {"write_allocate_bytes_per_update", result.variant.variant.write_allocate_bytes(plan.kernel())},
+      {"bytes_per_s", to_value(samples.rate(work.bytes))},
+      {"flops_per_s", to_value(samples.rate(work.flops))},
+      {"updates_per_s", to_value(samples.rate(work.updates))},
+      {"seconds", to_value(summarize(samples.seconds))},
+      {"clock_hz", samples.clock_hz.value},
+      {"huge_page_share", result.huge_page_share.value},
+      {"warnings", samples.warnings}};
+  std::ranges::copy(locality_members(result.pages.census, result.pages.remote_share),
+                    std::back_inserter(members));
+  return members;
 }
 
 Report stream_report(const std::vector<StreamRun>& runs, const Topology& topology) {
@@ -129,9 +133,7 @@ Report stream_report(const std::vector<StreamRun>& runs, const Topology& topolog
   for (const StreamRun& run : runs) {
     Value::Object members = plan_members(run.plan);
     std::ranges::copy(result_members(run.plan, run.result), std::back_inserter(members));
-    Value::Array groups;
-    for (const GroupResult& group : run.groups) groups.emplace_back(group_value(group, run.columns));
-    if (!groups.empty()) members.emplace_back("groups", groups);
+    run.counted.add_to(members);
     results.emplace_back(std::move(members));
     add_run(blocks, run);
     const Summary bytes = run.result.samples.rate(run.plan.work_per_sweep().bytes);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "counters/measurement.hpp"
+#include "bench/sample_counters.hpp"
 #include "report/report.hpp"
 #include "workloads/stream.hpp"
 
@@ -9,9 +9,11 @@ namespace numawise {
 struct StreamRun {
   StreamPlan plan;
   StreamResult result{};
-  Columns columns{};
-  std::vector<GroupResult> groups{};  ///< From -g.
+  CountedGroups counted{};
 };
+
+/// "pages", "page_size_bytes", "remote_share" and "reason".
+Value::Object locality_members(const PageCensus& pages, const Reading& remote_share);
 
 /// What is known about a run before it starts, for the JSON's "runs" and "results".
 Value::Object plan_members(const StreamPlan& plan);

@@ -14,7 +14,8 @@ Usage stream_usage() {
       .summary = "measure what caches, memory and cores can do",
       .synopses = {"-t KERNEL|FILE [-c EXPR] [--size SIZE] [OPTION...]",
                    "-t KERNEL|FILE (-w WORKGROUP | -W WORKGROUP)... [OPTION...]",
-                   "sweep | scale | numa | latency | sync | smt  [OPTION...]", "-a | -l KERNEL | -p"},
+                   "sweep | scale | numa | latency | sync | smt  [OPTION...]",
+                   "jacobi | stencil | cg | amr  [OPTION...]", "-a | -l KERNEL | -p"},
       .options =
           {{"t", "test", "KERNEL", "triad picks its fastest variant; triad_avx names one"},
            {"w", "workgroup", "GROUP",
@@ -33,6 +34,10 @@ Usage stream_usage() {
   latency   latency against size, under load, and from core to core
   sync      the cost of barriers and of false sharing
   smt       what independent chains, vectors and SMT siblings gain
+  jacobi    the Jacobi solver under any blocking, placement and schedule
+  stencil   red-black, multigrid, butterfly and variable stencils
+  cg        conjugate gradients on a sparse matrix
+  amr       an adaptive solver whose load moves, with page migration
 
 CPU expressions are those of pin; see pin -h.
 

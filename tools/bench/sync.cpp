@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "bench/comparison.hpp"
 #include "bench/stream_options.hpp"
-#include "experiments/openmp.hpp"
+#include "runtimes/openmp.hpp"
 
 namespace numawise {
 namespace {

@@ -1,38 +1,18 @@
-#include "experiments/openmp.hpp"
-
-#include <dlfcn.h>
+#include "runtimes/openmp.hpp"
 
 #include <cstdlib>
 #include <exception>
-#include <functional>
 #include <map>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/format.hpp"
 #include "base/thread_affinity.hpp"
-#include "experiments/openmp_module.h"
+#include "runtimes/module.hpp"
 
 namespace numawise {
 namespace {
 
-struct OpenMpModule {
-  const NumawiseOpenMp* calls = nullptr;
-  std::string obstacle{};
-};
-
-OpenMpModule load_openmp_module() {
-  const std::string path = installed_path("lib/numawise/openmp-barrier.so");
-  void* handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (handle == nullptr) return {nullptr, text("the OpenMP module cannot be loaded: {}", dlerror())};
-  const auto* calls = static_cast<const NumawiseOpenMp*>(dlsym(handle, NUMAWISE_OPENMP_SYMBOL));
-  if (calls == nullptr) return {nullptr, "numawise was built with a compiler that has no OpenMP"};
-  // LLVM's runtime reads the environment only at its first region.
-  calls->parallel(
-      1, [](void*, int) {}, nullptr);
-  return {calls};
-}
+using OpenMpModule = Module<NumawiseOpenMp>;
 
 OpenMpModule load_without_placement_variables() {
   std::map<const char*, std::string> set_aside;
@@ -42,7 +22,10 @@ OpenMpModule load_without_placement_variables() {
     if (const auto value = environment_value(name)) set_aside[name] = *value;
     unsetenv(name);
   }
-  OpenMpModule loaded = load_openmp_module();
+  OpenMpModule loaded = OpenMpModule::load("openmp.so", "numawise_openmp", "OpenMP");
+  // LLVM's runtime reads the environment only at its first region.
+  const auto nothing = [](void*, std::size_t) {};
+  if (loaded.calls != nullptr) loaded.calls->parallel(1, nothing, nullptr);
   for (const auto& [name, value] : set_aside) setenv(name, value.c_str(), 1);
   return loaded;
 }
@@ -54,7 +37,7 @@ const OpenMpModule& openmp_module() {
 
 }  // namespace
 
-OpenMpTeam::OpenMpTeam(CpuList cpus) : cpus_(std::move(cpus)) {
+OpenMpTeam::OpenMpTeam(CpuList cpus, bool is_pinned) : cpus_(std::move(cpus)), is_pinned_(is_pinned) {
   if (!obstacle().empty()) throw Error(obstacle(), "use --runtime native");
 }
 
@@ -67,28 +50,19 @@ std::string OpenMpTeam::runtime_name() {
   return library != nullptr ? std::string(base_name(library)) : "openmp";
 }
 
-double OpenMpTeam::time_barriers(std::size_t count, const std::function<void(std::size_t)>& afterwards) {
-  const NumawiseOpenMp& runtime = *openmp_module().calls;
+void OpenMpTeam::run(const Job& job) {
   std::vector<std::exception_ptr> failures(cpus_.size());
-  double seconds = 0;
-  std::function body = [&](std::size_t thread) {
+  Job body = [&](std::size_t thread) {
     // A thread that fails must still meet the others, and no exception may pass through the runtime.
     try {
-      bind_thread(0, {cpus_[thread]});
+      bind_thread(0, is_pinned_ ? CpuSet{cpus_[thread]} : CpuSet(cpus_));
     } catch (...) {
       failures[thread] = std::current_exception();
     }
-    runtime.barriers(2);  // The second finds all threads awake.
-    const double start = monotonic_seconds();
-    runtime.barriers(count);
-    if (thread == 0) seconds = monotonic_seconds() - start;
-    if (afterwards) afterwards(thread);
-  };
-  const auto call_body = [](void* context, int thread) {
-    (*static_cast<decltype(body)*>(context))(static_cast<std::size_t>(thread));
+    job(thread);
   };
   const CpuSet before = own_affinity();
-  const int given = runtime.parallel(static_cast<int>(cpus_.size()), call_body, &body);
+  const int given = openmp_module().calls->parallel(static_cast<int>(cpus_.size()), call_back<Job>, &body);
   bind_thread(0, before);
   if (static_cast<std::size_t>(given) != cpus_.size()) {
     throw Error(text("the OpenMP runtime gave {} threads, not {}", given, cpus_.size()),
@@ -97,6 +71,27 @@ double OpenMpTeam::time_barriers(std::size_t count, const std::function<void(std
   for (const std::exception_ptr& failure : failures) {
     if (failure) std::rethrow_exception(failure);
   }
+}
+
+void OpenMpTeam::barriers(std::size_t count) { openmp_module().calls->barriers(count); }
+
+void OpenMpTeam::loop(NumawiseOpenMpSchedule schedule, std::size_t count, Job body) {
+  openmp_module().calls->loop(schedule, count, call_back<Job>, &body);
+}
+
+void OpenMpTeam::tasks(std::size_t count, Job before, std::function<void(std::size_t, std::size_t)> task) {
+  openmp_module().calls->tasks(count, call_back<Job>, &before, call_back<decltype(task)>, &task);
+}
+
+double OpenMpTeam::time_barriers(std::size_t count, const Job& afterwards) {
+  double seconds = 0;
+  run([&](std::size_t thread) {
+    barriers(2);  // The second finds all threads awake.
+    const double start = monotonic_seconds();
+    barriers(count);
+    if (thread == 0) seconds = monotonic_seconds() - start;
+    if (afterwards) afterwards(thread);
+  });
   return seconds;
 }
 

@@ -1,4 +1,4 @@
-#include "experiments/levels.hpp"
+#include "model/levels.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,0 +1,13 @@
+# libnumawise.so, the part of the library that applications use. Included by the Makefile.
+
+PUBLIC_SONAME := libnumawise.so.1
+PARTS += lib/$(PUBLIC_SONAME) lib/libnumawise.so
+
+# The linker keeps only what the public headers reach, which leaves hwloc out.
+$(BUILD)/lib/$(PUBLIC_SONAME): $(call objects_in,src/base src/topology src/report src/memory src/schedule) packaging/exports.map
+	$(call step,LINK)
+	$(Q)$(CXX) -shared $(CXXFLAGS) $(LDFLAGS) -Wl,-soname,$(PUBLIC_SONAME) -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
+	  -Wl,--gc-sections -Wl,--version-script=packaging/exports.map $(filter %.o,$^) -pthread -o $@
+
+$(BUILD)/lib/libnumawise.so: | $(BUILD)/lib/$(PUBLIC_SONAME)
+	@ln -sfr $| $@

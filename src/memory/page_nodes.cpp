@@ -1,0 +1,99 @@
+#include "memory/page_nodes.hpp"
+
+#include <linux/mempolicy.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "memory/mapping.hpp"
+
+namespace numawise {
+namespace {
+
+/// Looking at a page that balancing has marked counts as using it, and could move it to the onlooker. The
+/// kernel does not do that for a thread with an explicit policy.
+class WithoutBalancing {
+ public:
+  WithoutBalancing() {
+    syscall(SYS_get_mempolicy, &mode_, mask_.data(), bits, nullptr, 0);
+    syscall(SYS_set_mempolicy, MPOL_LOCAL, nullptr, 0);
+  }
+  WithoutBalancing(const WithoutBalancing&) = delete;
+  WithoutBalancing& operator=(const WithoutBalancing&) = delete;
+  ~WithoutBalancing() { syscall(SYS_set_mempolicy, mode_, mask_.data(), bits); }
+
+ private:
+  static constexpr unsigned long bits = max_numa_nodes + 1;
+  int mode_ = MPOL_DEFAULT;
+  std::array<unsigned long, max_numa_nodes / 64 + 1> mask_{};
+};
+
+bool is_resident(const void* address) {
+  unsigned char state = 0;
+  return mincore(pages_around(address, 1).data(), 1, &state) == 0 && (state & 1U) != 0;
+}
+
+std::span<std::byte> between(const void* start, std::uintptr_t low, std::uintptr_t high) {
+  auto* byte = static_cast<std::byte*>(const_cast<void*>(start));
+  return {byte + static_cast<std::ptrdiff_t>(low - reinterpret_cast<std::uintptr_t>(start)),
+          std::max(low, high) - low};
+}
+
+}  // namespace
+
+int find_nodes(std::span<const void* const> addresses, std::span<int> nodes) {
+  // Without target nodes, move_pages only reports.
+  if (syscall(SYS_move_pages, 0, addresses.size(), addresses.data(), nullptr, nodes.data(), 0) != 0)
+    return errno;
+  std::optional<WithoutBalancing> guard;
+  for (std::size_t i = 0; i < addresses.size(); ++i) {
+    if (nodes[i] >= 0) continue;
+    // Linux 6.1 gives ENOENT for marked and protected pages, where 6.12 gives it for absent ones.
+    if (nodes[i] != -ENOENT || !is_resident(addresses[i])) {
+      nodes[i] = absent_page;
+      continue;
+    }
+    if (!guard) guard.emplace();
+    if (syscall(SYS_get_mempolicy, &nodes[i], nullptr, 0, addresses[i], MPOL_F_NODE | MPOL_F_ADDR) != 0)
+      nodes[i] = hidden_page;
+  }
+  return 0;
+}
+
+std::string why_no_nodes(int code) {
+  return "the kernel does not report page locations here (move_pages: " + errno_text(code) + ")";
+}
+
+int find_nodes(std::span<const std::byte> range, std::vector<int>& nodes) {
+  constexpr std::size_t batch = 4096;
+  const std::size_t page = page_size_bytes();
+  const std::span<std::byte> pages = pages_around(range.data(), range.size());
+  nodes.resize(pages.size() / page);
+  std::vector<const void*> addresses;
+  for (std::size_t first = 0; first < nodes.size(); first += batch) {
+    addresses.resize(std::min(batch, nodes.size() - first));
+    for (std::size_t i = 0; i < addresses.size(); ++i) addresses[i] = &pages[(first + i) * page];
+    if (const int code = find_nodes(addresses, std::span(nodes).subspan(first)); code != 0) return code;
+  }
+  return 0;
+}
+
+std::span<std::byte> pages_around(const void* start, std::size_t size_bytes) {
+  const std::size_t page = page_size_bytes();
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  if (size_bytes == 0) return {};
+  return between(start, address / page * page, (address + size_bytes + page - 1) / page * page);
+}
+
+std::span<std::byte> pages_inside(const void* start, std::size_t size_bytes) {
+  const std::size_t page = page_size_bytes();
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  return between(start, (address + page - 1) / page * page, (address + size_bytes) / page * page);
+}
+
+}  // namespace numawise

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "schedule/barrier.hpp"
+
+namespace numawise {
+
+/// First in, first out, for any number of threads at both ends. Producers take turns; consumers need no lock.
+///
+/// A consumer reads its slots first, and then claims them by moving the head. If a producer has reused a slot
+/// meanwhile, the head has moved too, and the claim fails. The cursors never wrap.
+class BlockQueue {
+ public:
+  void push(std::span<const std::size_t> blocks) {
+    const std::lock_guard lock(producer_);
+    std::uint64_t tail = tail_.load(std::memory_order_relaxed);
+    // An old head errs on the safe side, and spares the consumers' line.
+    if (tail + blocks.size() - head_seen_ > capacity()) make_room(tail, blocks.size());
+    Ring* ring = ring_.load(std::memory_order_relaxed);
+    for (const std::size_t block : blocks) slot(*ring, tail++).store(block, std::memory_order_relaxed);
+    tail_.store(tail, std::memory_order_release);
+  }
+
+  /// Returns how many of `blocks` it has filled.
+  std::size_t pop(std::span<std::size_t> blocks) {
+    std::uint64_t head = head_.load(std::memory_order_acquire);
+    for (;;) {
+      const std::size_t count =
+          std::min<std::uint64_t>(blocks.size(), tail_.load(std::memory_order_acquire) - head);
+      if (count == 0) return 0;
+      Ring* ring = ring_.load(std::memory_order_acquire);
+      for (std::size_t i = 0; i < count; ++i)
+        blocks[i] = slot(*ring, head + i).load(std::memory_order_relaxed);
+      if (head_.compare_exchange_weak(head, head + count, std::memory_order_acq_rel,
+                                      std::memory_order_acquire))
+        return count;
+    }
+  }
+
+  [[nodiscard]] std::uint64_t popped() const { return head_.load(); }
+
+ private:
+  using Ring = std::vector<std::atomic<std::size_t>>;
+
+  static std::atomic<std::size_t>& slot(Ring& ring, std::uint64_t position) {
+    return ring[position & (ring.size() - 1)];
+  }
+  [[nodiscard]] std::size_t capacity() const { return rings_.empty() ? 0 : rings_.back().size(); }
+
+  void make_room(std::uint64_t tail, std::size_t more) {
+    head_seen_ = head_.load(std::memory_order_acquire);
+    const std::size_t needed = tail + more - head_seen_;
+    if (needed <= capacity()) return;
+    Ring* old = ring_.load(std::memory_order_relaxed);
+    Ring& larger = rings_.emplace_back(std::bit_ceil(std::max<std::size_t>(needed, 256)));
+    for (std::uint64_t position = head_seen_; position < tail; ++position)
+      slot(larger, position)
+          .store(slot(*old, position).load(std::memory_order_relaxed), std::memory_order_relaxed);
+    ring_.store(&larger, std::memory_order_release);
+  }
+
+  alignas(line_pair_bytes) std::atomic<std::uint64_t> head_{0};
+  alignas(line_pair_bytes) std::atomic<std::uint64_t> tail_{0};
+  std::atomic<Ring*> ring_{nullptr};
+  alignas(line_pair_bytes) std::mutex producer_;
+  std::uint64_t head_seen_ = 0;
+  /// Outgrown ones stay, since a consumer may still read them. Together they are smaller than the last.
+  std::deque<Ring> rings_;
+};
+
+}  // namespace numawise

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "base/id_set.hpp"
+#include "include/numawise/pattern.hpp"
+
+// Ways to cut a loop into blocks, as pure functions.
+namespace numawise {
+
+/// Gives the node of the page at each address, or a negative number.
+using NodeFinder = std::function<void(std::span<const void* const> addresses, std::span<int> nodes)>;
+
+/// Neighbouring iterations whose pages lie in one domain, or nowhere yet, form a block. The smallest are then
+/// merged until there are at most twice as many as domains. Long loops and large tiles are sampled.
+std::vector<IterationBlock> partition_by_pages(const Pattern& pattern, const Domains& domains,
+                                               const NodeFinder& find);
+
+/// Where each of some threads begins, and the last one ends, when they get shares in this proportion.
+std::vector<std::size_t> weighted_borders(std::size_t count, std::span<const double> weights);
+
+/// A static schedule in which threads whose neighbour is on another node, and whose edge data is therefore
+/// remote, get less work.
+class BorderWeights {
+ public:
+  /// `nodes` are those of the threads, in the order of their shares.
+  explicit BorderWeights(const std::vector<int>& nodes);
+
+  /// False if all threads are of one kind, so that there is nothing to weigh.
+  [[nodiscard]] bool can_differ() const;
+  /// Given how long each thread was busy under the present weights, levels the two kinds.
+  void calibrate(std::span<const double> busy_seconds);
+  [[nodiscard]] std::vector<double> weights() const;
+  /// Beside 1 for the others; from 0.5 to 1.
+  [[nodiscard]] double border_weight() const { return border_weight_; }
+  [[nodiscard]] const std::vector<bool>& is_at_border() const { return is_at_border_; }
+
+ private:
+  std::vector<bool> is_at_border_;
+  double border_weight_ = 1;
+};
+
+}  // namespace numawise

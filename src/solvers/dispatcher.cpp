@@ -1,0 +1,98 @@
+#include "solvers/dispatcher.hpp"
+
+#include <algorithm>
+
+#include "schedule/team.hpp"
+
+namespace numawise {
+namespace {
+
+std::vector<std::size_t> submission_order(const BlockLoop& loop, bool has_slowest_innermost) {
+  const auto [slow, middle, fast] = loop.counts;
+  std::vector<std::size_t> order(loop.size());
+  for (std::size_t n = 0; n < order.size(); ++n)
+    order[n] = has_slowest_innermost ? (n % slow * middle + n / slow % middle) * fast + n / slow / middle : n;
+  return order;
+}
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Context& context)
+    : weights(context.cpus.size(), 1),
+      policy_(context.policy),
+      cpus_(context.cpus),
+      solver_(context.solver),
+      log_(context.log),
+      queues_(Domains::of_cpus(cpus_), policy_.steal),
+      memory_(context.memory) {
+  for (const BlockLoop& loop : solver_.loops())
+    facts_.push_back({submission_order(loop, policy_.submits_slowest_innermost)});
+}
+
+std::unique_ptr<Dispatcher> Dispatcher::make(const Context& context) {
+  return (context.policy.runtime == Runtime::tbb ? make_tbb_dispatcher : make_team_dispatcher)(context);
+}
+
+double Dispatcher::work(const Script& script, const Afterwards& afterwards) {
+  if (policy_.schedule == Schedule::queues) find_homes(script);
+  return run(script, false, afterwards);
+}
+
+void Dispatcher::place(const Script& script) { run(script, true, {}); }
+
+void Dispatcher::run_on_one_thread(const Script& script) {
+  const Stages stages = stages_of(script);
+  Team({cpus_.front()}).run([&](std::size_t) {
+    stages.for_each([](const WorkLog::Stage& stage) {
+      for (std::size_t block = 0; block < stage.blocks; ++block) stage.phase->run(block);
+      if (stage.phase->afterwards) stage.phase->afterwards();
+    });
+  });
+}
+
+void Dispatcher::forget_pages() {
+  for (LoopFacts& facts : facts_) facts.homes.clear();
+}
+
+std::optional<FetchCounts> Dispatcher::counts() const {
+  return policy_.schedule == Schedule::queues ? std::optional(queues_.counts()) : std::nullopt;
+}
+
+Dispatcher::Stages Dispatcher::stages_of(const Script& script) {
+  const auto staged = [&](const std::vector<const Phase*>& phases) {
+    std::vector<WorkLog::Stage> stages;
+    for (const Phase* phase : phases)
+      stages.push_back(log_.stage(*phase, solver_.loops()[phase->loop].size()));
+    return stages;
+  };
+  return {staged(script.opening), staged(script.cycle), script.repeats};
+}
+
+/// A block is at home where most of the bytes lie that it accesses in all phases of the script.
+void Dispatcher::find_homes(const Script& script) {
+  const Domains& domains = queues_.domains();
+  std::map<std::size_t, std::vector<const Phase*>> phases_by_loop;
+  for (const std::vector<const Phase*>* phases : {&script.opening, &script.cycle}) {
+    for (const Phase* phase : *phases) {
+      if (facts_[phase->loop].homes.empty()) phases_by_loop[phase->loop].push_back(phase);
+    }
+  }
+  if (phases_by_loop.empty()) return;
+  const PageMap pages(memory_.arrays());
+  for (const auto& [loop, phases] : phases_by_loop) {
+    LoopFacts& facts = facts_[loop];
+    facts.homes.resize(facts.order.size());
+    facts.by_queue.assign(domains.size() + 1, {});
+    for (const std::size_t block : facts.order) {
+      std::vector<double> bytes(domains.size());
+      for (const Phase* phase : phases) {
+        for (const auto& [node, there] : pages.traffic(*phase, block)) bytes[domains.of_node(node)] += there;
+      }
+      const auto most = std::ranges::max_element(bytes);
+      if (*most > 0) facts.homes[block] = static_cast<std::size_t>(most - bytes.begin());
+      facts.by_queue[facts.homes[block].value_or(domains.size())].push_back(block);
+    }
+  }
+}
+
+}  // namespace numawise

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "include/numawise/queues.hpp"
+#include "solvers/policy.hpp"
+#include "solvers/work_log.hpp"
+
+namespace numawise {
+
+/// Runs a solver's scripts on one runtime's threads.
+class Dispatcher {
+ public:
+  using Afterwards = std::function<void(std::size_t thread)>;
+
+  struct Context {
+    const RunPolicy& policy;
+    const CpuList& cpus;
+    const Solver& solver;
+    const SolverMemory& memory;
+    WorkLog& log;
+  };
+
+  static std::unique_ptr<Dispatcher> make(const Context& context);
+  Dispatcher(const Dispatcher&) = delete;
+  Dispatcher& operator=(const Dispatcher&) = delete;
+  virtual ~Dispatcher() = default;
+
+  /// Under the policy's schedule. Returns the seconds taken.
+  double work(const Script& script, const Afterwards& afterwards = {});
+  /// Under the schedule that first touch is to follow.
+  void place(const Script& script);
+  /// In order, on the first CPU.
+  void run_on_one_thread(const Script& script);
+
+  /// Call it when pages have moved.
+  virtual void forget_pages();
+  /// Since construction; null for a schedule without locality queues.
+  [[nodiscard]] virtual std::optional<FetchCounts> counts() const;
+
+  /// The shares of the weighted schedule.
+  std::vector<double> weights;
+
+ protected:
+  /// What is worked out once for a loop.
+  struct LoopFacts {
+    std::vector<std::size_t> order{};                  ///< Of submission.
+    std::vector<std::optional<std::size_t>> homes{};   ///< By block, under locality queues.
+    std::vector<std::vector<std::size_t>> by_queue{};  ///< The same by domain, global last, each in order.
+  };
+
+  explicit Dispatcher(const Context& context);
+
+  virtual double run(const Script& script, bool is_placing, const Afterwards& afterwards) = 0;
+
+  /// A script with its places in the log.
+  struct Stages {
+    std::vector<WorkLog::Stage> opening{};
+    std::vector<WorkLog::Stage> cycle{};
+    std::size_t repeats = 0;
+
+    template <typename Visit>
+    void for_each(const Visit& visit) const {
+      for (const WorkLog::Stage& stage : opening) visit(stage);
+      for (std::size_t round = 0; round < repeats; ++round) {
+        for (const WorkLog::Stage& stage : cycle) visit(stage);
+      }
+    }
+  };
+  Stages stages_of(const Script& script);
+
+  const RunPolicy& policy_;
+  const CpuList& cpus_;
+  const Solver& solver_;
+  WorkLog& log_;
+  LocalityQueues queues_;
+  std::vector<LoopFacts> facts_;
+
+ private:
+  void find_homes(const Script& script);
+
+  const SolverMemory& memory_;
+};
+
+std::unique_ptr<Dispatcher> make_team_dispatcher(const Dispatcher::Context& context);
+std::unique_ptr<Dispatcher> make_tbb_dispatcher(const Dispatcher::Context& context);
+
+}  // namespace numawise

@@ -1,0 +1,127 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "include/numawise/pattern.hpp"
+#include "memory/mapping.hpp"
+#include "report/value.hpp"
+
+// A solver says what its blocks compute and touch. Who runs them, and where pages go, is left to a RunPolicy.
+namespace numawise {
+
+/// Blocks that may run in any order, numbered with the last axis fastest.
+struct BlockLoop {
+  std::array<std::size_t, 3> counts{1, 1, 1};
+  /// Its iterations are the blocks.
+  Pattern pattern;
+
+  [[nodiscard]] std::size_t size() const { return counts[0] * counts[1] * counts[2]; }
+};
+
+/// Is told that some bytes are read or written so many times.
+using AccessSink = std::function<void(const void* start, std::size_t size_bytes, double times)>;
+
+/// One pass over the blocks of a loop, with a barrier at its end. None of its functions may throw.
+struct Phase {
+  std::size_t loop = 0;
+  std::function<void(std::size_t block)> run;
+  /// Not needed for setting up.
+  std::function<void(std::size_t block, const AccessSink& sink)> accesses{};
+  /// On one thread, before the next phase.
+  std::function<void()> afterwards{};
+};
+
+/// `opening` once, then `cycle` so many times.
+struct Script {
+  std::vector<const Phase*> opening{};
+  std::vector<const Phase*> cycle{};
+  std::size_t repeats = 0;
+};
+
+/// A solver's arrays, all under one policy.
+class SolverMemory {
+ public:
+  SolverMemory(Placement placement, HugePages huge_pages, bool allows_balancing, std::size_t threads)
+      : placement_(std::move(placement)),
+        huge_pages_(huge_pages),
+        allows_balancing_(allows_balancing),
+        threads_(threads) {}
+
+  template <typename T>
+  T* allocate(std::size_t count) {
+    return reinterpret_cast<T*>(allocate_bytes(count * sizeof(T)));
+  }
+  [[nodiscard]] const std::vector<std::span<std::byte>>& arrays() const { return arrays_; }
+  /// Gives all pages back, so that they can be placed anew.
+  void discard_pages();
+
+ private:
+  std::byte* allocate_bytes(std::size_t size_bytes);
+
+  Placement placement_;
+  HugePages huge_pages_;
+  bool allows_balancing_;
+  std::size_t threads_;
+  std::deque<Mapping> mappings_;
+  std::vector<std::span<std::byte>> arrays_;
+};
+
+class Solver {
+ public:
+  /// Starts from the initial values again, and runs so many steps under the policy or on one thread.
+  using Rerun = std::function<void(std::size_t steps, bool on_one_thread)>;
+
+  Solver() = default;
+  Solver(const Solver&) = delete;
+  Solver& operator=(const Solver&) = delete;
+  virtual ~Solver() = default;
+
+  [[nodiscard]] const std::vector<BlockLoop>& loops() const { return loops_; }
+  /// Each block writes the initial values of its own part, and no other. The script must then be run.
+  virtual Script set_up() = 0;
+  /// The next steps. The script must then be run.
+  virtual Script advance(std::size_t steps) = 0;
+  /// Checks the present state, and whatever else it likes. Throws if the input turned out to be unsuitable.
+  virtual bool verify(const Rerun& rerun) = 0;
+  /// What it has to add to a result, after verify().
+  [[nodiscard]] virtual Value::Object findings() const { return {}; }
+
+ protected:
+  const Phase* add_phase(Phase phase) { return &phases_.emplace_back(std::move(phase)); }
+  std::size_t add_loop(BlockLoop loop) {
+    loops_.push_back(std::move(loop));
+    return loops_.size() - 1;
+  }
+
+ private:
+  std::vector<BlockLoop> loops_;
+  std::deque<Phase> phases_;
+};
+
+/// What is known about a solver before it has memory.
+struct Problem {
+  std::string name;
+  std::uint64_t size_bytes = 0;
+  double updates_per_step = 0;
+  double flops_per_step = 0;
+  /// Steps are best taken in multiples of this.
+  std::size_t steps_at_once = 1;
+  std::function<std::unique_ptr<Solver>(SolverMemory& memory)> make{};
+};
+
+constexpr std::size_t divided_up(std::size_t count, std::size_t divisor) {
+  return (count + divisor - 1) / divisor;
+}
+
+/// A number from 0 to 1 that looks random and depends on the key alone.
+inline double scattered(std::uint64_t key) {
+  key = (key + 1) * 0x9E3779B97F4A7C15U;
+  key = (key ^ (key >> 31U)) * 0xD6E8FEB86659FD93U;
+  return static_cast<double>((key ^ (key >> 29U)) >> 11U) * 0x1p-53;
+}
+
+}  // namespace numawise

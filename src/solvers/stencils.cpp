@@ -1,0 +1,405 @@
+#include "solvers/stencils.hpp"
+
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "base/format.hpp"
+
+namespace numawise {
+namespace {
+
+using Index = std::ptrdiff_t;
+
+/// Sites from 0, inside a frame of fixed ones.
+struct Field {
+  static constexpr Index frame = 2;
+  double* origin = nullptr;
+  Index columns = 0;
+  Index rows = 0;
+
+  [[nodiscard]] Index pitch() const { return columns + 2 * frame; }
+  [[nodiscard]] std::size_t elements() const {
+    return static_cast<std::size_t>(pitch() * (rows + 2 * frame));
+  }
+  double* operator[](Index row) const { return origin + row * pitch(); }
+
+  /// What smoothing tends to, since the frame has these values.
+  [[nodiscard]] double plane(Index column, Index row) const {
+    return 2 + static_cast<double>(column) / static_cast<double>(columns + 1) +
+           static_cast<double>(row) / static_cast<double>(rows + 1);
+  }
+  [[nodiscard]] double initial(Index column, Index row) const {
+    const bool is_inside = column >= 0 && column < columns && row >= 0 && row < rows;
+    return plane(column, row) +
+           (is_inside ? 0.5 + scattered(static_cast<std::uint64_t>(row * columns + column)) : 0);
+  }
+
+  template <typename Term>
+  [[nodiscard]] double sum(const Term& term) const {
+    double total = 0;
+    for (Index row = 0; row < rows; ++row) {
+      double part = 0;
+      for (Index column = 0; column < columns; ++column) part += term((*this)[row][column], column, row);
+      total += part;
+    }
+    return total;
+  }
+
+  void list(const AccessSink& sink, Index begin, Index end, double times = 1) const {
+    sink((*this)[begin] - frame, static_cast<std::size_t>((end - begin) * pitch()) * sizeof(double), times);
+  }
+};
+
+/// What the kinds share: bands of rows as blocks, and the checks.
+class Stencil : public Solver {
+ public:
+  Script set_up() override { return {set_up_}; }
+  Script advance(std::size_t steps) override { return {{}, step_, steps}; }
+
+  /// The mathematics is checked by a property of each kind, and the schedule against one thread, bit for bit.
+  bool verify(const Rerun& rerun) override {
+    const auto digest = [&] {
+      return solution_.sum([](double value, Index, Index) {
+        return std::floor(scattered(std::bit_cast<std::uint64_t>(value)) * 0x1p16);
+      });
+    };
+    if (!has_its_property()) return false;
+    rerun(2, true);
+    const double of_one_thread = digest();
+    rerun(2, false);
+    return digest() == of_one_thread && has_its_property();
+  }
+
+ protected:
+  using RowWork = std::function<void(Index begin, Index end)>;
+  using RowAccesses = std::function<void(Index begin, Index end, const AccessSink& sink)>;
+
+  Stencil(SolverMemory& memory, std::size_t threads) : memory_(memory), threads_(threads) {}
+
+  [[nodiscard]] virtual bool has_its_property() const = 0;
+
+  /// The sum of squared differences from the plane, beside that at the start.
+  [[nodiscard]] double error_ratio() const {
+    const Field& u = solution_;
+    const auto squared = [&](double value, Index x, Index y) {
+      return (value - u.plane(x, y)) * (value - u.plane(x, y));
+    };
+    return u.sum(squared) / u.sum([&](double, Index x, Index y) { return squared(u.initial(x, y), x, y); });
+  }
+
+  /// It starts with the initial values, or with zeros.
+  Field add_field(Index columns, Index rows, bool is_zero) {
+    Field field{nullptr, columns, rows};
+    field.origin = memory_.allocate<double>(field.elements()) + Field::frame * (field.pitch() + 1);
+    set_up_.push_back(over_rows(field, [field, is_zero](Index begin, Index end) {
+      for (Index y = begin == 0 ? -Field::frame : begin; y < end + (end == field.rows ? Field::frame : 0);
+           ++y) {
+        for (Index x = -Field::frame; x < field.columns + Field::frame; ++x)
+          field[y][x] = is_zero ? 0 : field.initial(x, y);
+      }
+    }));
+    return field;
+  }
+
+  /// Fields of one height share a loop, and so a partition.
+  const Phase* over_rows(const Field& field, const RowWork& work, const RowAccesses& accesses = {}) {
+    const Index rows = field.rows;
+    const Index band = std::max<Index>(1, rows / static_cast<Index>(128 * threads_));
+    const Index bands = (rows + band - 1) / band;
+    if (!loop_by_rows_.contains(rows)) {
+      loop_by_rows_[rows] =
+          add_loop({{static_cast<std::size_t>(bands), 1, 1},
+                    Pattern::array(field[0], sizeof(double),
+                                   {static_cast<std::size_t>(rows), static_cast<std::size_t>(field.pitch())},
+                                   text("^{},*", band), {{0, bands}})});
+    }
+    const auto border = [=](std::size_t block) { return std::min(static_cast<Index>(block) * band, rows); };
+    return add_phase({loop_by_rows_[rows], [=](std::size_t block) { work(border(block), border(block + 1)); },
+                      [=](std::size_t block, const AccessSink& sink) {
+                        accesses(border(block), border(block + 1), sink);
+                      }});
+  }
+
+  /// Gauss-Seidel on both colours in turn. A field without an origin stands for a right-hand side of zero.
+  void add_red_black(const Field& u, const Field& right) {
+    for (const Index colour : {0, 1}) {
+      const auto work = [=](Index begin, Index end) {
+        for (Index y = begin; y < end; ++y) {
+          double* row = u[y];
+          const double* source = right.origin != nullptr ? right[y] : nullptr;
+          for (Index x = (y + colour) % 2; x < u.columns; x += 2)
+            row[x] = 0.25 * (neighbours(row + x, u.pitch()) + (source != nullptr ? source[x] : 0));
+        }
+      };
+      step_.push_back(over_rows(u, work, [=](Index begin, Index end, const AccessSink& sink) {
+        u.list(sink, begin - 1, end + 1);
+        u.list(sink, begin, end);
+        if (right.origin != nullptr) right.list(sink, begin, end);
+      }));
+    }
+  }
+
+  static double neighbours(const double* site, Index pitch, Index reach = 1) {
+    return (site[-reach] + site[reach]) + (site[-reach * pitch] + site[reach * pitch]);
+  }
+
+  Field solution_;
+  std::vector<const Phase*> step_;
+
+ private:
+  SolverMemory& memory_;
+  std::size_t threads_;
+  std::vector<const Phase*> set_up_;
+  std::map<Index, std::size_t> loop_by_rows_;
+};
+
+class RedBlack : public Stencil {
+ public:
+  RedBlack(Index columns, Index rows, SolverMemory& memory, std::size_t threads) : Stencil(memory, threads) {
+    solution_ = add_field(columns, rows, false);
+    add_red_black(solution_, {});
+  }
+
+ private:
+  /// The colour that came last satisfies the equation.
+  [[nodiscard]] bool has_its_property() const override {
+    const Field& u = solution_;
+    const auto is_off = [&](double value, Index x, Index y) {
+      return (x + y) % 2 == 1 &&
+             !(std::abs(4 * value - (u[y][x - 1] + u[y][x + 1] + u[y - 1][x] + u[y + 1][x])) < 1e-13);
+    };
+    return u.sum(is_off) == 0 && error_ratio() < 1;
+  }
+};
+
+constexpr Index coarser(Index sites) { return (sites - 1) / 2; }
+constexpr bool can_coarsen(Index columns, Index rows) { return std::min(columns, rows) >= 3; }
+
+/// V-cycles for the Poisson equation. Coarse site i lies on fine site 2 i + 1.
+class Multigrid : public Stencil {
+ public:
+  Multigrid(Index columns, Index rows, SolverMemory& memory, std::size_t threads) : Stencil(memory, threads) {
+    solution_ = add_field(columns, rows, false);
+    add_cycle(solution_, {});
+  }
+
+ private:
+  void add_cycle(const Field& u, const Field& right) {
+    add_red_black(u, right);
+    if (can_coarsen(u.columns, u.rows)) {
+      const Field residual = add_field(u.columns, u.rows, true);
+      const Field correction = add_field(coarser(u.columns), coarser(u.rows), true);
+      const Field coarse_right = add_field(correction.columns, correction.rows, true);
+      add_residual(u, right, residual);
+      add_restriction(residual, coarse_right, correction);
+      add_cycle(correction, coarse_right);
+      add_prolongation(correction, u);
+    }
+    add_red_black(u, right);
+  }
+
+  void add_residual(const Field& u, const Field& right, const Field& residual) {
+    const auto work = [=](Index begin, Index end) {
+      for (Index y = begin; y < end; ++y) {
+        for (Index x = 0; x < u.columns; ++x)
+          residual[y][x] =
+              (right.origin != nullptr ? right[y][x] : 0) + neighbours(&u[y][x], u.pitch()) - 4 * u[y][x];
+      }
+    };
+    step_.push_back(over_rows(u, work, [=](Index begin, Index end, const AccessSink& sink) {
+      u.list(sink, begin - 1, end + 1);
+      residual.list(sink, begin, end);
+      if (right.origin != nullptr) right.list(sink, begin, end);
+    }));
+  }
+
+  /// Full weighting, times four for the doubled spacing.
+  void add_restriction(const Field& fine, const Field& right, const Field& correction) {
+    const auto work = [=](Index begin, Index end) {
+      for (Index y = begin; y < end; ++y) {
+        for (Index x = 0; x < right.columns; ++x) {
+          const auto along = [&](Index row) {
+            return fine[row][2 * x + 1] + 0.5 * (fine[row][2 * x] + fine[row][2 * x + 2]);
+          };
+          right[y][x] = along(2 * y + 1) + 0.5 * (along(2 * y) + along(2 * y + 2));
+          correction[y][x] = 0;
+        }
+      }
+    };
+    step_.push_back(over_rows(right, work, [=](Index begin, Index end, const AccessSink& sink) {
+      fine.list(sink, 2 * begin, 2 * end + 1);
+      right.list(sink, begin, end);
+      correction.list(sink, begin, end);
+    }));
+  }
+
+  void add_prolongation(const Field& coarse, const Field& u) {
+    const auto work = [=](Index begin, Index end) {
+      for (Index y = begin; y < end; ++y) {
+        const double* below = coarse[(y + 1) / 2 - 1];
+        const double* above = coarse[y / 2];
+        for (Index x = 0; x < u.columns; ++x)
+          u[y][x] += 0.25 * (below[(x + 1) / 2 - 1] + below[x / 2] + above[(x + 1) / 2 - 1] + above[x / 2]);
+      }
+    };
+    step_.push_back(over_rows(u, work, [=](Index begin, Index end, const AccessSink& sink) {
+      coarse.list(sink, (begin + 1) / 2 - 1, (end - 1) / 2 + 1);
+      u.list(sink, begin, end, 2);
+    }));
+  }
+
+  /// Smoothing alone would leave nearly all of the error on a large grid.
+  [[nodiscard]] bool has_its_property() const override { return error_ratio() < 0.25; }
+};
+
+/// The Walsh-Hadamard transform of every column. Rows pair up at twice the distance in each phase; a row
+/// whose partner would lie outside stays as it is.
+class Butterfly : public Stencil {
+ public:
+  Butterfly(Index columns, Index rows, SolverMemory& memory, std::size_t threads) : Stencil(memory, threads) {
+    solution_ = add_field(columns, rows, false);
+    Field from = solution_;
+    Field to = add_field(columns, rows, true);
+    for (Index phase = 0; phase < phases(rows); ++phase, std::swap(from, to))
+      add_exchange(from, to, Index{1} << phase);
+  }
+
+  /// An even number, so that the result ends where the input was.
+  static Index phases(Index rows) {
+    return (static_cast<Index>(std::bit_width(static_cast<std::uint64_t>(std::max<Index>(rows - 1, 1)))) +
+            1) /
+           2 * 2;
+  }
+
+ private:
+  void add_exchange(const Field& from, const Field& to, Index distance) {
+    const auto work = [=](Index begin, Index end) {
+      for (Index y = begin; y < end; ++y) {
+        const bool has_partner = (y ^ distance) < from.rows;
+        const double cross = has_partner ? 1 / std::numbers::sqrt2 : 0;
+        const double own = !has_partner ? 1 : (y & distance) == 0 ? cross : -cross;
+        const double* partner = from[has_partner ? y ^ distance : y];
+        const double* in = from[y];
+        double* out = to[y];
+        const Index columns = from.columns;
+#pragma omp simd
+        for (Index x = 0; x < columns; ++x) out[x] = own * in[x] + cross * partner[x];
+      }
+    };
+    step_.push_back(over_rows(from, work, [=](Index begin, Index end, const AccessSink& sink) {
+      from.list(sink, begin, end);
+      to.list(sink, begin, end);
+      for (Index y = begin; y < end; ++y) {
+        if ((y ^ distance) < from.rows) from.list(sink, y ^ distance, (y ^ distance) + 1);
+      }
+    }));
+  }
+
+  /// The transform is orthogonal.
+  [[nodiscard]] bool has_its_property() const override {
+    const Field& u = solution_;
+    const double at_start =
+        u.sum([&](double, Index x, Index y) { return u.initial(x, y) * u.initial(x, y); });
+    return std::abs(u.sum([](double value, Index, Index) { return value * value; }) / at_start - 1) < 1e-6;
+  }
+};
+
+/// Jacobi sweeps in which an input field says for each site whether it also looks two sites away.
+class VariableNeighbourhood : public Stencil {
+ public:
+  VariableNeighbourhood(Index columns, Index rows, SolverMemory& memory, std::size_t threads)
+      : Stencil(memory, threads) {
+    solution_ = add_field(columns, rows, false);
+    other_ = add_field(columns, rows, false);
+    material_ = add_field(columns, rows, false);
+    add_sweep(solution_, other_);
+    add_sweep(other_, solution_);
+  }
+
+ private:
+  static bool is_wide(double material) { return material > 4; }
+
+  void add_sweep(const Field& from, const Field& to) {
+    const auto work = [=, material = material_](Index begin, Index end) {
+      for (Index y = begin; y < end; ++y) {
+        const double* in = from[y];
+        const double* kinds = material[y];
+        double* out = to[y];
+        const Index pitch = from.pitch();
+        const Index columns = from.columns;
+#pragma omp simd
+        for (Index x = 0; x < columns; ++x) {
+          const double near = neighbours(in + x, pitch);
+          const double far = neighbours(in + x, pitch, 2);
+          out[x] = 0.125 * (near + (is_wide(kinds[x]) ? far : near));
+        }
+      }
+    };
+    step_.push_back(
+        over_rows(from, work, [=, material = material_](Index begin, Index end, const AccessSink& sink) {
+          from.list(sink, begin - 2, end + 2);
+          material.list(sink, begin, end);
+          to.list(sink, begin, end);
+        }));
+  }
+
+  /// Each site is the mean of its neighbourhood in the sweep before.
+  [[nodiscard]] bool has_its_property() const override {
+    const auto is_off = [&](double value, Index x, Index y) {
+      const Index reach = is_wide(material_.initial(x, y)) ? 2 : 1;
+      double total = 0;
+      for (Index d = 1; d <= reach; ++d)
+        total += other_[y][x - d] + other_[y][x + d] + other_[y - d][x] + other_[y + d][x];
+      return !(std::abs(total / static_cast<double>(4 * reach) - value) < 1e-13);
+    };
+    return solution_.sum(is_off) == 0 && error_ratio() < 1;
+  }
+
+  Field other_;
+  Field material_;
+};
+
+template <typename Kind>
+auto maker(Index columns, Index rows, std::size_t threads) {
+  return [=](SolverMemory& memory) { return std::make_unique<Kind>(columns, rows, memory, threads); };
+}
+
+}  // namespace
+
+Problem stencil_problem(StencilKind kind, const GridSize& grid, std::size_t threads) {
+  const auto columns = static_cast<Index>(grid.sites[0]);
+  const auto rows = static_cast<Index>(grid.sites[2]);
+  const std::uint64_t field_bytes = Field{nullptr, columns, rows}.elements() * sizeof(double);
+  const char* name = stencil_names.at(static_cast<std::size_t>(kind));
+  switch (kind) {
+    case StencilKind::red_black:
+      return {name, field_bytes, grid.count(), 0, 1, maker<RedBlack>(columns, rows, threads)};
+    case StencilKind::butterfly:
+      return {name,
+              2 * field_bytes,
+              grid.count() * static_cast<double>(Butterfly::phases(rows)),
+              0,
+              1,
+              maker<Butterfly>(columns, rows, threads)};
+    case StencilKind::variable:
+      return {name,
+              3 * field_bytes,
+              2 * grid.count(),
+              0,
+              1,
+              maker<VariableNeighbourhood>(columns, rows, threads)};
+    case StencilKind::multigrid: break;
+  }
+  // Updates are those of the smoother, on all levels.
+  Problem problem{name, field_bytes, 2 * grid.count(), 0, 1, maker<Multigrid>(columns, rows, threads)};
+  for (Field level{nullptr, columns, rows}; can_coarsen(level.columns, level.rows);) {
+    const std::size_t residual = level.elements();
+    level = {nullptr, coarser(level.columns), coarser(level.rows)};
+    problem.size_bytes += (residual + 2 * level.elements()) * sizeof(double);
+    problem.updates_per_step += 2 * static_cast<double>(level.columns * level.rows);
+  }
+  return problem;
+}
+
+}  // namespace numawise

@@ -1,0 +1,70 @@
+#include <unistd.h>
+
+#include "base/clock.hpp"
+#include "runtimes/tbb.hpp"
+#include "solvers/dispatcher.hpp"
+
+namespace numawise {
+namespace {
+
+/// As in the paper, pages are placed by the same kind of loop that later works on them.
+class TbbDispatcher : public Dispatcher {
+ public:
+  explicit TbbDispatcher(const Context& context) : Dispatcher(context), team_(cpus_, policy_.is_pinned) {}
+
+ private:
+  [[nodiscard]] TbbPartitioner partitioner() const {
+    if (policy_.schedule == Schedule::fixed) return TbbPartitioner::even;
+    if (policy_.schedule == Schedule::dynamic) return TbbPartitioner::single_blocks;
+    return policy_.has_affinity_partitioner ? TbbPartitioner::affinity : TbbPartitioner::automatic;
+  }
+
+  double run(const Script& script, bool is_placing, const Afterwards& afterwards) override {
+    const Stages stages = stages_of(script);
+    const bool has_queues = !is_placing && policy_.schedule == Schedule::queues;
+    double seconds = 0;
+    team_.run([&] {
+      const double start = monotonic_seconds();
+      stages.for_each([&](const WorkLog::Stage& stage) {
+        const std::size_t loop = stage.phase->loop;
+        team_.loop(loop, partitioner(), {{}, solver_.loops()[loop].counts},
+                   [&](TbbRange part, std::size_t seat) { run_part(stage, part, has_queues, seat); });
+        if (stage.phase->afterwards) stage.phase->afterwards();
+      });
+      seconds = monotonic_seconds() - start;
+      // The workers cannot be called by name, so the caller stands in for them.
+      for (std::size_t seat = 0; seat < cpus_.size() && afterwards; ++seat) afterwards(seat);
+    });
+    return seconds;
+  }
+
+  void run_part(const WorkLog::Stage& stage, const TbbRange& part, bool has_queues, std::size_t seat) {
+    static thread_local const pid_t own_id = gettid();
+    const double start = monotonic_seconds();
+    const std::array<std::size_t, 3>& counts = solver_.loops()[stage.phase->loop].counts;
+    std::size_t enqueued = 0;
+    for (std::size_t i = part.begin[0]; i < part.end[0]; ++i) {
+      for (std::size_t j = part.begin[1]; j < part.end[1]; ++j) {
+        for (std::size_t k = part.begin[2]; k < part.end[2]; ++k) {
+          const std::size_t block = (i * counts[1] + j) * counts[2] + k;
+          has_queues ? queues_.enqueue(block, facts_[stage.phase->loop].homes[block])
+                     : log_.run(stage, block, seat);
+          enqueued += has_queues ? 1 : 0;
+        }
+      }
+    }
+    for (; enqueued > 0; --enqueued) log_.run(stage, queues_.dequeue_for_task(), seat);
+    log_.threads[seat].busy_seconds += monotonic_seconds() - start;
+    log_.threads[seat].id = own_id;
+  }
+
+  TbbTeam team_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dispatcher> make_tbb_dispatcher(const Dispatcher::Context& context) {
+  return std::make_unique<TbbDispatcher>(context);
+}
+
+}  // namespace numawise
