@@ -11,3 +11,9 @@ $(BUILD)/lib/$(PUBLIC_SONAME): $(call objects_in,src/base src/topology src/repor
 
 $(BUILD)/lib/libnumawise.so: | $(BUILD)/lib/$(PUBLIC_SONAME)
 	@ln -sfr $| $@
+
+EXAMPLE_FILES := $(addprefix share/numawise/,$(wildcard examples/*.*))
+PARTS += $(EXAMPLE_FILES)
+
+$(EXAMPLE_FILES:%=$(BUILD)/%): $(BUILD)/share/numawise/%: %
+	@mkdir -p $(@D) && cp $< $@

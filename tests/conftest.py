@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "guest.boot", "kernel_code")
+pytest.register_assert_rewrite("support", "guest.boot", "kernel_code", "library")
 
 from probes import masks  # noqa: E402
 from support import BUILD, output  # noqa: E402

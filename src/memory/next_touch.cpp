@@ -208,7 +208,7 @@ int cancel(std::span<std::byte> pages) {
   return disarm_all(pages);
 }
 
-/// Another thread may have disarmed the page since the fault. Only a second one in a row is surely real.
+/// Another thread may have disarmed the page since the fault. A second one with no arming between is real.
 bool deserves_another_try(std::uintptr_t address) {
   struct Try {
     std::uintptr_t address;
@@ -217,7 +217,7 @@ bool deserves_another_try(std::uintptr_t address) {
   // The default model may allocate on first use, which a handler must not.
   [[gnu::tls_model("initial-exec")]] static thread_local Try last{};
   const bool is_new = last.address != address || last.armings != armings;
-  last = is_new ? Try{address, armings} : Try{};
+  last = {address, armings};
   return is_new && armings > 0;
 }
 

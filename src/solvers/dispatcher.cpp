@@ -68,6 +68,13 @@ Dispatcher::Stages Dispatcher::stages_of(const Script& script) {
   return {staged(script.opening), staged(script.cycle), script.repeats};
 }
 
+void Dispatcher::enqueue_all(std::size_t loop) {
+  const std::vector<std::vector<std::size_t>>& lists = facts_[loop].by_queue;
+  for (std::size_t queue = 0; queue < lists.size(); ++queue)
+    queues_.enqueue(lists[queue].data(), lists[queue].size(),
+                    queue + 1 < lists.size() ? std::optional(queue) : std::nullopt);
+}
+
 /// A block is at home where most of the bytes lie that it accesses in all phases of the script.
 void Dispatcher::find_homes(const Script& script) {
   const Domains& domains = queues_.domains();

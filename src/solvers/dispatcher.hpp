@@ -66,6 +66,7 @@ class Dispatcher {
     }
   };
   Stages stages_of(const Script& script);
+  void enqueue_all(std::size_t loop);
 
   const RunPolicy& policy_;
   const CpuList& cpus_;

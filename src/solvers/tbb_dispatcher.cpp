@@ -27,6 +27,9 @@ class TbbDispatcher : public Dispatcher {
       const double start = monotonic_seconds();
       stages.for_each([&](const WorkLog::Stage& stage) {
         const std::size_t loop = stage.phase->loop;
+        // The paper has each range enqueue its own blocks. Today's TBB runs such short ranges that a thread
+        // would then find little else in the queues.
+        if (has_queues) enqueue_all(loop);
         team_.loop(loop, partitioner(), {{}, solver_.loops()[loop].counts},
                    [&](TbbRange part, std::size_t seat) { run_part(stage, part, has_queues, seat); });
         if (stage.phase->afterwards) stage.phase->afterwards();
@@ -42,18 +45,14 @@ class TbbDispatcher : public Dispatcher {
     static thread_local const pid_t own_id = gettid();
     const double start = monotonic_seconds();
     const std::array<std::size_t, 3>& counts = solver_.loops()[stage.phase->loop].counts;
-    std::size_t enqueued = 0;
     for (std::size_t i = part.begin[0]; i < part.end[0]; ++i) {
       for (std::size_t j = part.begin[1]; j < part.end[1]; ++j) {
         for (std::size_t k = part.begin[2]; k < part.end[2]; ++k) {
-          const std::size_t block = (i * counts[1] + j) * counts[2] + k;
-          has_queues ? queues_.enqueue(block, facts_[stage.phase->loop].homes[block])
-                     : log_.run(stage, block, seat);
-          enqueued += has_queues ? 1 : 0;
+          log_.run(stage, has_queues ? queues_.dequeue_for_task() : (i * counts[1] + j) * counts[2] + k,
+                   seat);
         }
       }
     }
-    for (; enqueued > 0; --enqueued) log_.run(stage, queues_.dequeue_for_task(), seat);
     log_.threads[seat].busy_seconds += monotonic_seconds() - start;
     log_.threads[seat].id = own_id;
   }

@@ -120,12 +120,8 @@ class TeamDispatcher : public Dispatcher {
   void offer(const Stage& stage) {
     if (policy_.schedule == Schedule::pattern)
       return patterns_.start(solver_.loops()[stage.phase->loop].pattern, cpus_.size());
-    if (policy_.schedule != Schedule::queues) return cursor_.reset(0, stage.blocks);
-    const std::vector<std::vector<std::size_t>>& lists = facts_[stage.phase->loop].by_queue;
-    for (std::size_t queue = 0; queue < lists.size(); ++queue) {
-      queues_.enqueue(lists[queue].data(), lists[queue].size(),
-                      queue + 1 < lists.size() ? std::optional(queue) : std::nullopt);
-    }
+    if (policy_.schedule == Schedule::queues) return enqueue_all(stage.phase->loop);
+    cursor_.reset(0, stage.blocks);
   }
 
   void take_until_empty(const Stage& stage, std::size_t thread) {

@@ -23,7 +23,12 @@ def result_of(*arguments: object) -> dict[str, Any]:
 
 
 def jacobi(grid: str, *arguments: object) -> float:
-    return result_of("jacobi", "--size", grid, *NO_ROOFLINE, "--samples", 9, *arguments)["updates_per_s"]["median"] / 1e6
+    return (
+        result_of("jacobi", "--size", grid, *NO_ROOFLINE, "--samples", 9, *arguments)["updates_per_s"][
+            "median"
+        ]
+        / 1e6
+    )
 
 
 def blocking() -> Iterator[Comparison]:
@@ -37,7 +42,9 @@ def blocking() -> Iterator[Comparison]:
     for grid in ("400x400x400", "600x600x200"):
         for scheme, target in (("blocked", 1.3), ("nt", 1.3), ("temporal", 2.3)):
             sides = partial(jacobi, grid, "--scheme", scheme), partial(theirs, grid)
-            yield Comparison(f"Jacobi {grid}: {scheme} against the naive loop", *sides, "MLUP/s", at_least=target)
+            yield Comparison(
+                f"Jacobi {grid}: {scheme} against the naive loop", *sides, "MLUP/s", at_least=target
+            )
         blocked = partial(jacobi, grid, "--scheme", "nt")
         sides = partial(blocked, "--schedule", "queues"), blocked
         yield Comparison(f"Jacobi {grid}: queues against static", *sides, "MLUP/s", at_least=0.97)
@@ -45,7 +52,13 @@ def blocking() -> Iterator[Comparison]:
 
 def tasks() -> Iterator[Comparison]:
     program = BUILD / "task_cost"
-    link = [f"-I{BUILD}/include", f"-L{BUILD}/lib", f"-Wl,-rpath,{BUILD.resolve()}/lib", "-lnumawise", "-ltbb"]
+    link = [
+        f"-I{BUILD}/include",
+        f"-L{BUILD}/lib",
+        f"-Wl,-rpath,{BUILD.resolve()}/lib",
+        "-lnumawise",
+        "-ltbb",
+    ]
     compiler = os.environ.get("CXX", "c++").split()
     output(*compiler, "-std=c++17", "-O2", ROOT / "tests/perf/task_cost.cpp", "-o", program, *link)
     cpus = output(BUILD / "bin/pin", "-p", "-c", CPUS).strip()
@@ -66,7 +79,9 @@ def tasks() -> Iterator[Comparison]:
 
 def barrier(runtime: str) -> float:
     command = ["env", "LD_PRELOAD=libomp.so.5", BENCH, "sync", "--json", "--part", "barrier", "-c", CPUS]
-    result = next(each for each in json.loads(output(*command, "--runtime", runtime))["results"] if "cycles" in each)
+    result = next(
+        each for each in json.loads(output(*command, "--runtime", runtime))["results"] if "cycles" in each
+    )
     assert result["library"].startswith("libomp" if runtime == "openmp" else "native")
     return result["latency_s"]["median"] * 1e9
 
@@ -94,7 +109,9 @@ def comparisons() -> Iterator[Comparison]:
     yield from blocking()
     for shape, target in (("even", 0.97), ("skewed", 1.15)):
         sides = partial(cg, shape, "pattern"), partial(cg, shape, "static")
-        yield Comparison(f"CG, {shape} rows: pattern against OpenMP static", *sides, "MFlop/s", at_least=target)
+        yield Comparison(
+            f"CG, {shape} rows: pattern against OpenMP static", *sides, "MFlop/s", at_least=target
+        )
     if os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") < 16e9:
         print("The paper's grid needs 16 GB of memory, so it is not run.")
         return

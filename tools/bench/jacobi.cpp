@@ -108,7 +108,7 @@ void describe_jacobi(const JacobiSetting& setting, const JacobiPlan& plan, const
       {"Roofline",
        !share.value
            ? "n/a: " + share.reason
-           : text("{} MLUP/s at {} ({}); reached {}", Cell::fixed(*bandwidth / *balance / 1e6, 0).shown,
+           : text("{} MLUP/s at {} ({}); this reaches {}", Cell::fixed(*bandwidth / *balance / 1e6, 0).shown,
                   Cell::in_unit(bandwidth, 1e9, "GB/s", 1).shown,
                   setting.is_bandwidth_given ? "given" : "measured copy", Cell::percent(share.value).shown)}};
 }

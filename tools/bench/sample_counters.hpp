@@ -22,6 +22,7 @@ struct CountedGroups {
 /// Counts groups on a run's threads, during its samples alone. Several share the counters.
 class SampleCounters {
  public:
+  /// The groups must outlive what is counted.
   SampleCounters(const std::vector<Group>& groups, const Topology& topology, const CpuList& cpus);
 
   /// This object must outlive the result.
@@ -30,7 +31,8 @@ class SampleCounters {
 
  private:
   const Topology& topology_;
-  std::vector<std::vector<Group>> groups_;
+  const std::vector<Group>& groups_;
+  std::vector<std::vector<Group>> each_alone_;
   CountedGroups counted_;
   PerfCalls kernel_;
   std::deque<Rotation> rotations_;

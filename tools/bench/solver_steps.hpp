@@ -36,8 +36,7 @@ class SolverSteps {
   SolverSteps(const Tool& tool, ChosenCpus chosen, std::string steps_name, bool counts_flops,
               const Sampling& sampling);
 
-  /// Every case under every policy. `steps` must stay in the experiment that this returns, and `labels` may
-  /// be empty.
+  /// Every case under every policy. Without `labels`, runs are named by how their policies differ.
   static Experiment experiment(const std::shared_ptr<SolverSteps>& steps, std::string name,
                                const std::vector<SolverCase>& cases, const std::vector<RunPolicy>& policies,
                                std::vector<std::string> labels = {});
