@@ -9,10 +9,10 @@
 namespace numawise {
 
 struct DomainQueue {
-  BlockQueue blocks;
-  std::vector<std::size_t> victims;
   /// By this domain's threads. Local blocks are the rest, so taking one counts nothing.
   alignas(line_pair_bytes) std::atomic<std::uint64_t> stolen{0};
+  std::vector<std::size_t> victims;
+  BlockQueue blocks;
 };
 
 [[noreturn, gnu::cold]] static void refuse_domain(std::size_t domain, std::size_t count) {

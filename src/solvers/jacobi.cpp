@@ -113,7 +113,7 @@ Jacobi::Box Jacobi::box_of(std::size_t block, unsigned wedge_axes) const {
 }
 
 void Jacobi::sweep(const Box& box, std::size_t source) const {
-  const auto& [x, y, z] = box;
+  const Stretch &x = box[0], &y = box[1], &z = box[2];
   const auto length = [](const Stretch& stretch) {
     return static_cast<std::size_t>(stretch.end - stretch.begin);
   };

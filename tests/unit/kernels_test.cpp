@@ -98,7 +98,8 @@ TEST_CASE("the interpreter agrees with the triad written out by hand") {
 
 TEST_CASE("every variant that runs here is right at every length, and stays inside its arrays") {
   const VariantCheck check = check_all_variants();
-  CHECK(check.wrong == std::vector<std::string>());
+  CAPTURE(check.wrong);
+  CHECK(check.wrong.empty());
   CHECK(check.right.size() > 100);
 }
 

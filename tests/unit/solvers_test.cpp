@@ -39,8 +39,8 @@ using Site = std::array<std::ptrdiff_t, 3>;
 
 /// The textbook sweep, over a map that starts with the solver's initial values.
 std::map<Site, double> plain_sweeps(const Jacobi& solver, const GridSize& grid, std::size_t sweeps) {
-  const auto [nx, ny, nz] =
-      Site{std::ptrdiff_t(grid.sites[0]), std::ptrdiff_t(grid.sites[1]), std::ptrdiff_t(grid.sites[2])};
+  const auto nx = std::ptrdiff_t(grid.sites[0]), ny = std::ptrdiff_t(grid.sites[1]),
+             nz = std::ptrdiff_t(grid.sites[2]);
   const auto at = [=](std::ptrdiff_t x, std::ptrdiff_t y, std::ptrdiff_t z) {
     return std::size_t((z * (ny + 2) + y) * (nx + 2) + x);
   };

@@ -45,7 +45,7 @@ SolverCase cg_case(SparseMatrix source, std::size_t iterations) {
            {"rows", matrix->rows()},
            {"entries", matrix->entries()},
            {"iterations", iterations}},
-          [=] { return problem; },
+          [=] { return Problem(problem); },
           describe};
 }
 

@@ -170,7 +170,7 @@ class Latencies {
   [[nodiscard]] CpuList cpus_to_pair() const {
     constexpr std::size_t most = 32;
     if (tool_.arguments().has("cpus")) return chosen_.cpus;
-    const CpuList all = topology().in_compact_order(CpuSet(chosen_.cpus));
+    CpuList all = topology().in_compact_order(CpuSet(chosen_.cpus));
     if (all.size() <= most) return all;
     CpuList some;
     for (std::size_t i = 0; i < most; ++i)

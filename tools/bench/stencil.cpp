@@ -77,7 +77,7 @@ Experiment plan_stencil(const Tool& tool) {
                      "stencil",
                      problem.size_bytes,
                      {{"kind", problem.name}, {"grid", grid.extents()}},
-                     [=] { return problem; },
+                     [=] { return Problem(problem); },
                      describe});
   }
   const std::vector<RunPolicy> policies =
