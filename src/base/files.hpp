@@ -35,6 +35,10 @@ Descriptor start_file(const std::string& path, std::string_view bytes);
 /// `relative` below the tree that holds the running program in its bin directory.
 std::string installed_path(std::string_view relative);
 
+/// A directory of this name below XDG_CACHE_HOME or ~/.cache, made if need be. Null unless it belongs to this
+/// user and is closed to all others, who could otherwise plant files there.
+std::optional<std::string> private_cache_directory(std::string_view name);
+
 /// The variable's value, unless it is unset or empty.
 std::optional<std::string> environment_value(const char* name);
 

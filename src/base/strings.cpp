@@ -145,4 +145,10 @@ std::string suggest_and_list(std::string_view given, std::span<const std::string
   return text("{}valid {}: {}", suggest(given, valid), what, valid.empty() ? "none" : join(valid, ", "));
 }
 
+std::uint64_t fnv1a(std::string_view bytes) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
 }  // namespace numawise

@@ -43,4 +43,7 @@ std::string suggest(std::string_view given, std::span<const std::string> valid);
 std::string suggest_and_list(std::string_view given, std::span<const std::string> valid,
                              std::string_view what);
 
+/// A hash that is the same everywhere, and guards against accidents only.
+std::uint64_t fnv1a(std::string_view bytes);
+
 }  // namespace numawise

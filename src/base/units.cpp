@@ -74,6 +74,33 @@ double parse_bytes_per_s(std::string_view rate) {
   return Quantity{"bandwidth", size_units, "34GB/s"}.parse(rate);
 }
 
+double parse_flops_per_s(std::string_view rate) {
+  constexpr auto units = std::to_array<Unit>({{"", 1}, {"MF/s", 1e6}, {"GF/s", 1e9}, {"TF/s", 1e12}});
+  const std::string given = lower(trim(rate));
+  for (const std::string_view ending : {"flops/s", "flop/s", "flops"}) {
+    if (given.ends_with(ending))
+      return parse_flops_per_s(given.substr(0, given.size() - ending.size()) + "f/s");
+  }
+  return Quantity{"peak", units, "147GF/s"}.parse(rate);
+}
+
+double parse_hertz(std::string_view clock) {
+  constexpr auto units = std::to_array<Unit>({{"", 1}, {"Hz", 1}, {"MHz", 1e6}, {"GHz", 1e9}});
+  const Quantity quantity{"clock", units, "2.7GHz"};
+  const double hertz = quantity.parse(clock);
+  if (hertz < 1e6) throw quantity.refusal(clock, "it is below 1 MHz");
+  return hertz;
+}
+
+double parse_positive(std::string_view number, std::string_view what) {
+  const std::string_view source = trim(number);
+  double value = 0;
+  const auto [stop, failure] = std::from_chars(source.data(), source.data() + source.size(), value);
+  if (failure != std::errc{} || stop != source.data() + source.size() || !(value >= 1e-9 && value <= 1e9))
+    throw Error(text("bad value {} for {}", quote(number), what), "give a number above zero");
+  return value;
+}
+
 double parse_seconds(std::string_view time) {
   const Quantity quantity{"time", time_units, "10s, 50ms or 2m"};
   const double seconds = quantity.parse(time);

@@ -11,6 +11,15 @@ std::uint64_t parse_size_bytes(std::string_view size);
 /// A size with or without "/s" behind it.
 double parse_bytes_per_s(std::string_view rate);
 
+/// "147GF/s", "1.2TFlop/s", "800MFLOPS".
+double parse_flops_per_s(std::string_view rate);
+
+/// "2.7GHz", "2700MHz".
+double parse_hertz(std::string_view clock);
+
+/// A number above zero, without a unit. `what` names it in the error.
+double parse_positive(std::string_view number, std::string_view what);
+
 /// "10s", "50ms", "200us", "2m", "1h"; a bare number means seconds. Above zero.
 double parse_seconds(std::string_view time);
 

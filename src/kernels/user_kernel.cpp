@@ -27,23 +27,6 @@ std::string support_file(const char* name) {
   throw errno_error("cannot read " + quote(path), "build or install numawise again");
 }
 
-/// Code is loaded from there, so nobody else may be able to write it.
-bool is_private(const std::string& directory) {
-  struct stat status {};
-  return lstat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-         (status.st_mode & 0077U) == 0 && access(directory.c_str(), W_OK) == 0;
-}
-
-std::optional<std::string> cache_directory() {
-  std::optional<std::string> base = environment_value("XDG_CACHE_HOME");
-  if (const auto home = environment_value("HOME"); home && !base) base = *home + "/.cache";
-  if (!base) return std::nullopt;
-  const std::string directory = *base + "/numawise-kernels";
-  mkdir(base->c_str(), 0700);
-  mkdir(directory.c_str(), 0700);
-  return is_private(directory) ? std::optional(directory) : std::nullopt;
-}
-
 /// A private directory for one compilation, removed with the files that it has named.
 class Workshop {
  public:
@@ -117,7 +100,7 @@ const NumawiseCompiledVariant* compile_variants(const Kernel& kernel, std::span<
   const std::string name =
       digest_of(code + start + support_file("compiled.h") + support_file("vector_ops.h") + names.machine) +
       ".so";
-  const std::optional<std::string> cache = cache_directory();
+  const std::optional<std::string> cache = private_cache_directory("numawise-kernels");
   if (const auto* cached = cache ? load_variants(text("{}/{}", *cache, name)) : nullptr) return cached;
 
   const Workshop workshop(cache.value_or(environment_value("TMPDIR").value_or("/tmp")));

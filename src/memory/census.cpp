@@ -97,4 +97,15 @@ std::string describe(const PageCensus& census) {
   return parts.empty() ? "none" : join(parts, ", ");
 }
 
+std::optional<double> share_on_node(int node, std::initializer_list<const PageCensus*> censuses) {
+  double there = 0;
+  double all = 0;
+  for (const PageCensus* census : censuses) {
+    if (!census->reason.empty()) return std::nullopt;
+    if (census->pages.contains(node)) there += static_cast<double>(census->pages.at(node));
+    all += static_cast<double>(total_pages(census->pages));
+  }
+  return there / all;
+}
+
 }  // namespace numawise

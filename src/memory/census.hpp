@@ -41,4 +41,7 @@ std::uint64_t total_pages(const PagesByNode& pages);
 /// "512 on node 0, 8 on node 2", or "n/a: " and the reason.
 std::string describe(const PageCensus& census);
 
+/// The share of all their pages that lies on one node. Null if the kernel does not say.
+std::optional<double> share_on_node(int node, std::initializer_list<const PageCensus*> censuses);
+
 }  // namespace numawise

@@ -1,6 +1,7 @@
 #include "model/levels.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <map>
 
@@ -66,6 +67,15 @@ std::vector<std::uint64_t> sizes_between(std::uint64_t smallest, std::uint64_t l
   sizes.push_back(largest);
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   return sizes;
+}
+
+std::vector<std::size_t> thread_counts(std::size_t most, std::size_t per_doubling) {
+  std::vector<std::size_t> counts;
+  for (std::size_t count = 1; count < most;
+       count += std::bit_floor(std::max<std::size_t>(count / per_doubling, 1)))
+    counts.push_back(count);
+  counts.push_back(most);
+  return counts;
 }
 
 }  // namespace numawise

@@ -32,4 +32,7 @@ std::optional<std::uint64_t> size_inside(const std::vector<CacheLevel>& levels, 
 std::vector<std::uint64_t> sizes_between(std::uint64_t smallest, std::uint64_t largest,
                                          std::size_t per_doubling);
 
+/// Every count while they are few, then `per_doubling` of them from one power of two to the next, and `most`.
+std::vector<std::size_t> thread_counts(std::size_t most, std::size_t per_doubling);
+
 }  // namespace numawise

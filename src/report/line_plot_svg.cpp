@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numbers>
 
 #include "base/format.hpp"
 #include "report/plot_scale.hpp"
@@ -20,6 +21,7 @@ class SvgLinePlot {
   Figure draw() && {
     for (std::size_t i = 0; i < plot_.spans.size(); ++i) draw_span(plot_.spans[i], i % 2 == 0);
     draw_axes();
+    for (const LinePlot::Ceiling& ceiling : plot_.ceilings) draw_ceiling(ceiling);
     // The first series ends up on top.
     for (std::size_t i = plot_.series.size(); i-- > 0;) draw_series(i);
     draw_marks();
@@ -95,6 +97,28 @@ class SvgLinePlot {
     }
   }
 
+  /// A level line has its name at the right end, and a slope at the left, where no other lines are. A name
+  /// that would lie on another moves along its line.
+  void draw_ceiling(const LinePlot::Ceiling& ceiling) {
+    const double x0 = x_at(x_.nearest_position(ceiling.from.first));
+    const double y0 = y_at(y_.nearest_position(ceiling.from.second));
+    const double x1 = x_at(x_.nearest_position(ceiling.to.first));
+    const double y1 = y_at(y_.nearest_position(ceiling.to.second));
+    has_points_ = true;
+    figure_.line(x0, y0, x1, y1, R"(stroke="#5b6773" stroke-width="2")");
+    const bool is_level = y0 == y1;
+    const double start = is_level ? y1 : y0;
+    const auto crowd = std::ranges::count_if(named_ends_, [&](const auto& end) {
+      return end.first == is_level && std::abs(end.second - start) < 18;
+    });
+    named_ends_.emplace_back(is_level, start);
+    const double shift = 4 + 190 * static_cast<double>(crowd);
+    figure_.label(is_level ? x1 - shift : x0 + shift, start - 10, ceiling.label,
+                  is_level ? Anchor::end : Anchor::start,
+                  text("fill=\"#3b4651\" transform=\"rotate({:.1f} {:.1f} {:.1f})\"",
+                       std::atan2(y1 - y0, x1 - x0) * 180 / std::numbers::pi, x0, y0));
+  }
+
   void draw_series(std::size_t series) {
     std::vector<Dot> run;
     for (const LinePlot::Point& point : plot_.series[series].points) {
@@ -159,7 +183,7 @@ class SvgLinePlot {
     double x = left_;
     for (std::size_t entry = 0; entry < entries; ++entry) {
       const std::size_t series = is_crowded() ? entry * (count - 1) / (entries - 1) : entry;
-      const std::string name = fitted(plot_.series[series].name, 80);
+      const std::string name = fitted(plot_.series[series].name, 96);
       if (name.empty()) continue;
       if (x > left_ && x + 36 + label_width(name) > right) {
         x = left_;
@@ -183,6 +207,7 @@ class SvgLinePlot {
   double left_ = 80;
   double top_ = Figure::title_height + 6;
   bool has_points_ = false;
+  std::vector<std::pair<bool, double>> named_ends_;
 };
 
 }  // namespace

@@ -53,12 +53,20 @@ struct LinePlot {
     std::string label{};
   };
 
+  /// A straight line with its name along it. SVG only.
+  struct Ceiling {
+    std::string label{};
+    std::pair<double, double> from{};
+    std::pair<double, double> to{};
+  };
+
   std::string title{};
   Axis x{};
   Axis y{};
   std::vector<Series> series{};
   std::vector<Mark> marks{};
   std::vector<Span> spans{};
+  std::vector<Ceiling> ceilings{};
 };
 
 /// A matrix, darker where it is higher. Cells show their numbers while there is room for them.

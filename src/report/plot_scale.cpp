@@ -113,6 +113,8 @@ Scale x_scale(const LinePlot& plot, std::size_t most_ticks) {
   for (const LinePlot::Series& series : plot.series) {
     for (const LinePlot::Point& point : series.points) values.push_back(point.x);
   }
+  for (const LinePlot::Ceiling& line : plot.ceilings)
+    values.insert(values.end(), {line.from.first, line.to.first});
   return {plot.x.kind, values, most_ticks, false};
 }
 
@@ -121,6 +123,8 @@ Scale y_scale(const LinePlot& plot, std::size_t most_ticks) {
   for (const LinePlot::Series& series : plot.series) {
     for (const LinePlot::Point& point : series.points) add_values(values, point.y, point.spread);
   }
+  for (const LinePlot::Ceiling& line : plot.ceilings)
+    values.insert(values.end(), {line.from.second, line.to.second});
   return {plot.y.kind, values, most_ticks, true};
 }
 

@@ -21,6 +21,11 @@ struct Lines {
   std::vector<std::string> lines;
 };
 
+/// Sentences, which text wraps. CSV leaves them out.
+struct Paragraph {
+  std::string sentences;
+};
+
 /// "Label: value" lines. In CSV they follow a row "STRUCT,<name>,<count>".
 struct Fields {
   std::string name;
@@ -39,7 +44,7 @@ struct Table {
   std::vector<std::vector<Cell>> preface{};
 };
 
-using Block = std::variant<Heading, Lines, Fields, Table, Drawing, LinePlot, HeatMap, BarChart>;
+using Block = std::variant<Heading, Lines, Paragraph, Fields, Table, Drawing, LinePlot, HeatMap, BarChart>;
 
 /// A command's result, ready for any writer: `data` for programs, `blocks` for text and CSV.
 struct Report {
@@ -51,8 +56,12 @@ struct Report {
 
 std::string to_text(const Report& report);
 std::string to_csv(const Report& report);
+/// The data, led by the schema.
+Value to_document(const Report& report);
 std::string to_json(const Report& report);
-/// The report's first drawing, or else all its plots, one below the other. Throws if it has neither.
+/// One page that needs no other file. A Paragraph right after a plot, a drawing or a table is its caption.
+std::string to_html(const std::string& title, const std::vector<Block>& blocks);
+/// All the report's plots, one below the other, or else its first drawing. Throws if it has neither.
 std::string to_svg(const Report& report);
 
 // For results that are written row by row, as they come.

@@ -55,4 +55,23 @@ Value to_value(const Summary& summary) {
                        {"p95", summary.p95},       {"ci95", interval},   {"samples", summary.samples}};
 }
 
+std::optional<Summary> summary_from(const Value& value) {
+  Summary summary{.samples = value["samples"].count().value_or(0)};
+  for (const auto& [key, field] : {std::pair("median", &Summary::median),
+                                   {"min", &Summary::min},
+                                   {"max", &Summary::max},
+                                   {"p05", &Summary::p05},
+                                   {"p25", &Summary::p25},
+                                   {"p75", &Summary::p75},
+                                   {"p95", &Summary::p95}}) {
+    const std::optional<double> number = value[key].number();
+    if (!number) return std::nullopt;
+    summary.*field = *number;
+  }
+  const Value::Array& ends = value["ci95"].items();
+  if (ends.size() == 2 && ends[0].number() && ends[1].number())
+    summary.ci95 = {*ends[0].number(), *ends[1].number()};
+  return summary;
+}
+
 }  // namespace numawise

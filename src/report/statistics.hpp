@@ -28,5 +28,7 @@ struct Summary {
 Summary summarize(std::vector<double> samples);
 
 Value to_value(const Summary& summary);
+/// Null unless the value is what to_value() makes.
+std::optional<Summary> summary_from(const Value& value);
 
 }  // namespace numawise

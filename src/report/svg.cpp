@@ -75,12 +75,19 @@ std::string to_svg(const Report& report) {
   std::vector<Block> blocks = report.blocks;
   blocks.insert(blocks.end(), report.figures.begin(), report.figures.end());
   for (const Block& block : blocks) {
-    if (const auto* drawing = std::get_if<Drawing>(&block)) return to_svg(*drawing);
     if (const auto* plot = std::get_if<LinePlot>(&block)) figures.push_back(to_figure(*plot));
     if (const auto* map = std::get_if<HeatMap>(&block)) figures.push_back(to_figure(*map));
     if (const auto* chart = std::get_if<BarChart>(&block)) figures.push_back(to_figure(*chart));
   }
+  for (const Block& block : blocks) {
+    if (const auto* drawing = std::get_if<Drawing>(&block); drawing != nullptr && figures.empty())
+      return to_svg(*drawing);
+  }
   if (figures.empty()) throw Error("this result has no drawing", "choose another format");
+  return to_svg(figures);
+}
+
+std::string to_svg(const std::vector<Figure>& figures) {
   std::string body;
   double height = 0;
   for (const Figure& figure : figures) {

@@ -52,4 +52,7 @@ Figure to_figure(const LinePlot& plot);
 Figure to_figure(const HeatMap& map);
 Figure to_figure(const BarChart& chart);
 
+/// One below the other. There must be at least one.
+std::string to_svg(const std::vector<Figure>& figures);
+
 }  // namespace numawise

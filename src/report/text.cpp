@@ -35,6 +35,17 @@ void write(std::string& out, const Lines& lines) {
   for (const std::string& line : lines.lines) out.append(line).append("\n");
 }
 
+void write(std::string& out, const Paragraph& paragraph) {
+  const std::string sentences = printable(paragraph.sentences);
+  std::string line;
+  for (const std::string_view word : words(sentences)) {
+    if (!line.empty() && width_of(line) + width_of(word) > rule_width) add_line(out, std::exchange(line, {}));
+    line.append(word).append(" ");
+  }
+  add_line(out, line);
+  out += '\n';
+}
+
 void write(std::string& out, const Fields& fields) {
   for (const auto& [label, cell] : fields.rows) {
     add_line(out, padded(printable(label) + ": ", value_column, false) + printable(cell.shown));
@@ -43,9 +54,17 @@ void write(std::string& out, const Fields& fields) {
 
 void write(std::string& out, const Drawing& drawing) { out += to_text(drawing); }
 
+/// Ceilings are not drawn in text, and there may be nothing else.
+bool is_worth_drawing(const LinePlot& plot) { return plot.ceilings.empty() || !plot.series.empty(); }
+template <typename Plot>
+bool is_worth_drawing(const Plot& /*plot*/) {
+  return true;
+}
+
 /// A blank line sets a plot off from what is above it.
 template <typename Plot>
 void write(std::string& out, const Plot& plot) {
+  if (!is_worth_drawing(plot)) return;
   if (!out.empty() && !out.ends_with("\n\n")) out += '\n';
   out += to_text(plot);
 }

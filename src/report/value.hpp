@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -45,6 +46,23 @@ class Value {
 
   [[nodiscard]] const Content& content() const { return content_; }
 
+  // For reading what someone else has written: whatever is absent or of another type is null or empty.
+  [[nodiscard]] const Value& operator[](std::string_view key) const;
+  [[nodiscard]] bool is_null() const { return std::holds_alternative<std::nullptr_t>(content_); }
+  [[nodiscard]] std::optional<bool> flag() const;
+  [[nodiscard]] std::optional<double> number() const;
+  /// A whole number from 0 to 2^62.
+  [[nodiscard]] std::optional<std::uint64_t> count() const;
+  [[nodiscard]] std::optional<std::string> string() const;
+  [[nodiscard]] const Array& items() const;
+  [[nodiscard]] const Object& members() const;
+  /// The items that can be numbers of CPUs or nodes.
+  [[nodiscard]] std::vector<int> ids() const;
+  /// A scalar for people: strings as they are, "yes" or "no", and "n/a" for all else.
+  [[nodiscard]] std::string shown() const;
+
+  bool operator==(const Value& other) const;
+
  private:
   Content content_;
 };
@@ -54,5 +72,8 @@ inline Value text_or_null(const std::string& string) { return string.empty() ? V
 
 /// Indented, and valid whatever bytes the strings hold. A number that is not finite becomes null.
 std::string to_json(const Value& value);
+
+/// Throws with the cause unless all of `source` is JSON. Members called `unwanted` are checked, and left out.
+Value parse_json(std::string_view source, std::string_view unwanted = {});
 
 }  // namespace numawise

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <thread>
 
 namespace numawise {
@@ -9,44 +10,45 @@ namespace numawise {
 /// Data that different threads write stays this far apart, since many CPUs fetch lines in pairs.
 constexpr std::size_t line_pair_bytes = 128;
 
+/// Tells an SMT sibling, or a hypervisor, that this thread is only waiting.
+inline void pause_briefly() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#else
+  asm volatile("isb");  // Most Arm cores take no time for a yield.
+#endif
+}
+
 /// Releases pinned threads within a fraction of a microsecond of each other, which a futex cannot.
 class SpinBarrier {
  public:
   explicit SpinBarrier(std::size_t threads) : threads_(threads) {}
 
   void arrive_and_wait() {
-    const unsigned round = round_.load(std::memory_order_acquire);
-    if (arrived_.fetch_add(1, std::memory_order_acq_rel) + 1 == threads_) {
-      arrived_.store(0, std::memory_order_relaxed);
-      round_.store(round + 1, std::memory_order_release);
+    const std::uint64_t ticket = arrivals_.fetch_add(1, std::memory_order_acq_rel);
+    const std::uint64_t all_there = threads_ == 2 ? (ticket | 1U) + 1 : (ticket / threads_ + 1) * threads_;
+    // A few threads watch the count itself, which saves moving a second line. Many would slow the arrivals.
+    const bool is_small = threads_ <= 4;
+    if (ticket + 1 == all_there) {
+      if (!is_small) released_.store(all_there, std::memory_order_release);
       return;
     }
     // Yielding lets the barrier finish when threads share a CPU, or an emulator runs them in turn.
-    for (int spins = 0; round_.load(std::memory_order_acquire) == round;) {
-      if (spins < spins_before_yield) {
-        ++spins;
-      } else {
-        pause();
-        std::this_thread::yield();
-      }
+    const std::atomic<std::uint64_t>& watched = is_small ? arrivals_ : released_;
+    for (int spins = 0; watched.load(std::memory_order_acquire) < all_there; ++spins) {
+      if (spins < spins_before_yield) continue;
+      spins = spins_before_yield;
+      pause_briefly();
+      std::this_thread::yield();
     }
   }
 
  private:
-  /// Tells an SMT sibling, or a hypervisor, that this thread is only waiting.
-  static void pause() {
-#if defined(__x86_64__)
-    __builtin_ia32_pause();
-#else
-    asm volatile("yield");
-#endif
-  }
-
   static constexpr int spins_before_yield = 2000;
 
-  alignas(line_pair_bytes) std::atomic<std::size_t> arrived_{0};
-  std::size_t threads_;
-  alignas(line_pair_bytes) std::atomic<unsigned> round_{0};
+  alignas(line_pair_bytes) std::atomic<std::uint64_t> arrivals_{0};
+  alignas(line_pair_bytes) std::atomic<std::uint64_t> released_{0};
+  alignas(line_pair_bytes) std::size_t threads_;
 };
 
 }  // namespace numawise

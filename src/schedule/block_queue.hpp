@@ -29,22 +29,44 @@ class BlockQueue {
     tail_.store(tail, std::memory_order_release);
   }
 
+  /// One attempt, which fails if the queue is empty or another thread is quicker.
+  bool try_pop(std::size_t& block) {
+    std::uint64_t head = head_.load(std::memory_order_acquire);
+    if (head == tail_.load(std::memory_order_acquire)) return false;
+    const std::size_t oldest =
+        slot(*ring_.load(std::memory_order_acquire), head).load(std::memory_order_relaxed);
+    if (!head_.compare_exchange_weak(head, head + 1, std::memory_order_acq_rel, std::memory_order_relaxed))
+      return false;
+    block = oldest;
+    return true;
+  }
+
   /// Returns how many of `blocks` it has filled.
   std::size_t pop(std::span<std::size_t> blocks) {
-    std::uint64_t head = head_.load(std::memory_order_acquire);
     for (;;) {
+      std::uint64_t head = head_.load(std::memory_order_acquire);
       const std::size_t count =
           std::min<std::uint64_t>(blocks.size(), tail_.load(std::memory_order_acquire) - head);
       if (count == 0) return 0;
       Ring* ring = ring_.load(std::memory_order_acquire);
       for (std::size_t i = 0; i < count; ++i)
         blocks[i] = slot(*ring, head + i).load(std::memory_order_relaxed);
-      if (head_.compare_exchange_weak(head, head + count, std::memory_order_acq_rel,
-                                      std::memory_order_acquire))
+      if (head_.compare_exchange_strong(head, head + count, std::memory_order_acq_rel,
+                                        std::memory_order_relaxed))
         return count;
+      stand_back();
     }
   }
 
+  /// After a lost race. Threads collide only over very short blocks; while the loser waits for about a
+  /// microsecond, the winner keeps the head's line and takes many for the price of one.
+  static void stand_back() {
+    for (int i = 0; i < 64; ++i) pause_briefly();
+  }
+
+  [[nodiscard]] bool is_empty() const {
+    return head_.load(std::memory_order_relaxed) == tail_.load(std::memory_order_relaxed);
+  }
   [[nodiscard]] std::uint64_t popped() const { return head_.load(); }
 
  private:

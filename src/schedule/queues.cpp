@@ -19,7 +19,7 @@ struct DomainQueue {
   throw Error(text("there is no domain {} among {}", domain, count));
 }
 
-struct LocalityQueues::State {
+struct [[gnu::visibility("hidden")]] LocalityQueues::State {
   BlockQueue global;
   Domains domains;
   Steal steal;
@@ -36,7 +36,10 @@ struct LocalityQueues::State {
     return queues[domain];
   }
 
-  [[gnu::noinline]] std::size_t fetch_elsewhere(DomainQueue& own, std::span<std::size_t> blocks) {
+  [[gnu::noinline]] std::size_t fetch(std::size_t domain, std::span<std::size_t> blocks) {
+    DomainQueue& own = of(domain);
+    if (blocks.size() == 1 && !own.blocks.is_empty()) BlockQueue::stand_back();  // try_pop() has lost.
+    if (const std::size_t count = own.blocks.pop(blocks); count > 0) return count;
     if (const std::size_t count = global.pop(blocks); count > 0) return count;
     for (const std::size_t victim : own.victims) {
       const std::size_t count = queues[victim].blocks.pop(blocks);
@@ -60,10 +63,9 @@ void LocalityQueues::enqueue(const std::size_t* blocks, std::size_t count,
 }
 
 std::size_t LocalityQueues::dequeue(std::size_t domain, std::size_t* blocks, std::size_t most) {
-  DomainQueue& own = state_->of(domain);
-  // With the size known to the compiler, the usual case is a few instructions.
-  const std::size_t count = most == 1 ? own.blocks.pop({blocks, 1}) : own.blocks.pop({blocks, most});
-  return count > 0 ? count : state_->fetch_elsewhere(own, {blocks, most});
+  // The usual case saves no registers, whose stores the atomic step would have to wait for.
+  if (most == 1 && domain < state_->queues.size() && state_->queues[domain].blocks.try_pop(*blocks)) return 1;
+  return state_->fetch(domain, {blocks, most});
 }
 
 std::size_t LocalityQueues::dequeue_for_task() {

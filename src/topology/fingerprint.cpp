@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/format.hpp"
+#include "base/strings.hpp"
 
 namespace numawise {
 namespace {
@@ -13,12 +14,6 @@ std::uint64_t installed_bytes(std::uint64_t reported) {
   const std::uint64_t lowered = reported - reported / 128;
   const std::uint64_t step = std::max<std::uint64_t>(1, std::bit_floor(lowered) / 4);
   return (lowered + step - 1) / step * step;
-}
-
-std::uint64_t fnv1a(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return hash;
 }
 
 }  // namespace

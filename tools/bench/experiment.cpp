@@ -6,27 +6,37 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "base/units.hpp"
+#include "bench/page.hpp"
 #include "bench/stream_options.hpp"
 #include "common/interruption.hpp"
 #include "common/progress_bar.hpp"
+#include "topology/fingerprint.hpp"
 
 namespace numawise {
 namespace {
 
 Report plan_report(const Experiment& experiment) {
   Value::Array runs;
+  std::optional<double> seconds;
   Table table{{"Plan"}, {"Step", "CPUs"}};
   for (const Step& step : experiment.steps) {
     Value::Object members = step.plan;
     members.emplace_back("reason", text_or_null(step.obstacle));
     runs.emplace_back(members);
-    std::vector<int> cpus;
-    const auto listed = std::ranges::find(step.plan, "cpus", &Value::Object::value_type::first);
-    for (const Value& cpu : std::get<Value::Array>(listed->second.content()))
-      cpus.push_back(static_cast<int>(std::get<std::int64_t>(cpu.content())));
-    table.rows.push_back({step.label, step.obstacle.empty() ? join(cpus, ",") : "n/a: " + step.obstacle});
+    table.rows.push_back({step.label, step.obstacle.empty() ? join(Value(step.plan)["cpus"].ids(), ",")
+                                                            : "n/a: " + step.obstacle});
+    if (step.estimated_seconds && step.obstacle.empty()) {
+      seconds = seconds.value_or(0) + *step.estimated_seconds;
+      table.rows.back().back() = CpuSet(Value(step.plan)["cpus"].ids()).to_list();
+    }
   }
-  return {"plan", {{"experiment", experiment.name}, {"runs", runs}}, {table}};
+  Report report{"plan", {{"experiment", experiment.name}, {"runs", runs}}, {table}};
+  if (!seconds) return report;
+  report.data.emplace_back("estimated_seconds", seconds);
+  report.blocks.emplace_back(
+      Fields{"Estimate", {{"Estimated time", text("{:.0f} s, on a modest server", *seconds)}}});
+  return report;
 }
 
 /// The results so far. A signal's thread may ask for the report while a step runs.
@@ -67,11 +77,12 @@ class Logbook {
     if (results_.empty()) return;  // An earlier file is worth more than an empty one.
     Report report{"results",
                   {{"machine", machine_value(experiment_.topology)},
+                   {"fingerprint", fingerprint(experiment_.topology)},
                    {"experiment", experiment_.name},
                    {"complete", results_.size() == planned},
                    {"results", results_}}};
     experiment_.present(report);
-    output_.write(report);
+    write_results(output_, report);
   }
 
   /// For when something else has gone wrong already.
@@ -101,7 +112,8 @@ class Logbook {
 
 int run_experiment(const Tool& tool, const Subcommand& subcommand) {
   const bool is_plan = topology_source(tool).is_hypothetical();
-  const Output output(tool, is_plan ? std::vector<Output::Format>() : std::vector{Output::Format::svg});
+  const Output output(
+      tool, is_plan ? std::vector<Output::Format>() : std::vector{Output::Format::svg, Output::Format::html});
   Experiment experiment = subcommand.plan(tool);
   if (is_plan) {
     output.write(plan_report(experiment));
@@ -147,6 +159,15 @@ std::vector<std::string> chosen_words(const Tool& tool, std::string_view option,
     if (std::ranges::count(chosen, *found) == 0) chosen.push_back(*found);
   }
   return chosen.empty() ? valid : chosen;
+}
+
+double requested_tolerance(const Tool& tool, double usual) {
+  const std::optional<std::string> given = tool.arguments().value("tolerance");
+  if (!given) return usual;
+  const double percent =
+      parse_positive(given->ends_with('%') ? given->substr(0, given->size() - 1) : *given, "--tolerance");
+  if (percent >= 100) throw Error("a --tolerance of 100 or more lets anything pass", "give fewer percent");
+  return percent / 100;
 }
 
 Measured measured_from(const Samples& samples, std::optional<bool> verified, Value::Object members,

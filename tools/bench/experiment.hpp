@@ -25,6 +25,7 @@ struct Step {
   Value::Object plan;
   std::function<Measured()> measure{};
   std::string obstacle{};  ///< Why it cannot be measured here.
+  std::optional<double> estimated_seconds{};
 };
 
 /// A series of measurements, which may be cut short.
@@ -43,6 +44,9 @@ struct Subcommand {
   std::string_view name;
   Usage (*usage)();
   Experiment (*plan)(const Tool& tool);
+  /// In place of run_experiment(), for one that is more than an experiment, or none.
+  int (*run)(const Tool& tool) = nullptr;
+  int failure_status = status_failure;
 };
 
 extern const Subcommand sweep_subcommand;
@@ -55,6 +59,11 @@ extern const Subcommand jacobi_subcommand;
 extern const Subcommand stencil_subcommand;
 extern const Subcommand cg_subcommand;
 extern const Subcommand amr_subcommand;
+extern const Subcommand node_subcommand;
+extern const Subcommand model_subcommand;
+extern const Subcommand report_subcommand;
+extern const Subcommand check_subcommand;
+extern const Subcommand compare_subcommand;
 
 /// Shows progress, and writes the report, after SIGINT or SIGTERM too. Returns the exit status.
 int run_experiment(const Tool& tool, const Subcommand& subcommand);
@@ -66,6 +75,9 @@ Usage subcommand_usage(std::string_view summary, std::string_view synopsis, std:
 /// The words given to a repeatable option, or all that are valid.
 std::vector<std::string> chosen_words(const Tool& tool, std::string_view option,
                                       const std::vector<std::string>& valid);
+
+/// --tolerance as a share, or else `usual`.
+double requested_tolerance(const Tool& tool, double usual);
 
 /// The members that every timed result has.
 Measured measured_from(const Samples& samples, std::optional<bool> verified, Value::Object members,

@@ -11,7 +11,8 @@ namespace {
 
 constexpr std::array subcommands{
     &sweep_subcommand, &scale_subcommand,  &numa_subcommand,    &latency_subcommand, &sync_subcommand,
-    &smt_subcommand,   &jacobi_subcommand, &stencil_subcommand, &cg_subcommand,      &amr_subcommand};
+    &smt_subcommand,   &jacobi_subcommand, &stencil_subcommand, &cg_subcommand,      &amr_subcommand,
+    &node_subcommand,  &model_subcommand,  &report_subcommand,  &check_subcommand,   &compare_subcommand};
 
 /// The first word that is neither an option nor its value; argc if there is none.
 int first_operand(int argc, char** argv) {
@@ -50,8 +51,9 @@ int main(int argc, char** argv) {
   for (const Subcommand* subcommand : subcommands) {
     if (position == argc || subcommand->name != argv[position]) continue;
     std::rotate(argv + position, argv + position + 1, argv + argc);
-    return run_tool(subcommand->usage(), status_failure, argc - 1, argv,
-                    [&](const Tool& tool) { return run_experiment(tool, *subcommand); });
+    return run_tool(subcommand->usage(), subcommand->failure_status, argc - 1, argv, [&](const Tool& tool) {
+      return subcommand->run != nullptr ? subcommand->run(tool) : run_experiment(tool, *subcommand);
+    });
   }
   Usage usage = stream_usage();
   usage.takes_command = true;

@@ -7,6 +7,7 @@
 #include "bench/stream_steps.hpp"
 #include "experiments/cpu_relations.hpp"
 #include "experiments/latency.hpp"
+#include "profile/plan.hpp"
 
 namespace numawise {
 namespace {
@@ -44,20 +45,10 @@ struct NumaMatrix {
   HeatMap distances{};
 };
 
-/// Null if the kernel does not say.
-std::optional<double> share_on(int node, const PageCensus& stream, const PageCensus& chase) {
-  double there = 0;
-  for (const PageCensus* census : {&stream, &chase}) {
-    if (!census->reason.empty()) return std::nullopt;
-    if (census->pages.contains(node)) there += static_cast<double>(census->pages.at(node));
-  }
-  return there / static_cast<double>(total_pages(stream.pages) + total_pages(chase.pages));
-}
-
 Measured measure_cell(NumaMatrix& matrix, const NumaCell& cell) {
   StreamResult stream = run_stream(cell.stream, matrix.topology, matrix.sampling);
   const ChaseResult chase = Chase(cell.chase, {}).measure(matrix.sampling);
-  const std::optional<double> there = share_on(cell.memory_node, stream.pages.census, chase.pages);
+  const std::optional<double> there = share_on_node(cell.memory_node, {&stream.pages.census, &chase.pages});
   stream.verified = stream.verified && chase.verified && there.value_or(1) == 1;
   stream.samples.warnings.insert(stream.samples.warnings.end(), chase.samples.warnings.begin(),
                                  chase.samples.warnings.end());
@@ -100,9 +91,7 @@ NumaCell plan_cell(const Tool& tool, const Topology& topology, const CompiledKer
   const std::uint64_t usual =
       std::min(beyond_caches_bytes(topology, cpus), memory.free_bytes.value_or(UINT64_MAX) / 2);
   const std::uint64_t size = requested_size(tool, "size").value_or(usual);
-  // A machine with one node may have no memory policies, and needs none.
-  const Placement placement =
-      topology.nodes.size() == 1 ? Placement() : Placement{Placement::Policy::membind, {memory.id}};
+  const Placement placement = placement_on(topology, memory.id);
   NumaCell cell{.cpu_node = topology.cpu(cpus.front()).numa,
                 .memory_node = memory.id,
                 .stream = requested_plan(tool, kernel, topology, cpus, placement, size)};

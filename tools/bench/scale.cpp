@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
@@ -86,15 +85,6 @@ void Scale::present(Report& report) const {
   report.blocks.insert(report.blocks.end(), plots.begin(), plots.end());
 }
 
-/// Every count while they are few, and then steps of about an eighth.
-std::vector<std::size_t> thread_counts(std::size_t most) {
-  std::vector<std::size_t> counts;
-  for (std::size_t count = 1; count < most; count += std::bit_floor(std::max<std::size_t>(count / 8, 1)))
-    counts.push_back(count);
-  counts.push_back(most);
-  return counts;
-}
-
 /// Null if these threads have no size that belongs to the level.
 std::optional<std::uint64_t> size_at(const std::string& level, const Topology& topology, const CpuList& cpus,
                                      const CpuList& all) {
@@ -170,7 +160,7 @@ class ScalePlanner {
 
   void add_curve(ScaleSeries& series, const CompiledKernel& kernel, const CpuList& all,
                  const Placement& placement, StreamMode mode) {
-    for (const std::size_t count : thread_counts(all.size())) {
+    for (const std::size_t count : thread_counts(all.size(), 8)) {
       const CpuList cpus(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count));
       const std::optional<std::uint64_t> size =
           size_ ? size_ : size_at(series.level, experiment_.topology, cpus, all);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "bench/page.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
 #include "common/group_report.hpp"
@@ -82,7 +83,7 @@ int run_stream_command(const Tool& tool, const Output& output, const std::string
     provide_code(plan.candidates);
     runs.push_back(run_plan(tool, plan, chosen.topology, groups));
   }
-  output.write(stream_report(runs, chosen.topology));
+  write_results(output, stream_report(runs, chosen.topology));
   return std::ranges::all_of(runs, [](const StreamRun& run) { return run.result.verified; }) ? 0
                                                                                              : status_finding;
 }

@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/machine.hpp"
+#include "topology/fingerprint.hpp"
 
 namespace numawise {
 namespace {
@@ -142,7 +143,10 @@ Report stream_report(const std::vector<StreamRun>& runs, const Topology& topolog
                                Cell::percent(run.result.pages.remote_share.value)});
   }
   blocks.emplace_back(comparison);
-  return {"results", {{"machine", machine_value(topology)}, {"results", results}}, blocks};
+  return {
+      "results",
+      {{"machine", machine_value(topology)}, {"fingerprint", fingerprint(topology)}, {"results", results}},
+      blocks};
 }
 
 Report stream_plan_report(const std::vector<StreamPlan>& plans) {

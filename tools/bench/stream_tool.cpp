@@ -15,7 +15,8 @@ Usage stream_usage() {
       .synopses = {"-t KERNEL|FILE [-c EXPR] [--size SIZE] [OPTION...]",
                    "-t KERNEL|FILE (-w WORKGROUP | -W WORKGROUP)... [OPTION...]",
                    "sweep | scale | numa | latency | sync | smt  [OPTION...]",
-                   "jacobi | stencil | cg | amr  [OPTION...]", "-a | -l KERNEL | -p"},
+                   "jacobi | stencil | cg | amr  [OPTION...]",
+                   "node | model | report | check | compare  [OPTION...]", "-a | -l KERNEL | -p"},
       .options =
           {{"t", "test", "KERNEL", "triad picks its fastest variant; triad_avx names one"},
            {"w", "workgroup", "GROUP",
@@ -38,6 +39,13 @@ Usage stream_usage() {
   stencil   red-black, multigrid, butterfly and variable stencils
   cg        conjugate gradients on a sparse matrix
   amr       an adaptive solver whose load moves, with page migration
+
+From measurements to answers:
+  node      the whole machine in one run, as a profile or a page
+  model     roofline and ECM predictions, beside measurements
+  report    saved results as one page
+  check     is this node still what its profile says?
+  compare   two runs side by side, or the outliers of a fleet
 
 CPU expressions are those of pin; see pin -h.
 
@@ -65,7 +73,8 @@ int run_stream_tool(const Tool& tool) {
   for (const char* workgroup : {"workgroup", "Workgroup"}) {
     for (const char* option : {"cpus", "size", "placement"}) tool.allow_one_of({workgroup, option});
   }
-  const Output output(tool);
+  const bool has_results = arguments.has("test") && !topology_source(tool).is_hypothetical();
+  const Output output(tool, has_results ? std::vector{Output::Format::html} : std::vector<Output::Format>());
   if (const auto kernel = arguments.value("test")) return run_stream_command(tool, output, *kernel);
   if (const auto kernel = arguments.value("list")) {
     output.write(kernel_description(*kernel));

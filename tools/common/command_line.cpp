@@ -66,6 +66,13 @@ Arguments parse_arguments(const Usage& usage, int argc, char** argv) {
   Arguments arguments;
   while (optind < argc) {
     const std::string word = argv[optind];
+    const bool has_files = usage.takes_files || std::ranges::any_of(usage.file_options, [&](auto name) {
+                             return arguments.has(name);
+                           });
+    if (has_files && (!word.starts_with('-') || word == "-")) {
+      arguments.command.emplace_back(argv[optind++]);
+      continue;
+    }
     const int answer = getopt_long(argc, argv, tables.letters.c_str(), tables.longs.data(), nullptr);
     if (answer == -1) break;
     const Option& found = identify(usage, answer, word);
@@ -74,8 +81,8 @@ Arguments parse_arguments(const Usage& usage, int argc, char** argv) {
     }
     arguments.options[std::string(found.name)].emplace_back(found.value.empty() ? "" : optarg);
   }
-  arguments.command.assign(argv + std::min(optind, argc), argv + argc);
-  if (arguments.command.empty() || usage.takes_command) return arguments;
+  arguments.command.insert(arguments.command.end(), argv + std::min(optind, argc), argv + argc);
+  if (arguments.command.empty() || usage.takes_command || usage.takes_files) return arguments;
   throw Error("unexpected argument " + quote(arguments.command.front()), text("see {} -h", usage.name));
 }
 

@@ -24,6 +24,12 @@ struct Usage {
   std::vector<Option> options;
   std::string_view epilogue;
   bool takes_command = false;
+  /// Then the command is a list of files, and options may stand among them.
+  bool takes_files = false;
+  /// Options that have the same effect from where they stand.
+  std::vector<std::string_view> file_options{};
+  /// If set, an error goes to stdout and begins so, as a monitoring plugin's does.
+  std::string_view failure_line_start{};
 };
 
 struct Arguments {

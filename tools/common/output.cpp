@@ -50,7 +50,8 @@ std::string expand_all(const std::string& pattern) {
 Format format_for(const std::string& pattern, std::optional<Format> asked, const std::vector<Format>& extra) {
   std::map<std::string, Format> by_suffix{
       {".txt", Format::text}, {".csv", Format::csv}, {".json", Format::json}};
-  for (const Format format : extra) by_suffix.emplace(format == Format::svg ? ".svg" : ".xml", format);
+  for (const Format format : extra)
+    by_suffix.emplace(format == Format::svg ? ".svg" : format == Format::html ? ".html" : ".xml", format);
   const std::string_view name = base_name(pattern);
   const std::size_t dot = name.rfind('.');
   if (dot == std::string_view::npos) return asked.value_or(Format::csv);  // As LIKWID does.
@@ -80,6 +81,10 @@ Output::Output(const Tool& tool, const std::vector<Format>& extra) {
   format_ = pattern ? format_for(*pattern, asked, extra) : asked.value_or(Format::text);
   if (!pattern) return;
   path_ = expand_all(*pattern);
+  check_replaceable(*path_);
+}
+
+Output::Output(const std::string& pattern, Format format) : path_(expand_all(pattern)), format_(format) {
   check_replaceable(*path_);
 }
 

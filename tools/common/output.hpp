@@ -12,11 +12,14 @@ namespace numawise {
 /// Where a result goes and in which format, from -o, -O and --json.
 class Output {
  public:
-  enum class Format { text, csv, json, svg, xml };
+  enum class Format { text, csv, json, svg, xml, html };
 
   /// Throws now if the file could not be written later, so construct it before any work.
   /// `extra` are the formats that this result has beyond the first three.
   explicit Output(const Tool& tool, const std::vector<Format>& extra = {});
+
+  /// For a second result, whose file is named by an option of its own, and which has one format.
+  Output(const std::string& pattern, Format format);
 
   /// For a result that has no other form.
   static Output json_only(const Tool& tool);

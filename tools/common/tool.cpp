@@ -70,8 +70,19 @@ void Tool::refuse_command_with(std::string_view option) const {
               text("leave out one of the two, or see {} -h", name_));
 }
 
+int say_skipped_files(const Tool& tool, const std::vector<std::string>& refusals, std::size_t files) {
+  if (files == 1 && !refusals.empty()) throw Error("cannot use " + refusals.front());
+  for (const std::string& why : refusals) tool.warn("skipped " + why);
+  if (refusals.size() == files) throw Error("none of the files can be used");
+  return refusals.empty() ? 0 : status_finding;
+}
+
 int run_tool(Usage usage, int failure_status, int argc, char** argv,
              const std::function<int(const Tool&)>& body) {
+  const auto fail = [&](const char* kind, const char* cause) {
+    if (usage.failure_line_start.empty()) return say(usage.name, kind, cause);
+    std::fputs(text("{}{}{}\n", usage.failure_line_start, kind, printable(cause)).c_str(), stdout);
+  };
   try {
     add_shared_options(usage);
     Arguments arguments = parse_arguments(usage, argc, argv);
@@ -82,12 +93,12 @@ int run_tool(Usage usage, int failure_status, int argc, char** argv,
     write_all(STDOUT_FILENO, answer, "to standard output");
     return 0;
   } catch (const Error& error) {
-    say(usage.name, "", error.what());
+    fail("", error.what());
     return error.exit_status().value_or(failure_status);
   } catch (const std::bad_alloc&) {
-    say(usage.name, "", "out of memory; free some, or raise ulimit -v");
+    fail("", "out of memory; free some, or raise ulimit -v");
   } catch (const std::exception& error) {
-    say(usage.name, "internal error: ", error.what());
+    fail("internal error: ", error.what());
   }
   return failure_status;
 }

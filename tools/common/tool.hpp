@@ -42,6 +42,9 @@ class Tool {
   bool is_verbose_ = false;
 };
 
+/// Names the files that could not be read, and returns the exit status. Throws if that is all of them.
+int say_skipped_files(const Tool& tool, const std::vector<std::string>& refusals, std::size_t files);
+
 /// The options that all tools have.
 void add_shared_options(Usage& usage);
 

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "affinity/processes.hpp"
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
@@ -10,6 +12,7 @@
 #include "common/group_report.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
+#include "counters/group_catalog.hpp"
 
 namespace numawise {
 namespace {
@@ -32,6 +35,11 @@ std::optional<pid_t> requested_process(const Tool& tool) {
 Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
   const Arguments& arguments = tool.arguments();
   std::vector<Group> groups = requested_groups(tool, host);
+  if (arguments.has("roofline") && !arguments.has("group")) {
+    Group counted = load_group("MEM_DP", host);
+    const auto is_countable = [](const Group::Counter& counter) { return !counter.event.encodings.empty(); };
+    if (std::ranges::any_of(counted.counters, is_countable)) groups = {std::move(counted)};
+  }
   const std::optional<pid_t> process = requested_process(tool);
   const std::optional<std::string> expression = arguments.value(arguments.has("pin") ? "pin" : "cpus");
   ChosenCpus chosen = (arguments.has("validate") ? choose_cpus : choose_cpus_for_placing)(tool, expression);

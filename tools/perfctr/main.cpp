@@ -5,6 +5,7 @@
 #include "common/group_report.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
+#include "common/profiles.hpp"
 #include "perfctr/diagnosis.hpp"
 #include "perfctr/listings.hpp"
 #include "perfctr/validate.hpp"
@@ -26,6 +27,8 @@ Usage usage() {
            {"g", "group", "GROUP", "a group's name or file, or events joined by commas\n(default: SOFTWARE)",
             true},
            {"m", "marker", "", "report the regions that the program marks"},
+           {"", "roofline", "FILE", "with -m: plot the regions under this machine's\nceilings, as SVG"},
+           profile_option,
            {"S", "stethoscope", "TIME", "count for so long, without a command"},
            {"t", "timeline", "TIME", "report at this interval; -o x.svg plots"},
            {"T", "turn", "TIME",
@@ -53,10 +56,12 @@ Examples:
   perfctr -C S0:0-3 -g FLOPS_DP ./app          a group; -a lists them
   perfctr -C 0 -g page-faults,cycles ./app     events of your choice
   perfctr -C 0-3 -g L2 -m -o run.json ./app    marked regions, to a file
+  perfctr -C 0-3 -m --roofline r.svg ./app     what limits each region?
   perfctr -g MEM -t 100ms -o mem.svg ./app     a plot over time
   perfctr -g CLOCK -S 10s --pid 4711           ten seconds of a running job
 )",
-      .takes_command = true};
+      .takes_command = true,
+      .file_options = {"lint"}};
   add_pinning_options(usage);
   return usage;
 }
@@ -82,6 +87,8 @@ void check_options(const Tool& tool) {
   for (const char* mode : {"stethoscope", "pid", "perfpid"}) tool.refuse_command_with(mode);
   for (const char* attach : {"pid", "perfpid"})
     tool.require(attach, !arguments.has("pin"), "-c in place of -C; pin --pid moves a running process");
+  tool.require("roofline", arguments.has("marker"), "-m");
+  tool.require("profile", arguments.has("roofline"), "--roofline");
   tool.require("lint", !arguments.command.empty(), "the files to check");
   refuse_command_when_planning(tool);
   require_for_pinning_options(tool, arguments.has("pin"), "-C, which pins");

@@ -7,6 +7,7 @@
 #include "common/group_report.hpp"
 #include "perfctr/job.hpp"
 #include "perfctr/metronome.hpp"
+#include "perfctr/roofline.hpp"
 #include "regions/regions.hpp"
 
 namespace numawise {
@@ -110,6 +111,8 @@ void say_warnings(const Tool& tool, const std::vector<std::string>& warnings) {
 
 int measure_regions(const Job& job) {
   const std::optional<double> turn_seconds = job.seconds_of("turn");
+  std::optional<RegionRoofline> roofline;
+  if (job.tool.arguments().has("roofline")) roofline.emplace(job);
   PerfCalls kernel;
   const MarkerPlan plan = plan_markers(kernel, job.groups, job.columns, job.host, turn_seconds.has_value());
   MarkerFile file(plan, job.columns);
@@ -140,7 +143,9 @@ int measure_regions(const Job& job) {
                                          {"user_space_reads", contents.was_read_in_user_space},
                                          {"warnings", merged.warnings}});
   report.data.emplace_back("regions", std::move(regions));
+  if (roofline) roofline->add(merged.regions, report);
   job.output.write(report);
+  if (roofline) roofline->write_plot();
   return mirror_exit(end.wait_status);
 }
 

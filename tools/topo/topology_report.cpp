@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "memory/placement.hpp"
-#include "topo/topology_data.hpp"
+#include "records/topology_data.hpp"
 
 namespace numawise {
 namespace {

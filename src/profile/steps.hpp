@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "profile/plan.hpp"
+#include "workloads/stream.hpp"
+
+// The kinds of step in a profile. Their results are those of the experiments, less what is seldom wanted:
+// a fleet has thousands of profiles.
+namespace numawise {
+
+using SharedRequest = std::shared_ptr<const ProfileRequest>;
+
+ProfileStep stream_step(const SharedRequest& request, const StreamPlan& plan);
+ProfileStep chase_step(const SharedRequest& request, int cpu, std::uint64_t size_bytes);
+/// Bandwidth and latency, with the pages checked to be on `node`.
+ProfileStep numa_step(const SharedRequest& request, const StreamPlan& plan, int node);
+ProfileStep barrier_profile_step(const SharedRequest& request, const CpuList& cpus, bool is_native);
+
+}  // namespace numawise

@@ -1,0 +1,114 @@
+#include "records/saved_file.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr std::string_view schema_prefix = "numawise.";
+
+/// Throws with a cause that begins with "it".
+Value read_document(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
+  constexpr std::size_t limit_bytes = 512'000'000;
+  const std::optional<std::string> bytes = try_read_file(path, limit_bytes);
+  if (!bytes)
+    throw Error(errno == EFBIG ? "it is larger than 512 MB" : "it cannot be read: " + errno_text(errno));
+  Value document = parse_json(*bytes, unwanted_member);
+  const std::string kind = kind_of(document);
+  if (kind.empty()) throw Error("it is not a result of numawise");
+  if (std::ranges::count(kinds, kind) == 0)
+    throw Error(text("it holds {}, and not {}", quote(kind), join(kinds, " or ")));
+  if (!document["schema"].shown().ends_with("/1")) throw Error("it needs a later version of numawise");
+  return document;
+}
+
+/// The whole name, since the files of a fleet often differ only at the end.
+std::string named(const std::string& path, const char* cause) {
+  return text("'{}': {}", printable(path), cause);
+}
+
+}  // namespace
+
+std::string kind_of(const Value& document) {
+  const std::string schema = document["schema"].string().value_or("");
+  if (!schema.starts_with(schema_prefix)) return "";
+  return std::string(split(std::string_view(schema).substr(schema_prefix.size()), '/').front());
+}
+
+Value read_saved_file(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
+  try {
+    return read_document(path, kinds, unwanted_member);
+  } catch (const Error& error) {
+    throw Error("cannot use " + named(path, error.what()), "write one with 'bench node -o node.json'");
+  }
+}
+
+std::vector<std::string> saved_files_in(std::span<const std::string> paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+      files.push_back(path);
+      continue;
+    }
+    for (const std::string& name : list_directory(path)) {
+      if (lower(name).ends_with(".json")) files.push_back(path + (path.ends_with('/') ? "" : "/") + name);
+    }
+  }
+  if (files.empty()) throw Error("no files to read", "name .json files, or a directory that holds some");
+  if (files.size() > most_saved_files)
+    throw Error(text("{} files are more than the limit of {}", files.size(), most_saved_files),
+                "take them in parts");
+  return files;
+}
+
+std::vector<std::string> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,
+                                             std::string_view unwanted_member,
+                                             const std::function<void(std::size_t, const Value&)>& use) {
+  std::vector<std::string> refusals;
+  std::atomic<std::size_t> next = 0;
+  std::size_t turn = 0;
+  std::mutex mutex;
+  std::condition_variable turn_passed;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < paths.size(); i = next++) {
+      Value document;
+      std::string refusal;
+      const auto attempt = [&](const auto& action) {
+        try {
+          if (refusal.empty()) action();
+        } catch (const std::exception& error) {
+          refusal = named(paths[i], error.what());
+        }
+      };
+      attempt([&] { document = read_document(paths[i], kinds, unwanted_member); });
+      std::unique_lock lock(mutex);
+      turn_passed.wait(lock, [&] { return turn == i; });
+      attempt([&] { use(i, document); });
+      if (!refusal.empty()) refusals.push_back(refusal);
+      ++turn;
+      turn_passed.notify_all();
+    }
+  };
+  // More would only wait for their turn.
+  constexpr std::size_t most_threads = 4;
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min(paths.size(), most_threads)) helpers.emplace_back(work);
+  work();
+  helpers.clear();
+  return refusals;
+}
+
+}  // namespace numawise

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "report/value.hpp"
+
+// Reading the JSON that the tools have written.
+namespace numawise {
+
+constexpr std::size_t most_saved_files = 10'000;
+
+/// "profile" for the schema "numawise.profile/1".
+std::string kind_of(const Value& document);
+
+using Kinds = std::vector<std::string>;
+
+/// Throws an error that names the file, unless it is a whole document of one of these kinds.
+Value read_saved_file(const std::string& path, const Kinds& kinds, std::string_view unwanted_member = {});
+
+/// A directory stands for the .json files in it. Throws if there are none, or more than most_saved_files.
+std::vector<std::string> saved_files_in(std::span<const std::string> paths);
+
+/// Reads the files on several threads, and hands each to `use` with its position: one at a time, in their
+/// order, and without keeping any. Returns a sentence for each that could not be read, or that `use` has
+/// refused by throwing.
+std::vector<std::string> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,
+                                             std::string_view unwanted_member,
+                                             const std::function<void(std::size_t, const Value&)>& use);
+
+}  // namespace numawise

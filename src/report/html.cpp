@@ -1,0 +1,143 @@
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "report/report.hpp"
+#include "report/svg.hpp"
+
+namespace numawise {
+namespace {
+
+// A figure scrolls sideways before its letters get too small to read.
+constexpr std::string_view page_style = R"(
+body { margin: 0 auto; max-width: 62rem; padding: 1.5rem 1rem 4rem; color: #1a1a1a; background: #fff;
+  font: 1.05rem/1.5 Helvetica, Arial, sans-serif; overflow-wrap: anywhere }
+h1 { font-size: 2rem; line-height: 1.2; margin: 0 0 .5rem }
+h2 { margin: 3rem 0 1rem; padding-bottom: .3rem; border-bottom: 2px solid #0072b2; break-after: avoid }
+nav { display: flex; flex-wrap: wrap; gap: .2rem 1.2rem }
+a, summary { color: #005a8e; cursor: pointer }
+figure { margin: 1.5rem 0 2rem; break-inside: avoid }
+figcaption { margin-top: .5rem; padding-left: .8rem; border-left: 3px solid #c5d5e4; color: #333 }
+.wide { overflow-x: auto }
+svg { display: block; height: auto }
+.plot svg { width: 100%; min-width: 40rem }
+.drawing svg { max-width: max(100%, 50rem) }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .95rem }
+caption { text-align: left; font-weight: bold; font-size: 1.1rem; padding-bottom: .4rem }
+th, td { padding: .25rem .7rem; text-align: left; white-space: nowrap; border-bottom: 1px solid #dcdfe3 }
+th { border-bottom-color: #444 }
+.number { text-align: right }
+dl { display: grid; grid-template-columns: minmax(6rem, max-content) 1fr; gap: .2rem 1.5rem }
+dt { color: #555 }
+dd { margin: 0 }
+pre { overflow-x: auto }
+@media print { nav { display: none } .plot svg { min-width: 0 } .drawing svg { max-width: 100% } }
+)";
+
+std::string html_escaped(const std::string& shown) {
+  std::string out;
+  // The round trip through JSON replaces bytes that are not UTF-8.
+  const bool is_ascii =
+      std::ranges::all_of(shown, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
+  for (const char c : printable(is_ascii ? shown : *parse_json(to_json(Value(shown))).string()))
+    out +=
+        c == '<' || c == '>' || c == '&' || c == '"' ? text("&#{};", static_cast<int>(c)) : std::string(1, c);
+  return out;
+}
+
+std::string table_html(const Table& table) {
+  const auto alignment = [&](std::size_t column) {
+    const auto is_number = [&](const auto& row) { return column < row.size() && row[column].is_number; };
+    return std::ranges::any_of(table.rows, is_number) ? " class=\"number\"" : "";
+  };
+  constexpr std::size_t most_open_rows = 40;
+  const bool is_folded = table.rows.size() > most_open_rows || table.style == Table::Style::csv_only;
+  const std::string name = html_escaped(join(table.names, ": "));
+  std::string out = is_folded ? text("<details><summary>{} ({})</summary><table>\n<tr>", name,
+                                     count_of(table.rows.size(), "row"))
+                              : text("<table><caption>{}</caption>\n<tr>", name);
+  std::vector<const char*> alignments;
+  for (const std::string& title : table.columns)
+    out += text("<th{}>{}</th>", alignments.emplace_back(alignment(alignments.size())), html_escaped(title));
+  for (const std::vector<Cell>& row : table.rows) {
+    out += "</tr>\n<tr>";
+    for (std::size_t i = 0; i < std::min(row.size(), alignments.size()); ++i)
+      out += text("<td{}>{}</td>", alignments[i], html_escaped(row[i].shown));
+  }
+  return out + (is_folded ? "</tr></table></details>" : "</tr></table>");
+}
+
+class PageWriter {
+ public:
+  void operator()(const Heading& heading) {
+    const std::string title = html_escaped(heading.title);
+    add(text("<h2 id=\"part{}\">{}</h2>", ++headings_, title));
+    links_ += text("<a href=\"#part{}\">{}</a>\n", headings_, title);
+  }
+
+  void operator()(const Lines& lines) {
+    if (std::ranges::all_of(lines.lines, &std::string::empty)) return;
+    add("<pre>");
+    for (const std::string& line : lines.lines) body_ += html_escaped(line) + '\n';
+    add("</pre>");
+  }
+
+  void operator()(const Paragraph& paragraph) {
+    body_ += text("<{0}>{1}</{0}>\n", is_in_figure_ ? "figcaption" : "p", html_escaped(paragraph.sentences));
+    add("");
+  }
+
+  void operator()(const Fields& fields) {
+    add("<dl>");
+    for (const auto& [label, cell] : fields.rows)
+      add(text("<dt>{}</dt><dd>{}</dd>", html_escaped(label), html_escaped(cell.shown)));
+    add("</dl>");
+  }
+
+  void operator()(const Table& table) { open_figure("", table_html(table)); }
+  void operator()(const Drawing& drawing) { open_figure(" drawing", to_svg(drawing)); }
+
+  template <typename Plot>
+  void operator()(const Plot& plot) {
+    open_figure(" plot", to_svg(std::vector{to_figure(plot)}));
+  }
+
+  std::string finish(const std::string& title) {
+    add("");
+    constexpr std::size_t most_links = 30;
+    return text(
+        "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+        "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+        "'unsafe-inline'\">\n"
+        "<title>{0}</title>\n<style>{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n<nav>\n{2}</nav>\n{3}</"
+        "body>\n</html>\n",
+        html_escaped(title), page_style, headings_ > 2 && headings_ <= most_links ? links_ : "", body_);
+  }
+
+ private:
+  void add(const std::string& markup) {
+    if (std::exchange(is_in_figure_, false)) body_ += "</figure>\n";
+    if (!markup.empty()) body_ += markup + '\n';
+  }
+
+  void open_figure(const char* classes, const std::string& content) {
+    add(text("<figure><div class=\"wide{}\">{}</div>", classes, content));
+    is_in_figure_ = true;
+  }
+
+  std::string body_;
+  std::string links_;
+  std::size_t headings_ = 0;
+  bool is_in_figure_ = false;
+};
+
+}  // namespace
+
+std::string to_html(const std::string& title, const std::vector<Block>& blocks) {
+  PageWriter writer;
+  for (const Block& block : blocks) std::visit(writer, block);
+  return writer.finish(title);
+}
+
+}  // namespace numawise

@@ -1,0 +1,57 @@
+#include "bench/compare.hpp"
+
+#include "bench/experiment.hpp"
+#include "records/saved_file.hpp"
+
+namespace numawise {
+namespace {
+
+Usage compare_usage() {
+  return {.name = "bench",
+          .summary = "two runs side by side, or the outliers of a fleet",
+          .synopses = {"compare FILE FILE", "compare [--fleet] FILE|DIRECTORY..."},
+          .options =
+              {{"", "fleet", "", "treat even two files as a fleet"},
+               {"", "tolerance", "PERCENT",
+                "a node is no outlier until it is this much slower\nthan its group's median (default: 10)"},
+               {"q", "quiet", "", "leave out notes"}},
+          .epilogue = R"(The files are bench's JSON. Examples:
+  bench compare before.json after.json
+  srun bench node -o 'fleet/%h.json' && bench compare fleet -o fleet.html
+)",
+          .takes_files = true};
+}
+
+int run_compare(const Tool& tool) {
+  const Output output(tool, {Output::Format::html});
+  const double tolerance = requested_tolerance(tool, 0.1);
+  const std::vector<std::string> files = saved_files_in(tool.arguments().command);
+  const bool is_pair = files.size() == 2 && !tool.arguments().has("fleet");
+  if (files.size() == 1 && !tool.arguments().has("fleet"))
+    throw Error("one file is nothing to compare", "name another, or see bench report");
+  tool.require("tolerance", !is_pair, "a fleet; add --fleet");
+  Fleet fleet;
+  std::vector<ComparedRun> runs;
+  const auto skipped = for_each_saved_file(
+      files, {"profile", "results"}, "topology", [&](std::size_t i, const Value& document) {
+        fleet.add(files[i], document);
+        if (is_pair)
+          runs.push_back({files[i], document["machine"], document["fingerprint"], figures_of(document)});
+      });
+  const int status = say_skipped_files(tool, skipped, files.size());
+  Report report = runs.size() == 2 ? side_by_side(runs[0], runs[1]) : fleet_report(fleet, tolerance);
+  report.data.emplace_back("skipped", skipped);
+  if (output.format() != Output::Format::html) {
+    output.write(report);
+    return status;
+  }
+  for (const std::string& why : skipped) report.blocks.emplace_back(Fields{"Skipped", {{"Skipped", why}}});
+  output.write(to_html(runs.size() == 2 ? "Two runs side by side" : "Fleet", report.blocks));
+  return status;
+}
+
+}  // namespace
+
+const Subcommand compare_subcommand{"compare", compare_usage, nullptr, run_compare};
+
+}  // namespace numawise

@@ -1,0 +1,103 @@
+#include "common/profiles.hpp"
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "common/progress_bar.hpp"
+#include "profile/health.hpp"
+#include "profile/plan.hpp"
+#include "records/figures.hpp"
+#include "records/saved_file.hpp"
+#include "records/topology_data.hpp"
+#include "topology/fingerprint.hpp"
+
+namespace numawise {
+namespace {
+
+std::optional<std::string> profile_cache_path(const std::string& its_fingerprint, const CpuSet& cpus) {
+  const std::optional<std::string> directory = private_cache_directory("numawise-profiles");
+  if (!directory) return std::nullopt;
+  // A ragged list can be longer than a file's name may be.
+  const std::string list = cpus.to_list();
+  return text("{}/{}-{}.json", *directory, its_fingerprint,
+              list.size() <= 64 ? list : text("{:016x}", fnv1a(list)));
+}
+
+Value measure_profile(const Tool& tool, const ChosenCpus& chosen) {
+  const std::vector<ProfileStep> steps = plan_profile({chosen.topology, chosen.cpus});
+  double seconds = 0;
+  for (const ProfileStep& step : steps) seconds += step.estimated_seconds;
+  tool.note(text("these CPUs have no profile yet; measuring one takes about {:.0f} s", seconds));
+  check_profile_fits(steps);
+  ProgressBar progress(tool, steps.size());
+  Value::Array results;
+  for (const ProfileStep& step : steps) {
+    Value::Object members = step.plan;
+    progress.show(results.size(), Value(members)["label"].shown());
+    std::ranges::copy(step.obstacle.empty() ? step.measure()
+                                            : Value::Object{{"verified", Value()}, {"reason", step.obstacle}},
+                      std::back_inserter(members));
+    if (!is_usable(results.emplace_back(std::move(members))))
+      throw Error(label_of(results.back()) + " failed its check", "see whether bench node fails too");
+  }
+  progress.clear();
+  Report report{"profile", profile_head(chosen)};
+  report.data.insert(report.data.end(), {{"experiment", "node"}, {"complete", true}, {"results", results}});
+  return to_document(report);
+}
+
+}  // namespace
+
+Value::Object profile_head(const ChosenCpus& chosen) {
+  return {{"machine", machine_value(chosen.topology)},
+          {"fingerprint", fingerprint(chosen.topology)},
+          {"time", Cell::time_of_day(static_cast<double>(std::time(nullptr))).shown},
+          {"cpus", CpuSet(chosen.cpus)},
+          {"settings", clock_settings(chosen.topology, chosen.cpus)},
+          {"topology", topology_data(chosen.topology)}};
+}
+
+void cache_profile(const Tool& tool, const Value& profile) {
+  const std::optional<std::string> path =
+      profile_cache_path(profile["fingerprint"].shown(), CpuSet(profile["cpus"].ids()));
+  if (!path)
+    return tool.note("the profile is not cached, for want of a private directory; set XDG_CACHE_HOME");
+  try {
+    replace_file(*path, to_json(profile));
+    tool.detail("cached as " + *path);
+  } catch (const Error& error) {
+    tool.note(text("the profile is not cached: {}", error.what()));
+  }
+}
+
+std::optional<Value> cached_profile(const ChosenCpus& chosen) {
+  const std::string wanted = fingerprint(chosen.topology);
+  const std::optional<std::string> path = profile_cache_path(wanted, CpuSet(chosen.cpus));
+  if (!path) return std::nullopt;
+  try {
+    Value profile = read_saved_file(*path, {"profile"});
+    const bool fits =
+        profile["fingerprint"] == wanted && CpuSet(profile["cpus"].ids()) == CpuSet(chosen.cpus);
+    return fits && profile["complete"] == true ? std::optional(std::move(profile)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Value requested_profile(const Tool& tool, const ChosenCpus& chosen) {
+  if (const auto path = tool.arguments().value("profile")) return read_saved_file(*path, {"profile"});
+  if (std::optional<Value> cached = cached_profile(chosen)) {
+    tool.note(text("using the profile that {} measured at {}; bench node renews it",
+                   quote((*cached)["machine"]["host"].shown()), (*cached)["time"].shown()));
+    return *std::move(cached);
+  }
+  if (topology_source(tool).is_hypothetical())
+    throw Error("that machine has no profile here", "give one with --profile");
+  Value profile = measure_profile(tool, chosen);
+  cache_profile(tool, profile);
+  return profile;
+}
+
+}  // namespace numawise
