@@ -20,7 +20,7 @@ figure { margin: 1.5rem 0 2rem; break-inside: avoid }
 figcaption { margin-top: .5rem; padding-left: .8rem; border-left: 3px solid #c5d5e4; color: #333 }
 .wide { overflow-x: auto }
 svg { display: block; height: auto }
-.plot svg { width: 100%; min-width: 40rem }
+.plot svg { width: 100%; min-width: 26rem }
 .drawing svg { max-width: max(100%, 50rem) }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .95rem }
 caption { text-align: left; font-weight: bold; font-size: 1.1rem; padding-bottom: .4rem }

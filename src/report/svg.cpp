@@ -65,7 +65,7 @@ std::string series_colour(std::size_t series, std::size_t count) {
   // The first seven are Okabe and Ito's.
   constexpr std::array<const char*, distinct_colours> colours{"#0072b2", "#d55e00", "#009e73", "#cc79a7",
                                                               "#e69f00", "#56b4e9", "#000000", "#7b4fb3",
-                                                              "#8c6d31", "#808080"};
+                                                              "#8c6d31", "#808080", "#a6d854", "#7a0f2b"};
   if (count <= colours.size()) return colours.at(series);
   return shade_colour(1 - 0.75 * static_cast<double>(series) / static_cast<double>(count - 1));
 }

@@ -44,9 +44,9 @@ double label_width(const std::string& shown);
 /// Light for 0, dark for 1.
 std::string shade_colour(double share);
 
-/// Up to ten series get colours that also the colour-blind tell apart; more get the shades in turn.
+/// Up to twelve series get colours that also the colour-blind tell apart; more get the shades in turn.
 std::string series_colour(std::size_t series, std::size_t count);
-constexpr std::size_t distinct_colours = 10;
+constexpr std::size_t distinct_colours = 12;
 
 Figure to_figure(const LinePlot& plot);
 Figure to_figure(const HeatMap& map);

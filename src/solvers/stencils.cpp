@@ -6,153 +6,11 @@
 
 #include "base/format.hpp"
 
+#include "solvers/stencil_base.hpp"
+
 namespace numawise {
+namespace stencils {
 namespace {
-
-using Index = std::ptrdiff_t;
-
-/// Sites from 0, inside a frame of fixed ones.
-struct Field {
-  static constexpr Index frame = 2;
-  double* origin = nullptr;
-  Index columns = 0;
-  Index rows = 0;
-
-  [[nodiscard]] Index pitch() const { return columns + 2 * frame; }
-  [[nodiscard]] std::size_t elements() const {
-    return static_cast<std::size_t>(pitch() * (rows + 2 * frame));
-  }
-  double* operator[](Index row) const { return origin + row * pitch(); }
-
-  /// What smoothing tends to, since the frame has these values.
-  [[nodiscard]] double plane(Index column, Index row) const {
-    return 2 + static_cast<double>(column) / static_cast<double>(columns + 1) +
-           static_cast<double>(row) / static_cast<double>(rows + 1);
-  }
-  [[nodiscard]] double initial(Index column, Index row) const {
-    const bool is_inside = column >= 0 && column < columns && row >= 0 && row < rows;
-    return plane(column, row) +
-           (is_inside ? 0.5 + scattered(static_cast<std::uint64_t>(row * columns + column)) : 0);
-  }
-
-  template <typename Term>
-  [[nodiscard]] double sum(const Term& term) const {
-    double total = 0;
-    for (Index row = 0; row < rows; ++row) {
-      double part = 0;
-      for (Index column = 0; column < columns; ++column) part += term((*this)[row][column], column, row);
-      total += part;
-    }
-    return total;
-  }
-
-  void list(const AccessSink& sink, Index begin, Index end, double times = 1) const {
-    sink((*this)[begin] - frame, static_cast<std::size_t>((end - begin) * pitch()) * sizeof(double), times);
-  }
-};
-
-/// What the kinds share: bands of rows as blocks, and the checks.
-class Stencil : public Solver {
- public:
-  Script set_up() override { return {set_up_}; }
-  Script advance(std::size_t steps) override { return {{}, step_, steps}; }
-
-  /// The mathematics is checked by a property of each kind, and the schedule against one thread, bit for bit.
-  bool verify(const Rerun& rerun) override {
-    const auto digest = [&] {
-      return solution_.sum([](double value, Index, Index) {
-        return std::floor(scattered(std::bit_cast<std::uint64_t>(value)) * 0x1p16);
-      });
-    };
-    if (!has_its_property()) return false;
-    rerun(2, true);
-    const double of_one_thread = digest();
-    rerun(2, false);
-    return digest() == of_one_thread && has_its_property();
-  }
-
- protected:
-  using RowWork = std::function<void(Index begin, Index end)>;
-  using RowAccesses = std::function<void(Index begin, Index end, const AccessSink& sink)>;
-
-  Stencil(SolverMemory& memory, std::size_t threads) : memory_(memory), threads_(threads) {}
-
-  [[nodiscard]] virtual bool has_its_property() const = 0;
-
-  /// The sum of squared differences from the plane, beside that at the start.
-  [[nodiscard]] double error_ratio() const {
-    const Field& u = solution_;
-    const auto squared = [&](double value, Index x, Index y) {
-      return (value - u.plane(x, y)) * (value - u.plane(x, y));
-    };
-    return u.sum(squared) / u.sum([&](double, Index x, Index y) { return squared(u.initial(x, y), x, y); });
-  }
-
-  /// It starts with the initial values, or with zeros.
-  Field add_field(Index columns, Index rows, bool is_zero) {
-    Field field{nullptr, columns, rows};
-    field.origin = memory_.allocate<double>(field.elements()) + Field::frame * (field.pitch() + 1);
-    set_up_.push_back(over_rows(field, [field, is_zero](Index begin, Index end) {
-      for (Index y = begin == 0 ? -Field::frame : begin; y < end + (end == field.rows ? Field::frame : 0);
-           ++y) {
-        for (Index x = -Field::frame; x < field.columns + Field::frame; ++x)
-          field[y][x] = is_zero ? 0 : field.initial(x, y);
-      }
-    }));
-    return field;
-  }
-
-  /// Fields of one height share a loop, and so a partition.
-  const Phase* over_rows(const Field& field, const RowWork& work, const RowAccesses& accesses = {}) {
-    const Index rows = field.rows;
-    const Index band = std::max<Index>(1, rows / static_cast<Index>(128 * threads_));
-    const Index bands = (rows + band - 1) / band;
-    if (!loop_by_rows_.contains(rows)) {
-      loop_by_rows_[rows] =
-          add_loop({{static_cast<std::size_t>(bands), 1, 1},
-                    Pattern::array(field[0], sizeof(double),
-                                   {static_cast<std::size_t>(rows), static_cast<std::size_t>(field.pitch())},
-                                   text("^{},*", band), {{0, bands}})});
-    }
-    const auto border = [=](std::size_t block) { return std::min(static_cast<Index>(block) * band, rows); };
-    return add_phase({loop_by_rows_[rows], [=](std::size_t block) { work(border(block), border(block + 1)); },
-                      [=](std::size_t block, const AccessSink& sink) {
-                        accesses(border(block), border(block + 1), sink);
-                      }});
-  }
-
-  /// Gauss-Seidel on both colours in turn. A field without an origin stands for a right-hand side of zero.
-  void add_red_black(const Field& u, const Field& right) {
-    for (const Index colour : {0, 1}) {
-      const auto work = [=](Index begin, Index end) {
-        for (Index y = begin; y < end; ++y) {
-          double* row = u[y];
-          const double* source = right.origin != nullptr ? right[y] : nullptr;
-          for (Index x = (y + colour) % 2; x < u.columns; x += 2)
-            row[x] = 0.25 * (neighbours(row + x, u.pitch()) + (source != nullptr ? source[x] : 0));
-        }
-      };
-      step_.push_back(over_rows(u, work, [=](Index begin, Index end, const AccessSink& sink) {
-        u.list(sink, begin - 1, end + 1);
-        u.list(sink, begin, end);
-        if (right.origin != nullptr) right.list(sink, begin, end);
-      }));
-    }
-  }
-
-  static double neighbours(const double* site, Index pitch, Index reach = 1) {
-    return (site[-reach] + site[reach]) + (site[-reach * pitch] + site[reach * pitch]);
-  }
-
-  Field solution_;
-  std::vector<const Phase*> step_;
-
- private:
-  SolverMemory& memory_;
-  std::size_t threads_;
-  std::vector<const Phase*> set_up_;
-  std::map<Index, std::size_t> loop_by_rows_;
-};
 
 class RedBlack : public Stencil {
  public:
@@ -173,7 +31,8 @@ class RedBlack : public Stencil {
   }
 };
 
-constexpr Index coarser(Index sites) { return (sites - 1) / 2; }
+constexpr Index coarser(Index sites) { return sites / 2; }
+constexpr double coarser_gap(Index sites, double gap) { return (static_cast<double>(sites % 2) + gap) / 2; }
 constexpr bool can_coarsen(Index columns, Index rows) { return std::min(columns, rows) >= 3; }
 
 /// V-cycles for the Poisson equation. Coarse site i lies on fine site 2 i + 1.
@@ -189,7 +48,9 @@ class Multigrid : public Stencil {
     add_red_black(u, right);
     if (can_coarsen(u.columns, u.rows)) {
       const Field residual = add_field(u.columns, u.rows, true);
-      const Field correction = add_field(coarser(u.columns), coarser(u.rows), true);
+      Field correction = add_field(coarser(u.columns), coarser(u.rows), true);
+      correction.column_gap = coarser_gap(u.columns, u.column_gap);
+      correction.row_gap = coarser_gap(u.rows, u.row_gap);
       const Field coarse_right = add_field(correction.columns, correction.rows, true);
       add_residual(u, right, residual);
       add_restriction(residual, coarse_right, correction);
@@ -203,8 +64,8 @@ class Multigrid : public Stencil {
     const auto work = [=](Index begin, Index end) {
       for (Index y = begin; y < end; ++y) {
         for (Index x = 0; x < u.columns; ++x)
-          residual[y][x] =
-              (right.origin != nullptr ? right[y][x] : 0) + neighbours(&u[y][x], u.pitch()) - 4 * u[y][x];
+          residual[y][x] = (right.origin != nullptr ? right[y][x] : 0) + neighbours(&u[y][x], u.pitch()) -
+                           u.diagonal(x, y) * u[y][x];
       }
     };
     step_.push_back(over_rows(u, work, [=](Index begin, Index end, const AccessSink& sink) {
@@ -250,7 +111,7 @@ class Multigrid : public Stencil {
   }
 
   /// Smoothing alone would leave nearly all of the error on a large grid.
-  [[nodiscard]] bool has_its_property() const override { return error_ratio() < 0.25; }
+  [[nodiscard]] bool has_its_property() const override { return error_ratio() < 0.02; }
 };
 
 /// The Walsh-Hadamard transform of every column. Rows pair up at twice the distance in each phase; a row
@@ -366,8 +227,10 @@ auto maker(Index columns, Index rows, std::size_t threads) {
 }
 
 }  // namespace
+}  // namespace stencils
 
 Problem stencil_problem(StencilKind kind, const GridSize& grid, std::size_t threads) {
+  using namespace stencils;
   const auto columns = static_cast<Index>(grid.sites[0]);
   const auto rows = static_cast<Index>(grid.sites[2]);
   const std::uint64_t field_bytes = Field{nullptr, columns, rows}.elements() * sizeof(double);

@@ -234,3 +234,9 @@ def test_a_missing_module_is_stated(tmp_path, two_cpus):
     for arguments, library in ((["jacobi", "--runtime", "tbb"], "oneTBB"), (["amr"], "Scotch")):
         result = without_modules(*arguments)
         assert result.returncode == 2 and library in result.stderr
+
+
+@pytest.mark.parametrize("size", ["500x500", "256x256", "257x130", "300x6", "4x4", "1x1"])
+def test_stencils_are_right_on_grids_that_do_not_halve_evenly(size):
+    results = document("bench", "stencil", "--size", size, "--sweeps", 1, "--samples", 1)["results"]
+    assert [each["verified"] for each in results] == [True] * 4

@@ -3,6 +3,8 @@
 import os
 import statistics
 import subprocess
+import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,19 @@ def output(*command: object) -> str:
     if result.returncode != 0:
         raise ChildProcessError(f"{' '.join(words)} failed: {result.stderr.strip()}")
     return result.stdout
+
+
+def seconds_of(*command: object) -> float:
+    started_at = time.monotonic()
+    output(*command)
+    return time.monotonic() - started_at
+
+
+def peak_megabytes(*command: object) -> float:
+    """By time(1), since a child of this process would start with our own peak."""
+    with tempfile.NamedTemporaryFile("r") as file:
+        output("/usr/bin/time", "-f", "%M", "-o", file.name, *command)
+        return int(file.read()) * 1024 / 1e6
 
 
 def judge(title: str, said: str, figure: float, at_least: float | None, at_most: float | None) -> bool | None:

@@ -2,12 +2,11 @@
 
 import json
 import os
-import subprocess
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from paired import BUILD, ROOT, Comparison, output
+from paired import BUILD, ROOT, Comparison, output, peak_megabytes
 
 CPUS = "E:N:2"
 BENCH = BUILD / "bin/bench"
@@ -95,11 +94,7 @@ def memory_for_the_papers_grid() -> float:
     """The peak, in percent of two grids."""
     size = "x".join(map(str, PAPER_GRID))
     command = [BENCH, "jacobi", "-c", CPUS, "--size", size, "--samples", "1", "-o", os.devnull]
-    with subprocess.Popen(command) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0
-    return 100 * usage.ru_maxrss * 1024 / (16 * PAPER_GRID[0] * PAPER_GRID[1] * PAPER_GRID[2])
+    return 100 * peak_megabytes(*command) * 1e6 / (16 * PAPER_GRID[0] * PAPER_GRID[1] * PAPER_GRID[2])
 
 
 def comparisons() -> Iterator[Comparison]:

@@ -54,7 +54,8 @@ CoreLimit core_limit(const LoopModel& loop, const MachineModel& machine) {
 
 Fields ecm_costs(const LoopModel& loop, const MachineModel& machine, const Ecm& ecm) {
   const auto cost = [](double count, const char* what, double cycles) {
-    return count > 0 ? text("{} {} x {} cy = {} cy", brief(count), what, brief(cycles / count), brief(cycles))
+    return count > 0 ? text("{} {}{} x {} cy = {} cy", brief(count), what, count == 1 ? "" : "s",
+                            brief(cycles / count), brief(cycles))
                      : "none";
   };
   Fields fields{
@@ -62,16 +63,16 @@ Fields ecm_costs(const LoopModel& loop, const MachineModel& machine, const Ecm& 
       {{"Unit of work", text("{}, which is a cache line; one core at {} GHz",
                              count_of(static_cast<std::uint64_t>(loop.updates_per_line), "update"),
                              brief(*machine.clock_hz / 1e9))},
-       {"Loads from L1", cost(loop.loads, "lines", ecm.core.loads)},
-       {"Stores to L1", cost(loop.stores, "lines", ecm.core.stores)},
-       {"Arithmetic", loop.divisions > 0 ? cost(loop.divisions, "divisions", ecm.core.arithmetic)
-                                         : cost(loop.operations, "operations", ecm.core.arithmetic)}}};
+       {"Loads from L1", cost(loop.loads, "line", ecm.core.loads)},
+       {"Stores to L1", cost(loop.stores, "line", ecm.core.stores)},
+       {"Arithmetic", loop.divisions > 0 ? cost(loop.divisions, "division", ecm.core.arithmetic)
+                                         : cost(loop.operations, "operation", ecm.core.arithmetic)}}};
   for (std::size_t i = 0; i < machine.links.size(); ++i) {
     const MachineModel::Link& link = machine.links[i];
     const LineTraffic& lines = link.from == memory_level ? loop.traffic.back() : loop.traffic_into(i);
     fields.rows.emplace_back("From " + link.from,
                              link.read_cycles == link.write_cycles
-                                 ? cost(lines.total(), "lines", ecm.transfers[i])
+                                 ? cost(lines.total(), "line", ecm.transfers[i])
                                  : text("{} read x {} cy + {} written x {} cy = {} cy", brief(lines.read()),
                                         brief(link.read_cycles), brief(lines.written),
                                         brief(link.write_cycles), brief(ecm.transfers[i])));
@@ -150,9 +151,9 @@ Value add_scaling(Report& report, const LoopModel& loop, const MachineModel& mac
       "Saturation",
       {{"One core", text("{} GHz x {} updates / {} cy = {} MLUP/s", brief(*machine.clock_hz / 1e9),
                          brief(loop.updates_per_line), brief(cycles), brief(scaling.one_core / 1e6))},
-       {"Saturation", text("{} / {} MLUP/s, so {}{}", brief(scaling.ceiling / 1e6),
+       {"Saturation", text("{} / {} MLUP/s takes {}{}", brief(scaling.ceiling / 1e6),
                            brief(scaling.one_core / 1e6), count_of(saturation, "core"),
-                           saturation > cores ? text("; {} share this memory", cores) : "")}}};
+                           saturation > cores ? text(", so these {} stay below the roofline", cores) : "")}}};
   report.blocks.insert(report.blocks.end(), {Heading{"Scaling"}, fields, table});
   if (cores > 1)
     report.blocks.insert(

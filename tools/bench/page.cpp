@@ -44,9 +44,7 @@ void add_topology(Page& page) {
   const std::size_t cores = topology.cpus_by(&Cpu::core).size();
   Drawing drawing = draw_machine(topology);
   page.add(std::move(drawing),
-           text("The machine has {} with {} and {} in all, and {}. Each box is a core with the numbers of "
-                "its CPUs; "
-                "below it are the caches and the memory that it shares.",
+           text("The machine has {} with {} and {} in all, and {}.",
                 count_of(topology.cpus_by(&Cpu::socket).size(), "socket"), count_of(cores, "core"),
                 count_of(topology.cpus.size(), "CPU"), count_of(topology.nodes.size(), "NUMA node")));
 }

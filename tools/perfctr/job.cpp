@@ -37,7 +37,9 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
   std::vector<Group> groups = requested_groups(tool, host);
   if (arguments.has("roofline") && !arguments.has("group")) {
     Group counted = load_group("MEM_DP", host);
-    const auto is_countable = [](const Group::Counter& counter) { return !counter.event.encodings.empty(); };
+    const auto is_countable = [](const Group::Counter& counter) {
+      return std::ranges::any_of(counter.event.encodings, std::not_fn(&Encoding::is_software));
+    };
     if (std::ranges::any_of(counted.counters, is_countable)) groups = {std::move(counted)};
   }
   const std::optional<pid_t> process = requested_process(tool);

@@ -1,0 +1,82 @@
+"""The node profile, the health check, fleets and the models' errors."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from paired import BUILD, ROOT, Comparison, output, peak_megabytes, seconds_of
+
+sys.path.append(str(ROOT / "tests"))
+import profiles
+
+BENCH = BUILD / "bin/bench"
+
+
+def checks(baseline: Path, status: int, runs: int = 20) -> float:
+    """How many runs end otherwise. None may take more than 10 s."""
+    others = 0
+    for _ in range(runs):
+        started_at = time.monotonic()
+        result = subprocess.run([BENCH, "check", "--baseline", baseline], capture_output=True, check=False)
+        others += result.returncode != status or time.monotonic() - started_at > 10
+    return others
+
+
+def checks_beside_a_rival(baseline: Path) -> float:
+    cpu = str(max(os.sched_getaffinity(0)))
+    with subprocess.Popen(["taskset", "-c", cpu, "sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            return checks(baseline, 2, 5)
+        finally:
+            rival.kill()
+
+
+def model_error(profile: Path, model: str, *loop: str) -> float:
+    """In percent, for all cores and data in memory."""
+    result = json.loads(output(BENCH, "model", "--json", "--profile", profile, "--measure", *loop))
+    return (
+        100 * (result["roofline"] if model == "roofline" else result["ecm"]["scaling"]["points"][-1])["error"]
+    )
+
+
+def comparisons() -> Iterator[Comparison]:
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        node, doubled, fleet = directory / "node.json", directory / "doubled.json", directory / "fleet"
+        yield Comparison(
+            "bench node", partial(seconds_of, BENCH, "node", "-o", node), None, "s", at_most=60, most_runs=1
+        )
+        profile = json.loads(node.read_text())
+        doubled.write_text(json.dumps(profiles.changed(profile, 2)))
+        for title, failures in (
+            ("False alarms in 20 checks", partial(checks, node, 0)),
+            ("Misses in 5 checks against twice the bandwidth", partial(checks, doubled, 2, 5)),
+            ("Misses in 5 checks with a core taken", partial(checks_beside_a_rival, node)),
+        ):
+            yield Comparison(title, failures, None, "runs", at_most=0, most_runs=1)
+
+        loops = [("-t", kernel) for kernel in ("load", "store", "copy", "stream", "triad")]
+        for loop in (*loops, ("--jacobi", "400x400x400", "--scheme", "blocked")):
+            for model in ("roofline", "ECM"):
+                error = partial(model_error, node, model, *loop)
+                yield Comparison(
+                    f"Error of the {model} model: {' '.join(loop)}", error, None, "%", most_runs=3
+                )
+
+        fleet.mkdir()
+        texts = [json.dumps(profiles.sibling(profile, "HOST", seed), indent=1) for seed in range(50)]
+        for i in range(10_000):
+            (fleet / f"{i}.json").write_text(texts[i % 50].replace("HOST", f"n{i}"))
+        command = (BENCH, "compare", fleet)
+        yield Comparison(
+            "Comparing 10,000 profiles", partial(seconds_of, *command), None, "s", at_most=10, most_runs=3
+        )
+        yield Comparison(
+            "Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1
+        )
