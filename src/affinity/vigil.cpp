@@ -13,11 +13,12 @@
 
 namespace numawise {
 
-Vigil::Vigil(std::optional<pid_t> process) : process_(process) {
+Vigil::Vigil(std::optional<pid_t> process, std::initializer_list<int> more_signals) : process_(process) {
   sigset_t watched{};
   sigemptyset(&watched);
   sigaddset(&watched, SIGINT);
   sigaddset(&watched, SIGTERM);
+  for (const int signal : more_signals) sigaddset(&watched, signal);
   struct sigaction hang_up {};
   sigaction(SIGHUP, nullptr, &hang_up);
   if (hang_up.sa_handler != SIG_IGN) sigaddset(&watched, SIGHUP);  // Else the user ran nohup.

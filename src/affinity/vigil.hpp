@@ -13,8 +13,8 @@ namespace numawise {
 /// not the process, so that results can still be written. Only for single-threaded callers.
 class Vigil {
  public:
-  /// It also ends with `process`.
-  explicit Vigil(std::optional<pid_t> process);
+  /// It also ends with `process`, and on `more_signals`.
+  explicit Vigil(std::optional<pid_t> process, std::initializer_list<int> more_signals = {});
 
   /// Calls `observe` at once, and again after as many seconds as that last returned, until it returns null.
   /// Returns the signal that ended the wait, or 0.

@@ -13,7 +13,7 @@ bool Columns::opens_socket(std::size_t column) const {
   for (std::size_t earlier = 0; earlier < column; ++earlier) {
     if (socket(earlier) == socket(column)) return false;
   }
-  return true;
+  return !counted_elsewhere.contains(socket(column));
 }
 
 Count& Count::operator+=(const Count& term) {

@@ -15,12 +15,14 @@ namespace numawise {
 struct Columns {
   CpuList cpus{};
   std::map<int, int> socket_of_cpu{};  ///< For every online CPU.
+  /// Sockets whose socket-wide events are left to another rank.
+  IdSet counted_elsewhere{};
 
   Columns() = default;
   Columns(CpuList measured, const Topology& topology);
 
   [[nodiscard]] int socket(std::size_t column) const { return socket_of_cpu.at(cpus.at(column)); }
-  /// Whether no earlier column is on the same socket.
+  /// Whether its socket's events stand in this column, which is the first on that socket.
   [[nodiscard]] bool opens_socket(std::size_t column) const;
 };
 

@@ -97,7 +97,9 @@ void plan_turn(PerfCalls& calls, MarkerPlan& plan, std::size_t turn, const std::
                const Columns& columns, const CounterHost& host) {
   std::vector<KernelGroup> of_thread;
   std::map<int, std::vector<Slot>> of_sockets;
-  for (std::size_t column = 0; column < columns.cpus.size(); ++column) of_sockets[columns.socket(column)];
+  for (std::size_t column = 0; column < columns.cpus.size(); ++column) {
+    if (columns.opens_socket(column)) of_sockets[columns.socket(column)];
+  }
   int position = 0;
   for (const std::size_t group : plan.turns[turn]) {
     for (std::size_t index = 0; index < groups[group].counters.size(); ++index, ++position) {

@@ -162,7 +162,9 @@ class RegionMerger {
           merged.counts.counts[event][column] = count_of_event(group, event, records, columns_.cpus[column]);
       }
     }
-    for (const auto& [socket, column] : first_columns) add_socket(merged, group, of_sockets, socket, column);
+    for (const auto& [socket, column] : first_columns) {
+      if (!columns_.counted_elsewhere.contains(socket)) add_socket(merged, group, of_sockets, socket, column);
+    }
     return merged;
   }
 

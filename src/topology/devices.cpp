@@ -10,13 +10,10 @@ namespace {
 
 using PciAttributes = hwloc_obj_attr_u::hwloc_pcidev_attr_s;
 
-constexpr unsigned nvidia = 0x10de;
-constexpr unsigned amd = 0x1002;
-constexpr unsigned intel = 0x8086;
-
 /// By PCI class. Servers have a VGA chip for the console; of that class, only the GPU makers' devices count.
 std::optional<Device::Kind> kind_of(const PciAttributes& pci) {
-  const bool is_from_gpu_maker = pci.vendor_id == nvidia || pci.vendor_id == amd || pci.vendor_id == intel;
+  const bool is_from_gpu_maker =
+      pci.vendor_id == Device::nvidia || pci.vendor_id == Device::amd || pci.vendor_id == Device::intel;
   const unsigned code = pci.class_id;
   if ((code == 0x0300 && is_from_gpu_maker) || code == 0x0302 || code == 0x0380 || code == 0x1200) {
     return Device::Kind::gpu;
@@ -52,6 +49,7 @@ std::vector<Device> read_devices(const HwlocSession& hwloc) {
       if (child->name != nullptr) device.names.emplace_back(child->name);
     }
     device.near_cpus = cpus_near(hwloc, object);
+    device.vendor_id = pci.vendor_id;
     devices.push_back(std::move(device));
   }
   for (hwloc_obj_t object : hwloc.objects(HWLOC_OBJ_OS_DEVICE)) {

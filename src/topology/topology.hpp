@@ -67,11 +67,17 @@ struct CoreKind {
 struct Device {
   enum class Kind { gpu, network };
 
+  /// Makers' PCI numbers.
+  static constexpr unsigned nvidia = 0x10de;
+  static constexpr unsigned amd = 0x1002;
+  static constexpr unsigned intel = 0x8086;
+
   Kind kind = Kind::gpu;
   std::optional<std::string> bus_id{};  ///< Null for a device that is not on PCI.
   std::optional<std::string> model{};
   std::vector<std::string> names{};  ///< Those of the operating system, such as "eth0" or "mlx5_0".
   CpuSet near_cpus{};
+  unsigned vendor_id = 0;
 };
 
 /// A machine as plain values. Nothing here refers to hwloc or to the running system.

@@ -1,4 +1,4 @@
-"""pin beside a real Slurm on ring4."""
+"""Hybrid jobs under Open MPI and a real Slurm on ring4, with the monitor and the examples in packaging/."""
 
 import os
 
@@ -6,20 +6,42 @@ import pytest
 
 import probes
 from guest.boot import boot
+from jobs import OPEN_MPI, hybrid, places, series
 from probes import in_order, masks
-from support import ROOT, unpacked
+from support import BIN, ROOT, program, unpacked
+
+# The first CPU of each core: two cores on each of four nodes.
+RANKS_ON_NODES = {(rank, thread): ([4 * rank + 2 * thread], [rank]) for rank in range(4) for thread in range(2)}
+WAIT = "until_sample() { until grep -qs \"$1\" /tmp/textfiles/node.prom; do sleep 0.1; done; }"
 
 
 @pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
     architecture = "arm64" if os.uname().machine == "aarch64" else "amd64"
     packages = unpacked(architecture, "slurmd", "slurmctld", "slurm-client", "munge")
+    examples, openmp = ROOT / "packaging/slurm", program("hybrid.c", "hybrid", "-fopenmp")
+    mpirun = " ".join(OPEN_MPI) + " -np 4"
     commands = {
-        "start": f"{ROOT}/tests/rig/slurm-in-guest {packages}",
+        "start": f"{ROOT}/tests/rig/slurm-in-guest {packages} Prolog={examples}/prologue.sh Epilog={examples}/epilogue.sh",
         "exported": f"srun -n1 -c16 --cpu-bind=$(pin -c M2:0-1@13 --export slurm) {probes.threads()} alone",
         "inside": f"srun -n1 -c16 --cpu-bind=mask_cpu:0xf0 pin -c 1,0 {probes.threads()} pool 1",
+        "srun": f"srun -n4 -c4 --mpi=pmi2 pin --ranks auto {hybrid('mpich')}",
+        "mpirun": f"{mpirun} --map-by socket --bind-to socket pin --ranks auto {hybrid()}",
+        "job": f"""{WAIT}
+            mkdir -p /tmp/textfiles /etc/numawise
+            printf 'PATH={BIN}:$PATH NUMAWISE_USER=root NUMAWISE_TOLERANCE=99\\n' >/etc/default/numawise
+            perfctr -t 1s --prometheus /tmp/textfiles/node.prom & monitor=$!
+            until_sample 'released 0'
+            printf '%s\\n' '{WAIT}' "until_sample 'released 1'; exec {openmp}" >rank.sh
+            sbatch -Q -o job.txt {examples}/job.sh sh rank.sh
+            until_sample 'released 1'; until_sample 'released 0'; kill $monitor; cat job.txt""",
+        "profile": "bench node -q -c M:scatter:4 --size 1MB -s 1ms --samples 1 -o /etc/numawise/node.json; cat /etc/numawise/node.json",
+        "healthy": "bench check --baseline /etc/numawise/node.json --tolerance 99",
+        "drained": f"""echo 0 >/sys/devices/system/cpu/cpu15/online
+            bench check --baseline /etc/numawise/node.json --tolerance 99
+            SLURM_JOB_ID=99 {examples}/prologue.sh""",
     }
-    outcomes = boot(tmp_path_factory.mktemp("slurm"), "ring4", commands)
+    outcomes = boot(tmp_path_factory.mktemp("slurm"), "ring4", commands, environment={"UCX_TLS": "posix,self"})
     outcomes["start"].text()
     return outcomes
 
@@ -30,3 +52,50 @@ def test_srun_accepts_the_exported_mask(slurm):
 
 def test_a_plain_list_counts_within_sruns_binding(slurm):
     assert masks(slurm["inside"].text()) == in_order([6, 4])
+
+
+def test_ranks_stay_within_sruns_binding(slurm):
+    found = places(slurm["srun"].text())
+    assert sorted(found) == sorted(RANKS_ON_NODES) and sorted(found.values()) == sorted(RANKS_ON_NODES.values())
+    assert all(found[rank, 0][1] == found[rank, 1][1] for rank in range(4))
+
+
+def test_ranks_that_mpirun_binds_to_one_socket_end_up_apart(slurm):
+    by_socket_in_turn = [0, 2, 1, 3]
+    assert places(slurm["mpirun"].text()) == {(rank, thread): RANKS_ON_NODES[by_socket_in_turn[rank], thread] for rank, thread in RANKS_ON_NODES}
+
+
+def test_the_example_job_runs_while_the_monitor_stands_back(slurm):
+    text = slurm["job"].text()
+    assert places(text) == RANKS_ON_NODES and "4 of 4" in text and "page-faults" in text
+
+
+def test_a_profile_maps_every_node_and_the_prologue_refuses_a_missing_cpu(slurm):
+    cells = [result for result in slurm["profile"].json()["results"] if result["part"] == "numa"]
+    assert len(cells) == 16 and all(cell["verified"] and cell["share_on_memory_node"] == 1 for cell in cells)
+    assert slurm["healthy"].text() == "OK: 4 CPUs and 4 NUMA nodes are as in the baseline\n"
+    assert slurm["drained"].text(1) == "CRITICAL: CPU 15 is missing\n"
+
+
+def test_the_monitor_follows_cpus_and_survives_a_full_disk(tmp_path):
+    switch, wait = "/sys/devices/system/cpu/cpu3/online", WAIT + "\nfresh() { rm /tmp/textfiles/node.prom; until_sample timestamp; }"
+    work = f"fresh; fresh; cp /tmp/textfiles/node.prom $1-before; taskset -c 3 {probes.threads()} alone >/dev/null; fresh; fresh; cp /tmp/textfiles/node.prom $1-after"
+    script = f"""{wait}
+        work() {{ {work}; }}
+        mkdir /tmp/textfiles; mount -t tmpfs -o size=256k none /tmp/textfiles
+        perfctr -t 200ms --prometheus /tmp/textfiles/node.prom 2>said & monitor=$!
+        until_sample timestamp
+        echo 0 >{switch}; fresh; fresh; fresh; cp /tmp/textfiles/node.prom offline
+        echo 1 >{switch}; fresh; work back
+        kill -STOP $monitor; echo 0 >{switch}; sleep 0.3; echo 1 >{switch}; kill -CONT $monitor; fresh; work unseen
+        kill -STOP $monitor; cat /dev/zero >/tmp/textfiles/filler; kill -CONT $monitor
+        until grep -q 'No space' said; do sleep 0.1; done; cp /tmp/textfiles/node.prom full
+        rm /tmp/textfiles/filler; fresh; kill $monitor; wait $monitor"""
+    boot(tmp_path, "pair", {"monitor": script})["monitor"].text()
+    samples = {path.name: series(path.read_text()) for path in tmp_path.iterdir() if path.is_file()}
+    faults = 'page_faults_total{cpu="3"}'
+    assert faults not in samples["offline"] and 'page_faults_total{cpu="2"}' in samples["offline"]
+    for name in ("back", "unseen"):
+        assert samples[f"{name}-after"][faults] > samples[f"{name}-before"][faults] + 20
+    assert samples["full"]['cpu_info{cpu="3",socket="1",node="1"}'] == 1
+    assert all(0 < samples["full"][f'memory_free_bytes{{node="{node}"}}'] < samples["full"][f'memory_size_bytes{{node="{node}"}}'] for node in (0, 1))

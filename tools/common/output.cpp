@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "ranks/launcher.hpp"
 #include "topology/settings.hpp"
 
 namespace numawise {
@@ -31,8 +32,12 @@ std::string expand(char placeholder) {
     case 'h': return std::string(split(host_name(), '.').front());
     case 'p': return std::to_string(getpid());
     case 'j':
-      return first_set('j', {"PBS_JOBID", "SLURM_JOB_ID", "SLURM_JOBID", "LOADL_STEP_ID", "LSB_JOBID"});
-    case 'r': return first_set('r', {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"});
+      return first_set(
+          'j', {"PBS_JOBID", "SLURM_JOB_ID", "SLURM_JOBID", "LOADL_STEP_ID", "LSB_JOBID", "FLUX_JOB_ID"});
+    case 'r':
+      if (const auto identity = identify_rank(current_environment()); identity && identity->rank)
+        return std::to_string(*identity->rank);
+      return first_set('r', {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"});
     default:
       throw Error("unknown placeholder in the file name for -o",
                   "use %h, %p, %j, %r, or %% for a percent sign");

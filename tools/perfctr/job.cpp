@@ -12,7 +12,9 @@
 #include "common/group_report.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
+#include "common/rank_options.hpp"
 #include "counters/group_catalog.hpp"
+#include "records/saved_formulas.hpp"
 
 namespace numawise {
 namespace {
@@ -30,6 +32,20 @@ std::optional<pid_t> requested_process(const Tool& tool) {
   return process;
 }
 
+/// Each socket is counted by the first local rank that runs there.
+void leave_sockets_to_earlier_ranks(const RankPlace& place, Columns& columns, std::vector<Group>& groups) {
+  for (std::size_t rank = 0; rank < place.identity.local_rank; ++rank) {
+    for (const int cpu : place.node.lists[rank])
+      columns.counted_elsewhere.insert(columns.socket_of_cpu.at(cpu));
+  }
+  for (Group& group : groups) {
+    if (place.node.lists.size() > 1 && std::ranges::any_of(group.events(), &Event::is_socket_wide))
+      group.notes.emplace_back(
+          "Socket-wide events stand with the first rank on each socket, and include the others; see perfctr "
+          "--report.");
+  }
+}
+
 }  // namespace
 
 Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
@@ -44,7 +60,11 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
   }
   const std::optional<pid_t> process = requested_process(tool);
   const std::optional<std::string> expression = arguments.value(arguments.has("pin") ? "pin" : "cpus");
-  ChosenCpus chosen = (arguments.has("validate") ? choose_cpus : choose_cpus_for_placing)(tool, expression);
+  const std::optional<RankPlace> place =
+      arguments.has("ranks") ? std::optional(take_rank_place(tool)) : std::nullopt;
+  ChosenCpus chosen =
+      place ? place->chosen()
+            : (arguments.has("validate") ? choose_cpus : choose_cpus_for_placing)(tool, expression);
   if (const CpuSet repeated = repeated_cpus(chosen.cpus); !repeated.empty()) {
     throw Error(
         text("the list names CPU {} more than once, so it would be counted twice", repeated.to_list()),
@@ -57,6 +77,7 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
     if (!used.empty()) chosen.cpus = used.ids();
   }
   Columns columns(chosen.cpus, chosen.topology);
+  if (place) leave_sockets_to_earlier_ranks(*place, columns, groups);
   MachineConstants constants = machine_constants(chosen.topology);
   return {tool,
           output,
@@ -65,7 +86,8 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
           std::move(chosen.topology),
           std::move(columns),
           std::move(constants),
-          process};
+          process,
+          own_rank(tool)};
 }
 
 std::optional<double> Job::seconds_of(std::string_view option) const {
@@ -78,7 +100,7 @@ std::optional<double> Job::seconds_of(std::string_view option) const {
 }
 
 std::optional<PinPlan> Job::pinning() const {
-  if (!tool.arguments().has("pin")) return std::nullopt;
+  if (!pins()) return std::nullopt;
   return pin_plan(tool, pin_request(tool, columns.cpus));
 }
 
@@ -91,6 +113,11 @@ Report Job::report_head() const {
                {"CPU type", topology.cpu_type},
                {"CPU clock", Cell::clock(constants.nominal_hz.value)}}}}};
   if (process) report.data.emplace_back("pid", *process);
+  if (!rank) return report;
+  Value::Array formulas;
+  for (const Group& group : groups) formulas.push_back(formulas_value(group, constants));
+  report.data.insert(report.data.end(), {{"rank", rank_value(*rank)}, {"formulas", formulas}});
+  std::get<Fields>(report.blocks.front()).rows.emplace_back("Rank", rank->rank);
   return report;
 }
 

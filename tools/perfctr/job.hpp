@@ -5,6 +5,7 @@
 #include "affinity/child.hpp"
 #include "common/output.hpp"
 #include "counters/measurement.hpp"
+#include "ranks/launcher.hpp"
 #include "report/report.hpp"
 
 namespace numawise {
@@ -19,9 +20,12 @@ struct Job {
   Columns columns;
   MachineConstants constants;
   std::optional<pid_t> process{};  ///< From --pid.
+  std::optional<RankIdentity> rank{};
 
+  /// Whether -C or --ranks confines the command to the measured CPUs.
+  [[nodiscard]] bool pins() const { return tool.arguments().has("pin") || tool.arguments().has("ranks"); }
   [[nodiscard]] std::optional<double> seconds_of(std::string_view option) const;
-  /// The plan of -C, if it is given.
+  /// Null unless it pins.
   [[nodiscard]] std::optional<PinPlan> pinning() const;
   /// All that is known before the run: "machine", "command" and "cpus", and the lines about the CPU.
   [[nodiscard]] Report report_head() const;
@@ -35,5 +39,7 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host);
 int measure_groups(const Job& job);
 /// A command's marked regions.
 int measure_regions(const Job& job);
+/// For --prometheus and --influx, until a signal comes.
+int monitor_node(const Job& job);
 
 }  // namespace numawise

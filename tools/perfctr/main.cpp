@@ -6,7 +6,9 @@
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
 #include "common/profiles.hpp"
+#include "common/rank_options.hpp"
 #include "perfctr/diagnosis.hpp"
+#include "perfctr/job_report.hpp"
 #include "perfctr/listings.hpp"
 #include "perfctr/validate.hpp"
 
@@ -19,6 +21,8 @@ Usage usage() {
       .summary = "count what a program does on each CPU",
       .synopses = {"[-C EXPR | -c EXPR] [-g GROUP]... [-m | -t TIME] COMMAND [ARG...]",
                    "[-c EXPR] [-g GROUP]... [-S TIME | -t TIME] [--pid PID]",
+                   "[-g GROUP]... -t TIME (--prometheus FILE | --influx)",
+                   "--ranks LAYOUT [-g GROUP]... [-m] -o 'run/%h.%r.json' COMMAND...", "--report FILE...",
                    "-a | -e | -E TEXT | -H -g GROUP | -i | --lint FILE...",
                    "--doctor | --validate [-g GROUP]... | --dump-pmus"},
       .options =
@@ -34,6 +38,9 @@ Usage usage() {
            {"T", "turn", "TIME",
             "let several groups take turns of this length\n(default: 2s, for those with hardware events)"},
            {"", "pid", "PID", "count this running process"},
+           {"", "prometheus", "FILE", "keep a textfile for node_exporter, at the interval\nof -t"},
+           {"", "influx", "", "or stream InfluxDB's line protocol"},
+           {"", "report", "", "merge the JSON files of a job's ranks"},
            {"", "stats", "", "print the STAT tables for a single CPU too"},
            {"a", "groups", "", "list the groups, and whether they work here"},
            {"e", "events", "", "list the events, and whether they work here"},
@@ -61,24 +68,47 @@ Examples:
   perfctr -g CLOCK -S 10s --pid 4711           ten seconds of a running job
 )",
       .takes_command = true,
-      .file_options = {"lint"}};
+      .file_options = {"lint", "report"}};
+  add_rank_options(usage);
   add_pinning_options(usage);
   return usage;
 }
 
 constexpr auto inquiries = std::to_array<std::string_view>(
-    {"groups", "events", "search", "explain", "info", "doctor", "validate", "dump-pmus", "lint"});
+    {"groups", "events", "search", "explain", "info", "doctor", "validate", "dump-pmus", "lint", "report"});
+
+bool monitors(const Tool& tool) {
+  return tool.arguments().has("prometheus") || tool.arguments().has("influx");
+}
+
+void check_monitoring_options(const Tool& tool) {
+  for (const char* option : {"marker", "turn", "pin", "output", "json", "csv"})
+    tool.allow_one_of({"prometheus", "influx", option});
+  for (const char* option : {"prometheus", "influx"}) {
+    tool.refuse_command_with(option);
+    tool.require(option, tool.arguments().has("timeline") || tool.arguments().has("stethoscope"),
+                 "-t TIME, or -S TIME for one sample");
+  }
+}
 
 void check_options(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   tool.allow_one_of({"pin", "cpus"});
   tool.allow_one_of({"pid", "perfpid", "marker"});
-  tool.allow_one_of({"marker", "stethoscope", "timeline"});
+  check_rank_options(tool);
+  tool.require("ranks", !arguments.command.empty(), "a command");
+  tool.require("report", !arguments.command.empty(), "the files to merge");
+  for (const char* option : {"group", "cpus", "pin"}) tool.allow_one_of({"report", option});
+  if (monitors(tool)) {
+    check_monitoring_options(tool);
+  } else {
+    tool.allow_one_of({"marker", "stethoscope", "timeline"});
+  }
   tool.allow_one_of(
-      {"groups", "events", "search", "explain", "info", "doctor", "validate", "dump-pmus", "lint"});
+      {"groups", "events", "search", "explain", "info", "doctor", "validate", "dump-pmus", "lint", "report"});
   for (const std::string_view inquiry : inquiries) {
-    if (inquiry != "lint") tool.refuse_command_with(inquiry);
-    for (const char* mode : {"marker", "stethoscope", "timeline", "turn", "pid", "perfpid"})
+    if (inquiry != "lint" && inquiry != "report") tool.refuse_command_with(inquiry);
+    for (const char* mode : {"marker", "stethoscope", "timeline", "turn", "pid", "perfpid", "ranks"})
       tool.allow_one_of({inquiry, mode});
     if (inquiry != "explain")
       tool.require(inquiry, !topology_source(tool).is_hypothetical(),
@@ -91,7 +121,7 @@ void check_options(const Tool& tool) {
   tool.require("profile", arguments.has("roofline"), "--roofline");
   tool.require("lint", !arguments.command.empty(), "the files to check");
   refuse_command_when_planning(tool);
-  require_for_pinning_options(tool, arguments.has("pin"), "-C, which pins");
+  require_for_pinning_options(tool, arguments.has("pin") || arguments.has("ranks"), "-C, which pins");
 }
 
 Report inquire(const Tool& tool, const CounterHost& host) {
@@ -115,6 +145,7 @@ int run(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   check_options(tool);
   const Output output = output_for(tool);
+  if (arguments.has("report")) return report_job(tool, output);
   const CounterHost host;
   if (arguments.has("lint")) {
     bool is_clean = false;
@@ -135,6 +166,7 @@ int run(const Tool& tool) {
       !arguments.has("timeline")) {
     throw Error("no command to run", "write it like 'perfctr -C 0-3 -g CLOCK ./app', or see perfctr -h");
   }
+  if (monitors(tool)) return monitor_node(job);
   return arguments.has("marker") ? measure_regions(job) : measure_groups(job);
 }
 

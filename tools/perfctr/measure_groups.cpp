@@ -147,8 +147,7 @@ int measure_command(const Job& job) {
   const ChildEnd end = child.wait([&] { return counting.observe(); });
   counting.finish();
   account_for_lost_time(job, counting, end);
-  const bool was_confined =
-      job.tool.arguments().has("pin") || CpuSet(job.columns.cpus) == job.topology.allowed_cpus();
+  const bool was_confined = job.pins() || CpuSet(job.columns.cpus) == job.topology.allowed_cpus();
   for (GroupCounts& counts : counting.totals) {
     if (was_confined && counting.covers_whole_run(counts)) counts.usage = end.usage;
   }

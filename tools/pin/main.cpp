@@ -2,6 +2,7 @@
 
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
+#include "common/rank_options.hpp"
 #include "pin/commands.hpp"
 #include "pin/memory_options.hpp"
 
@@ -24,6 +25,7 @@ Examples:
   pin -c M:scatter --verify ./app   all CPUs; did threads and pages land well?
   pin -c S0 -m -S ./app             local memory only, cleared of page cache
   pin -p -c E:N:4:1:2 --explain     what does this expression mean here?
+  mpirun pin --ranks auto ./app     each rank on cores of its own
   pin --status $(pgrep -n app)      where is a running program?
 )";
 
@@ -32,6 +34,7 @@ Usage usage() {
       .name = "pin",
       .summary = "put a program's threads and pages in place, and prove it",
       .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]",
+                   "--ranks LAYOUT [--gpus] [OPTION...] COMMAND [ARGUMENT...]",
                    "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]", "--status PID [--strict]",
                    "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]"},
       .options = {{"cC", "cpus", "EXPR",
@@ -49,10 +52,11 @@ Usage usage() {
                   {"d", "delimiter", "TEXT", "what -p puts between CPUs (default: a comma)"},
                   {"", "explain", "", "draw the list on the machine"},
                   {"", "export", "FORMAT", "print the list for omp, slurm or a rankfile"},
-                  {"", "oversubscribe", "", "let an E: expression use a CPU again"},
+                  {"", "oversubscribe", "", "let an E: expression, or ranks, use a CPU again"},
                   {"q", "quiet", "", "leave out notes"}},
       .epilogue = epilogue,
       .takes_command = true};
+  add_rank_options(usage);
   add_pinning_options(usage);
   return usage;
 }
@@ -62,7 +66,9 @@ void check_combination(const Tool& tool, bool prints) {
   const Arguments& arguments = tool.arguments();
   const bool runs = !arguments.command.empty();
   tool.allow_one_of({"interleave", "membind", "mem"});
-  tool.allow_one_of({"explain", "export"});
+  tool.allow_one_of({"explain", "export", "ranks"});
+  check_rank_options(tool);
+  tool.require("ranks", runs || prints, "a command, or -p");
   for (const char* printing : {"print", "explain", "export", "topology", "allowed"}) {
     tool.allow_one_of({printing, "status", "pid", "verify"});
   }
@@ -83,10 +89,11 @@ void check_combination(const Tool& tool, bool prints) {
 
 int run_command(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
-  if (!has_memory_options(tool)) {
+  if (!has_memory_options(tool) && !arguments.has("ranks")) {
     apply_pin_plan(pin_plan(tool, pin_request(tool, choose_cpus_quickly(tool, arguments.value("cpus")))));
   } else {
-    const ChosenCpus chosen = choose_cpus(tool, arguments.value("cpus"));
+    const ChosenCpus chosen =
+        arguments.has("ranks") ? take_rank_place(tool).chosen() : choose_cpus(tool, arguments.value("cpus"));
     const PinPlan plan = pin_plan(tool, pin_request(tool, chosen.cpus));
     prepare_memory(tool, chosen);
     apply_pin_plan(plan);

@@ -3,6 +3,7 @@
 #include "base/strings.hpp"
 #include "common/machine_drawing.hpp"
 #include "common/output.hpp"
+#include "common/rank_options.hpp"
 #include "pin/commands.hpp"
 #include "pin/memory_options.hpp"
 
@@ -28,6 +29,34 @@ Fields summarize_pinning(const ChosenCpus& chosen, const std::string& list) {
            {"NUMA nodes", text("{} (of {})", topology.nodes_of(cpus).to_list(), topology.nodes.size())}}};
 }
 
+/// A line for each local rank.
+Report ranks_report(const Tool& tool) {
+  const NodePlan plan = plan_unbound_ranks(tool);
+  Value::Array ranks;
+  Lines lines;
+  Table table{.names = {"Ranks"}, .columns = {"Local rank", "CPUs", "GPU"}, .style = Table::Style::csv_only};
+  for (const CpuList& cpus : plan.lists) {
+    const std::size_t rank = ranks.size();
+    Value::Object variables;
+    std::string gpu;
+    for (const auto& [name, value] :
+         plan.gpu_variables.empty() ? std::map<std::string, std::string>() : plan.gpu_variables[rank]) {
+      variables.emplace_back(name, value);
+      if (name.ends_with("_DEVICES") || name.ends_with("_MASK")) gpu = text("{}={}", name, value);
+    }
+    const std::optional<Placement> placement = requested_placement(tool, {plan.topology, cpus});
+    ranks.emplace_back(Value::Object{{"local_rank", rank},
+                                     {"cpus", cpus},
+                                     {"numa_nodes", plan.topology.nodes_of(CpuSet(cpus))},
+                                     {"placement", placement ? Value(placement->name()) : Value()},
+                                     {"environment", variables}});
+    lines.lines.push_back(join(cpus, tool.arguments().value("delimiter").value_or(",")) +
+                          (gpu.empty() ? "" : " " + gpu));
+    table.rows.push_back({rank, join(cpus, " "), gpu});
+  }
+  return {"plan", {{"ranks", ranks}}, {lines, table}};
+}
+
 }  // namespace
 
 int print_plan(const Tool& tool) {
@@ -35,7 +64,7 @@ int print_plan(const Tool& tool) {
   const bool explains = arguments.has("explain");
   const Output output(tool, explains ? std::vector{Output::Format::svg} : std::vector<Output::Format>());
   if (!arguments.has("cpus") && !explains && !arguments.has("export")) {
-    output.write(domains_report(tool));
+    output.write(arguments.has("ranks") ? ranks_report(tool) : domains_report(tool));
     return 0;
   }
   const ChosenCpus chosen = choose_cpus(tool, arguments.value("cpus"));

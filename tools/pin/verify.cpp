@@ -2,19 +2,33 @@
 
 #include "affinity/processes.hpp"
 #include "audit/observe.hpp"
+#include "base/format.hpp"
 #include "common/output.hpp"
 #include "common/pinning.hpp"
 #include "pin/audit_report.hpp"
 #include "pin/commands.hpp"
 #include "pin/memory_options.hpp"
+#include "pin/neighbours.hpp"
+#include "topology/settings.hpp"
 
 namespace numawise {
 namespace {
 
 /// Returns the status that the findings call for.
-int write_verdict(const Tool& tool, const Output& output, const Audit& audit, const Topology& topology) {
-  const std::vector<Finding> findings = judge(audit, topology);
-  output.write(audit_report(audit, findings, topology));
+int write_verdict(const Tool& tool, const Output& output, const Audit& audit, const Topology& topology,
+                  const std::optional<RankIdentity>& rank = {},
+                  const std::vector<Finding>& across_ranks = {}) {
+  std::vector<Finding> findings = judge(audit, topology);
+  findings.insert(findings.end(), across_ranks.begin(), across_ranks.end());
+  Report report = audit_report(audit, findings, topology);
+  if (rank) {
+    report.data.emplace_back("rank", rank_value(*rank));
+    report.blocks.insert(report.blocks.begin(),
+                         Fields{"Rank",
+                                {{"Rank", text("{} (local rank {} on {})", Cell(rank->rank).shown,
+                                               rank->local_rank, host_name())}}});
+  }
+  output.write(report);
   return tool.arguments().has("strict") && !findings.empty() ? status_finding : 0;
 }
 
@@ -22,7 +36,10 @@ int write_verdict(const Tool& tool, const Output& output, const Audit& audit, co
 
 int run_verified(const Tool& tool) {
   const Output output(tool);
-  const ChosenCpus chosen = choose_cpus(tool, tool.arguments().value("cpus"));
+  const std::optional<RankPlace> place =
+      tool.arguments().has("ranks") ? std::optional(take_rank_place(tool)) : std::nullopt;
+  const ChosenCpus chosen = place ? place->chosen() : choose_cpus(tool, tool.arguments().value("cpus"));
+  const Neighbours neighbours(tool, place, chosen.cpus);
   std::optional<ObserversLedger> ledger(std::in_place);
   PinRequest request = pin_request(tool, chosen.cpus);
   request.ledger_path = ledger->path();
@@ -31,7 +48,9 @@ int run_verified(const Tool& tool) {
   Child child(tool.arguments().command, plan);
   const AuditedRun run = audit_command(child, request, *ledger);
   ledger.reset();  // Processes that the command left behind must not wait for us.
-  const int verdict = write_verdict(tool, output, run.audit, chosen.topology);
+  const int verdict =
+      write_verdict(tool, output, run.audit, chosen.topology, neighbours.identity(),
+                    neighbours.shared_cores(run.audit, chosen.topology, run.end.wait_status == 0));
   return run.end.wait_status == 0 ? verdict : mirror_exit(run.end.wait_status);
 }
 

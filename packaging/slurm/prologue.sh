@@ -1,0 +1,26 @@
+#!/bin/sh
+# Slurm's Prolog: checks an idle node against its baseline, and has the monitor leave the counters to the job.
+set -u
+PATH=/usr/local/bin:/usr/bin:/bin
+# shellcheck source=/dev/null
+[ ! -r /etc/default/numawise ] || . /etc/default/numawise
+baseline=${NUMAWISE_BASELINE:-/etc/numawise/node.json}
+jobs=/run/numawise-jobs
+
+mkdir -p "$jobs"
+# Prologues and epilogues of jobs that share the node may run at once.
+exec 9<"$jobs"
+flock 9
+
+# Beside another job, the check would measure that job.
+if [ -z "$(ls "$jobs")" ] && [ -r "$baseline" ]; then
+  verdict=$(bench check --baseline "$baseline" --tolerance "${NUMAWISE_TOLERANCE:-25}")
+  status=$?
+  [ "$status" -eq 0 ] || logger -t numawise "$verdict"
+  # A failing prologue drains the node, and Slurm queues the job again.
+  [ "$status" -ne 2 ] || exit 1
+fi
+
+: >"$jobs/$SLURM_JOB_ID"
+pkill -USR1 -u "${NUMAWISE_USER:-numawise}" -f '^[^ ]*perfctr .*--(prometheus|influx)'
+exit 0

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "affinity/pin_plan.hpp"
+
+namespace numawise {
+
+/// Where this process stands in a parallel job, as its launcher says.
+struct RankIdentity {
+  std::string launcher;
+  std::string local_rank_variable;
+  std::size_t local_rank = 0;
+  std::optional<std::size_t> local_size{};  ///< Flux does not say for a job on several nodes.
+  std::optional<std::size_t> rank{};
+  std::optional<std::size_t> size{};
+  std::string job{};  ///< Tells this launch from others on the node; empty if no variable does.
+};
+
+/// Null outside a launcher. An MPI's own launcher comes before a batch system's, whose variables its ranks
+/// inherit from their daemon.
+std::optional<RankIdentity> identify_rank(const Environment& environment);
+
+/// The entry for one node of a list such as "2(x3),1".
+std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node);
+
+}  // namespace numawise

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <variant>
+
+#include "affinity/expression.hpp"
+#include "topology/topology.hpp"
+
+namespace numawise {
+
+/// How a node's CPUs are divided among its ranks. The grammar is in pin(1).
+struct RankLayout {
+  struct Automatic {};
+  struct PerDomain {
+    char letter = 'N';
+    std::size_t ranks = 1;
+    std::optional<std::size_t> threads{};
+  };
+
+  std::string source;
+  std::variant<Automatic, PerDomain, std::vector<CpuExpression>> form{};
+
+  static RankLayout parse(std::string_view source);
+};
+
+struct RankRequest {
+  RankLayout layout;
+  /// What the launcher allows each local rank.
+  std::vector<CpuSet> masks{};
+  /// From OMP_NUM_THREADS. A rank with fewer cores also gets its cores' SMT siblings.
+  std::size_t wanted_threads = 0;
+  bool oversubscribe = false;
+};
+
+/// A list for each local rank, inside its mask. No two share a core unless their masks leave no other way. It
+/// depends on nothing else, so each rank comes to the same plan, or the same error, by itself.
+std::vector<CpuList> plan_ranks(const RankRequest& request, Topology topology);
+
+/// Of the topology's devices, by PCI address: the nearest for each rank, and of equally near ones the least
+/// used. All are of one maker. Throws if there is none.
+std::vector<const Device*> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks);
+
+/// The variables that leave a program only this GPU. `is_live`: the topology is this machine's.
+std::map<std::string, std::string> gpu_variables(const Topology& topology, const Device& gpu, bool is_live);
+
+}  // namespace numawise

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "common/machine.hpp"
+#include "ranks/launcher.hpp"
+#include "ranks/layout.hpp"
+
+// --ranks and its companions, the same in pin and perfctr.
+namespace numawise {
+
+void add_rank_options(Usage& usage);
+/// Throws if they are given in a way that means nothing.
+void check_rank_options(const Tool& tool);
+
+/// Null outside a launcher. --local-size supplies what the launcher does not say.
+std::optional<RankIdentity> own_rank(const Tool& tool);
+double rank_timeout_seconds(const Tool& tool);
+
+/// The "rank" member of a result.
+Value rank_value(const RankIdentity& identity);
+
+struct NodePlan {
+  Topology topology;
+  std::vector<CpuList> lists{};  ///< By local rank.
+  /// With --gpus: each rank's variables.
+  std::vector<std::map<std::string, std::string>> gpu_variables{};
+};
+
+/// For --local-size ranks that no launcher has bound.
+NodePlan plan_unbound_ranks(const Tool& tool);
+
+struct RankPlace {
+  RankIdentity identity;
+  NodePlan node;
+
+  [[nodiscard]] ChosenCpus chosen() const { return {node.topology, node.lists.at(identity.local_rank)}; }
+};
+
+/// Meets the node's other ranks, plans for all, and with --gpus sets this process's variables.
+RankPlace take_rank_place(const Tool& tool);
+
+}  // namespace numawise

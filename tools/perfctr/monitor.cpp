@@ -1,0 +1,150 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+
+#include "affinity/processes.hpp"
+#include "affinity/vigil.hpp"
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/system_files.hpp"
+#include "counters/group_catalog.hpp"
+#include "monitoring/sampler.hpp"
+#include "perfctr/job.hpp"
+#include "perfctr/metronome.hpp"
+#include "topology/load.hpp"
+#include "topology/settings.hpp"
+
+namespace numawise {
+namespace {
+
+std::optional<CpuSet> online_now() { return read_system_ids("/sys/devices/system/cpu/online"); }
+
+class Monitor {
+ public:
+  explicit Monitor(const Job& job)
+      : job_(job),
+        groups_(job.groups),
+        topology_(job.topology),
+        online_(online_now()),
+        follows_machine_(!job.tool.arguments().has("cpus") &&
+                         CpuSet(job.columns.cpus) == job.topology.online_cpus()) {
+    if (const auto pattern = job.tool.arguments().value("prometheus"))
+      textfile_.emplace(*pattern, Output::Format::text);
+  }
+
+  void take_counters() {
+    is_released_ = false;
+    sampler_.reset();
+    Target target;
+    for (const ThreadState& thread : job_.process ? read_threads(*job_.process) : std::vector<ThreadState>())
+      target.tasks.push_back(thread.tid);
+    const CpuSet cpus =
+        follows_machine_ ? topology_.online_cpus() : CpuSet(job_.columns.cpus) & topology_.online_cpus();
+    if (!cpus.empty() && (!job_.process || !target.tasks.empty()))
+      sampler_.emplace(groups_, target, topology_, cpus.ids());
+  }
+
+  /// The counters close before the file says so, which is what a prologue waits for.
+  void release_counters() {
+    Snapshot last;
+    if (sampler_) sampler_->take(last, totals_);
+    sampler_.reset();
+    is_released_ = true;
+    sample();
+  }
+
+  [[nodiscard]] bool is_released() const { return is_released_; }
+  [[nodiscard]] bool has_failed_to_write() const { return !write_failure_.empty(); }
+
+  void sample() {
+    Snapshot snapshot;
+    if (sampler_) sampler_->take(snapshot, totals_);
+    for (const std::string& obstacle : sampler_ ? sampler_->obstacles() : std::vector<std::string>()) {
+      if (std::ranges::count(said_, obstacle) == 0)
+        job_.tool.warn("series are left out: " + said_.emplace_back(obstacle));
+    }
+    const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
+    add_numa_statistics(snapshot);
+    snapshot.add("counters_released", "1 while the counters are left to a job.", {}, is_released_ ? 1 : 0);
+    snapshot.add("last_sample_timestamp_seconds", "When these values were taken.", {},
+                 std::chrono::duration<double>(now).count());
+    write(snapshot, now.count());
+    if (online_now() != online_ || (sampler_ && sampler_->has_lost_a_cpu())) follow_cpus();
+  }
+
+ private:
+  /// A failure is said once, and the next sample is tried all the same.
+  void write(const Snapshot& snapshot, std::int64_t unix_nanoseconds) {
+    try {
+      if (textfile_) textfile_->write(snapshot.to_prometheus());
+      if (!textfile_)
+        write_all(STDOUT_FILENO, snapshot.to_influx(host_name(), unix_nanoseconds), "to standard output");
+      if (!std::exchange(write_failure_, {}).empty()) job_.tool.note("writing works again");
+    } catch (const Error& error) {
+      if (std::exchange(write_failure_, error.what()) != error.what()) job_.tool.warn(error.what());
+    }
+  }
+
+  /// Groups are read anew, since a socket's units move to another CPU when theirs goes.
+  void follow_cpus() {
+    sampler_.reset();
+    try {
+      const std::optional<CpuSet> online = online_now();
+      topology_ = load_topology({.is_for_placing_only = true});
+      online_ = online;
+      const CounterHost host;
+      const std::vector<std::string> requests = job_.tool.arguments().values("group");
+      for (std::size_t i = 0; i < requests.size(); ++i) groups_[i] = load_group(requests[i], host);
+    } catch (const Error& error) {
+      job_.tool.warn(text("after a change of CPUs, {}", error.what()));
+    }
+    if (!is_released_) take_counters();
+  }
+
+  const Job& job_;
+  std::vector<Group> groups_;
+  Topology topology_;
+  std::optional<CpuSet> online_;
+  bool follows_machine_;
+  std::optional<Output> textfile_;
+  std::optional<Sampler> sampler_;
+  SeriesTotals totals_;
+  bool is_released_ = false;
+  std::vector<std::string> said_;
+  std::string write_failure_;
+};
+
+}  // namespace
+
+int monitor_node(const Job& job) {
+  const std::optional<double> duration = job.seconds_of("stethoscope");
+  const double interval = job.seconds_of("timeline").value_or(duration.value_or(0));
+  Vigil vigil(job.process, {SIGUSR1, SIGUSR2});
+  raise_descriptor_limit();
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on files' sizes is one more way for a write to fail.
+  Monitor monitor(job);
+  monitor.take_counters();
+  const double started_at = monotonic_seconds();
+  Metronome samples(started_at, interval);
+  for (;;) {
+    const int signal = vigil.wait([&]() -> std::optional<double> {
+      const double now = monotonic_seconds();
+      const double left = started_at + duration.value_or(HUGE_VAL) - now;
+      if (samples.beats(now) || left <= 0) monitor.sample();
+      return left > 0 ? std::optional(std::min(left, samples.seconds_to_beat(monotonic_seconds())))
+                      : std::nullopt;
+    });
+    if (signal != SIGUSR1 && signal != SIGUSR2)
+      return signal == 0 && monitor.has_failed_to_write() ? status_wrapper_failure : 0;
+    if (signal == SIGUSR1) monitor.release_counters();
+    if (signal == SIGUSR2 && monitor.is_released()) {
+      monitor.take_counters();
+      samples = Metronome(monotonic_seconds(), interval);
+    }
+  }
+}
+
+}  // namespace numawise
