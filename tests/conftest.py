@@ -7,6 +7,8 @@ import pytest
 
 pytest.register_assert_rewrite("support", "guest.boot", "kernel_code", "library")
 
+from counting import can_count_whole_cpus  # noqa: E402
+from fake_pmus import UNCORE, Machine  # noqa: E402
 from probes import masks  # noqa: E402
 from support import BUILD, output  # noqa: E402
 
@@ -28,6 +30,17 @@ def pinned(two_cpus):
         return masks(output("pin", "-c", "P:{},{}".format(*two_cpus), *options, *command, env=environment))
 
     return run_pinned
+
+
+@pytest.fixture
+def energy_machine(tmp_path):
+    """The environment for a machine whose socket draws 50 W, by a clock under another name."""
+    if not can_count_whole_cpus():
+        pytest.skip("this user may not count whole CPUs")
+    machine = Machine(tmp_path / "root")
+    units = {"scale": "5e-8", "unit": "Joules"}
+    machine.uncore("power", UNCORE, {"energy-pkg": "event=0x00"}, number=1, alias_files=units)
+    return machine.env
 
 
 @pytest.fixture(scope="session")

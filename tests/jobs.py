@@ -27,7 +27,9 @@ def launch(commands, variables=hydra, size=None, env=None):
     ranks = [
         subprocess.Popen(
             [str(word) for word in command],
-            env=ENVIRONMENT | (env or {}) | {name: str(value) for name, value in variables(rank, size or len(commands)).items()},
+            env=ENVIRONMENT
+            | (env or {})
+            | {name: str(value) for name, value in variables(rank, size or len(commands)).items()},
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

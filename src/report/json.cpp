@@ -1,11 +1,8 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/format.hpp"
 #include "report/report.hpp"
 
 namespace numawise {
@@ -77,83 +74,11 @@ class Writer {
   std::size_t depth_ = 0;
 };
 
-/// Builds a Value from the library's events, without a tree of the library's in between.
-class Reader {
- public:
-  Reader(std::size_t size, std::string_view unwanted) : size_(size), unwanted_(unwanted) {}
-
-  Value take() { return std::move(whole_); }
-
-  bool null() { return add(Value()); }
-  bool boolean(bool flag) { return add(flag); }
-  bool number_integer(std::int64_t number) { return add(number); }
-  bool number_unsigned(std::uint64_t number) {
-    return number > INT64_MAX ? add(static_cast<double>(number)) : add(number);
-  }
-  bool number_float(double number, const std::string& /*spelling*/) { return add(number); }
-  bool string(std::string& characters) { return add(characters); }
-  static bool binary(nlohmann::json::binary_t& /*bytes*/) { return false; }
-  bool start_object(std::size_t /*size*/) { return open(true); }
-  bool start_array(std::size_t /*size*/) { return open(false); }
-  bool end_object() { return add(std::move(close().members)); }
-  bool end_array() { return add(std::move(close().items)); }
-
-  bool key(std::string& name) {
-    if (skipped_at_ == 0 && !unwanted_.empty() && name == unwanted_) skipped_at_ = depth_;
-    if (skipped_at_ == 0) open_[depth_ - 1].members.emplace_back(name, Value());
-    return true;
-  }
-
-  [[nodiscard]] bool parse_error(std::size_t position, const std::string& /*token*/,
-                                 const std::exception& /*error*/) const {
-    throw Error(position > size_ && depth_ > 0 ? "it is cut short"
-                                               : text("it is not JSON at byte {}", position));
-  }
-
- private:
-  struct Container {
-    bool is_object = false;
-    Value::Object members;
-    Value::Array items;
-  };
-
-  bool open(bool is_object) {
-    if (depth_ == open_.size()) throw Error(text("it is nested more than {} deep", open_.size()));
-    open_[depth_++] = {is_object, {}, {}};
-    return true;
-  }
-
-  Container& close() { return open_[--depth_]; }
-
-  template <typename Content>
-  bool add(Content&& content) {
-    if (skipped_at_ != 0) {
-      if (skipped_at_ == depth_) skipped_at_ = 0;
-    } else if (depth_ == 0) {
-      whole_ = std::forward<Content>(content);
-    } else if (Container& parent = open_[depth_ - 1]; parent.is_object) {
-      parent.members.back().second = std::forward<Content>(content);
-    } else {
-      parent.items.emplace_back(std::forward<Content>(content));
-    }
-    return true;
-  }
-
-  std::size_t size_;
-  std::string_view unwanted_;
-  std::array<Container, 32> open_{};
-  std::size_t depth_ = 0;
-  std::size_t skipped_at_ = 0;  ///< The depth of the object whose member is being left out.
-  Value whole_;
-};
-
 }  // namespace
 
-Value parse_json(std::string_view source, std::string_view unwanted) {
-  if (source.empty()) throw Error("it is empty");
-  Reader reader(source.size(), unwanted);
-  nlohmann::json::sax_parse(source.data(), source.data() + source.size(), &reader);
-  return reader.take();
+std::optional<std::string> unescape_json(std::string_view quoted) {
+  const nlohmann::json parsed = nlohmann::json::parse(quoted, nullptr, false);
+  return parsed.is_string() ? std::optional(parsed.get<std::string>()) : std::nullopt;
 }
 
 std::string to_json(const Value& value) { return Writer().write(value); }

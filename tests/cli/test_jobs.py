@@ -12,11 +12,20 @@ from support import MARKER_FLAGS, document, numbers, output, program, refusal, r
 
 SHOW_CPUS = ("pin", "-q", "-p", "-c", "N")
 LAUNCHERS = {
-    "open-mpi": lambda rank, size: {"OMPI_COMM_WORLD_LOCAL_RANK": rank, "OMPI_COMM_WORLD_LOCAL_SIZE": size, "SLURM_LOCALID": 0, "SLURM_STEP_TASKS_PER_NODE": 1},
+    "open-mpi": lambda rank, size: {
+        "OMPI_COMM_WORLD_LOCAL_RANK": rank,
+        "OMPI_COMM_WORLD_LOCAL_SIZE": size,
+        "SLURM_LOCALID": 0,
+        "SLURM_STEP_TASKS_PER_NODE": 1,
+    },
     "mvapich": lambda rank, size: {"MV2_COMM_WORLD_LOCAL_RANK": rank, "MV2_COMM_WORLD_LOCAL_SIZE": size},
     "pals": lambda rank, size: {"PALS_LOCAL_RANKID": rank, "PALS_LOCAL_SIZE": size, "PALS_APID": os.getpid()},
     "flux": lambda rank, size: {"FLUX_TASK_LOCAL_ID": rank, "FLUX_JOB_SIZE": size, "FLUX_JOB_NNODES": 1},
-    "slurm": lambda rank, size: {"SLURM_LOCALID": rank, "SLURM_NODEID": 3, "SLURM_STEP_TASKS_PER_NODE": f"7(x3),{size},5"},
+    "slurm": lambda rank, size: {
+        "SLURM_LOCALID": rank,
+        "SLURM_NODEID": 3,
+        "SLURM_STEP_TASKS_PER_NODE": f"7(x3),{size},5",
+    },
 }
 
 
@@ -49,7 +58,10 @@ def test_each_launchers_variables(launcher, cores):
 
 def test_the_launchers_binding_is_kept(cores):
     def lists(layout, *masks):
-        return [numbers(said) for _, said, _ in launch([confined(mask, "pin", "--ranks", layout, *SHOW_CPUS) for mask in masks])]
+        return [
+            numbers(said)
+            for _, said, _ in launch([confined(mask, "pin", "--ranks", layout, *SHOW_CPUS) for mask in masks])
+        ]
 
     first, second = cores
     assert lists("auto", [second], [first]) == [[second], [first]]
@@ -60,10 +72,14 @@ def test_the_launchers_binding_is_kept(cores):
 
 def test_ranks_meet_through_scripts_and_more_than_once(cores):
     twice = "pin --ranks auto true && sh -c 'pin --ranks auto pin -q -p -c N; true'"
-    assert [numbers(said) for _, said, _ in launch([confined(cores, "sh", "-c", twice)] * 2)] == [[cpu] for cpu in cores]
+    assert [numbers(said) for _, said, _ in launch([confined(cores, "sh", "-c", twice)] * 2)] == [
+        [cpu] for cpu in cores
+    ]
 
 
-@pytest.mark.parametrize(("layout", "cause"), [("N:1", "room for 1 rank"), ("1_0", "has bound it"), ("auto", "would share")])
+@pytest.mark.parametrize(
+    ("layout", "cause"), [("N:1", "room for 1 rank"), ("1_0", "has bound it"), ("auto", "would share")]
+)
 def test_a_misfit_fails_alike_on_every_rank(layout, cause, cores):
     masks = [cores[:1], cores[1:]] if layout == "1_0" else [cores[:1]] * 3
     (outcome,) = set(launch([confined(mask, "pin", "--ranks", layout, "true") for mask in masks]))
@@ -90,7 +106,9 @@ def test_verify_finds_two_ranks_on_one_core(cores):
 
 def test_verify_goes_by_where_the_threads_really_were(cores):
     marked = program("marked.c", "marked", *MARKER_FLAGS, "-pthread")
-    ranks = launch([confined(cores, "pin", "--ranks", "auto", "--verify", "--json", marked, f"c{cores[0]}", "s100")] * 2)
+    ranks = launch(
+        [confined(cores, "pin", "--ranks", "auto", "--verify", "--json", marked, f"c{cores[0]}", "s100")] * 2
+    )
     assert all("ranks_share_core" in probes.finding_kinds(json.loads(said)) for _, said, _ in ranks)
 
 
@@ -102,7 +120,9 @@ def job(cores, tmp_path):
 
     def measure(*options):
         perfctr = ("perfctr", "--ranks", "auto", *options, "-o", tmp_path / "%h.%r.json", marked)
-        ranks = launch([confined(cores, *perfctr, "+work", *steps, "-work") for steps in (["p1000"], ["p3000", "s300"])])
+        ranks = launch(
+            [confined(cores, *perfctr, "+work", *steps, "-work") for steps in (["p1000"], ["p3000", "s300"])]
+        )
         assert [status for status, _, _ in ranks] == [0, 0], ranks
         return sorted(tmp_path.glob("*.json"))
 
@@ -113,13 +133,20 @@ def test_a_report_adds_events_and_derives_metrics_from_the_sums(job, cores):
     files = job("-m")
     assert [json.loads(path.read_text())["cpus"] for path in files] == [[cpu] for cpu in cores]
     report = json.loads(output("perfctr", "--report", *files, "--json"))
-    assert (report["ranks"], report["missing_ranks"], report["slowest_rank"], len(report["hosts"])) == (2, [], 1, 1)
+    assert (report["ranks"], report["missing_ranks"], report["slowest_rank"], len(report["hosts"])) == (
+        2,
+        [],
+        1,
+        1,
+    )
     (region,) = report["regions"]
     group = region["groups"][0]
     faults = by_name(group["events"])["page-faults"]
     assert (region["calls"], faults["total"], faults["rank_of_max"]) == (2, pytest.approx(4000, abs=30), 1)
     assert faults["imbalance"] == pytest.approx(0.5, abs=0.02)
-    assert by_name(group["metrics"])["Page fault rate [1/s]"]["total"] == pytest.approx(faults["total"] / group["seconds"])
+    assert by_name(group["metrics"])["Page fault rate [1/s]"]["total"] == pytest.approx(
+        faults["total"] / group["seconds"]
+    )
 
 
 def test_a_report_names_missing_ranks_and_broken_files(job, tmp_path):
@@ -128,7 +155,11 @@ def test_a_report_names_missing_ranks_and_broken_files(job, tmp_path):
     second.write_text(second.read_text()[:200])
     result = run("perfctr", "--report", first, second, tmp_path / "again.json")
     assert result.returncode == 1 and "1 of 2" in result.stdout
-    for words in ("lack 1 rank: 1", f"{second.name}': it is cut short", "again.json': it is a second result of rank 0"):
+    for words in (
+        "lack 1 rank: 1",
+        f"{second.name}': it is cut short",
+        "again.json': it is a second result of rank 0",
+    ):
         assert words in result.stderr
     output("perfctr", "-o", first, "true")
     assert "names no rank" in refusal("perfctr", "--report", first)
@@ -138,8 +169,23 @@ def test_a_report_names_missing_ranks_and_broken_files(job, tmp_path):
 def test_a_socket_is_counted_once(options, cores, tmp_path, energy_machine):
     marked = program("marked.c", "marked", *MARKER_FLAGS, "-pthread")
     for placing in (("--ranks", "auto"), ()):
-        command = ("perfctr", *placing, *options, "-g", "power/energy-pkg/", "-o", tmp_path / "%r.json", marked, "+a", "s50", "-a")
-        assert [status for status, _, _ in launch([confined(cores, *command)] * 2, env=energy_machine)] == [0, 0]
+        command = (
+            "perfctr",
+            *placing,
+            *options,
+            "-g",
+            "power/energy-pkg/",
+            "-o",
+            tmp_path / "%r.json",
+            marked,
+            "+a",
+            "s50",
+            "-a",
+        )
+        assert [status for status, _, _ in launch([confined(cores, *command)] * 2, env=energy_machine)] == [
+            0,
+            0,
+        ]
 
         def total(result):
             return (result["regions"][0] if options else result)["groups"][0]["events"][0]["total"]

@@ -9,7 +9,9 @@ CHIPLETS = "package:2 group:2 [numa] l3:2 core:2 pu:2"
 
 
 def plan(machine, layout, ranks, *options, **more):
-    text = output("pin", "-p", "--topology", machine, "--ranks", layout, "--local-size", ranks, *options, **more)
+    text = output(
+        "pin", "-p", "--topology", machine, "--ranks", layout, "--local-size", ranks, *options, **more
+    )
     return [numbers(line) for line in text.splitlines()]
 
 
@@ -58,22 +60,31 @@ def test_ranks_stay_apart_and_inside_for_every_count(machine):
             if count >= len(parts(cpus, *keys)):
                 assert all(len(parts(each, *keys)) == 1 for each in lists)
                 assert parts(used, *keys) == parts(cpus, *keys)
-    assert "would share" in refusal("pin", "-p", "--topology", machine, "--ranks", "auto", "--local-size", len(cpus) + 1)
+    assert "would share" in refusal(
+        "pin", "-p", "--topology", machine, "--ranks", "auto", "--local-size", len(cpus) + 1
+    )
     assert len(plan(machine, "auto", 2 * len(cpus) + 1, "--oversubscribe")) == 2 * len(cpus) + 1
 
 
 @pytest.mark.parametrize(
     ("name", "variable"),
-    [("epyc-8-gpus", "ROCR_VISIBLE_DEVICES"), ("power9-4-gpus", "CUDA_VISIBLE_DEVICES"), ("xeon-2-gpus", "CUDA_VISIBLE_DEVICES")],
+    [
+        ("epyc-8-gpus", "ROCR_VISIBLE_DEVICES"),
+        ("power9-4-gpus", "CUDA_VISIBLE_DEVICES"),
+        ("xeon-2-gpus", "CUDA_VISIBLE_DEVICES"),
+    ],
 )
 def test_each_rank_gets_a_gpu_of_its_own_beside_it(name, variable):
     machine = ("--topology", shared_file(f"machines/{name}.xml"))
-    gpus = [device for device in document("topo", "--devices", *machine)["devices"] if device["kind"] == "gpu"]
+    gpus = [
+        device for device in document("topo", "--devices", *machine)["devices"] if device["type"] == "gpu"
+    ]
     ranks = document("pin", "-p", *machine, "--ranks", "auto", "--gpus", "--local-size", len(gpus))["ranks"]
     chosen = [int(rank["environment"][variable]) for rank in ranks]
     assert sorted(chosen) == list(range(len(gpus)))
     for rank, gpu in zip(ranks, chosen, strict=True):
-        assert set(rank["cpus"]) & set(gpus[gpu]["near_cpus"])
+        near = [bool(set(rank["cpus"]) & set(each["cpus"])) for each in gpus]
+        assert near[gpu] == any(near)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,10 @@ from probes import in_order, masks
 from support import BIN, ROOT, program, unpacked
 
 # The first CPU of each core: two cores on each of four nodes.
-RANKS_ON_NODES = {(rank, thread): ([4 * rank + 2 * thread], [rank]) for rank in range(4) for thread in range(2)}
-WAIT = "until_sample() { until grep -qs \"$1\" /tmp/textfiles/node.prom; do sleep 0.1; done; }"
+RANKS_ON_NODES = {
+    (rank, thread): ([4 * rank + 2 * thread], [rank]) for rank in range(4) for thread in range(2)
+}
+WAIT = 'until_sample() { until grep -qs "$1" /tmp/textfiles/node.prom; do sleep 0.1; done; }'
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +22,10 @@ def slurm(tmp_path_factory):
     architecture = "arm64" if os.uname().machine == "aarch64" else "amd64"
     packages = unpacked(architecture, "slurmd", "slurmctld", "slurm-client", "munge")
     examples, openmp = ROOT / "packaging/slurm", program("hybrid.c", "hybrid", "-fopenmp")
-    mpirun = " ".join(OPEN_MPI) + " -np 4"
+    hooks = f"Prolog={examples}/prologue.sh Epilog={examples}/epilogue.sh"
+    mpirun = " ".join(OPEN_MPI) + " --mca if_base_retain_loopback 1 --mca oob_tcp_if_include lo -np 4"
     commands = {
-        "start": f"{ROOT}/tests/rig/slurm-in-guest {packages} Prolog={examples}/prologue.sh Epilog={examples}/epilogue.sh",
+        "start": f"{ROOT}/tests/rig/slurm-in-guest {packages} {hooks}",
         "exported": f"srun -n1 -c16 --cpu-bind=$(pin -c M2:0-1@13 --export slurm) {probes.threads()} alone",
         "inside": f"srun -n1 -c16 --cpu-bind=mask_cpu:0xf0 pin -c 1,0 {probes.threads()} pool 1",
         "srun": f"srun -n4 -c4 --mpi=pmi2 pin --ranks auto {hybrid('mpich')}",
@@ -34,14 +37,18 @@ def slurm(tmp_path_factory):
             until_sample 'released 0'
             printf '%s\\n' '{WAIT}' "until_sample 'released 1'; exec {openmp}" >rank.sh
             sbatch -Q -o job.txt {examples}/job.sh sh rank.sh
-            until_sample 'released 1'; until_sample 'released 0'; kill $monitor; cat job.txt""",
-        "profile": "bench node -q -c M:scatter:4 --size 1MB -s 1ms --samples 1 -o /etc/numawise/node.json; cat /etc/numawise/node.json",
+            while squeue -h | grep -q .; do sleep 1; done
+            until_sample 'released 0'; kill $monitor; cat job.txt || tail /tmp/slurm*.log""",
+        "profile": "bench node --json -c M:scatter:4 --size 1MB -s 1ms --samples 1 "
+        "| tee /etc/numawise/node.json",
         "healthy": "bench check --baseline /etc/numawise/node.json --tolerance 99",
         "drained": f"""echo 0 >/sys/devices/system/cpu/cpu15/online
             bench check --baseline /etc/numawise/node.json --tolerance 99
             SLURM_JOB_ID=99 {examples}/prologue.sh""",
     }
-    outcomes = boot(tmp_path_factory.mktemp("slurm"), "ring4", commands, environment={"UCX_TLS": "posix,self"})
+    outcomes = boot(
+        tmp_path_factory.mktemp("slurm"), "ring4", commands, environment={"UCX_TLS": "posix,self"}
+    )
     outcomes["start"].text()
     return outcomes
 
@@ -56,13 +63,17 @@ def test_a_plain_list_counts_within_sruns_binding(slurm):
 
 def test_ranks_stay_within_sruns_binding(slurm):
     found = places(slurm["srun"].text())
-    assert sorted(found) == sorted(RANKS_ON_NODES) and sorted(found.values()) == sorted(RANKS_ON_NODES.values())
+    assert sorted(found) == sorted(RANKS_ON_NODES) and sorted(found.values()) == sorted(
+        RANKS_ON_NODES.values()
+    )
     assert all(found[rank, 0][1] == found[rank, 1][1] for rank in range(4))
 
 
 def test_ranks_that_mpirun_binds_to_one_socket_end_up_apart(slurm):
     by_socket_in_turn = [0, 2, 1, 3]
-    assert places(slurm["mpirun"].text()) == {(rank, thread): RANKS_ON_NODES[by_socket_in_turn[rank], thread] for rank, thread in RANKS_ON_NODES}
+    assert places(slurm["mpirun"].text()) == {
+        (rank, thread): RANKS_ON_NODES[by_socket_in_turn[rank], thread] for rank, thread in RANKS_ON_NODES
+    }
 
 
 def test_the_example_job_runs_while_the_monitor_stands_back(slurm):
@@ -78,16 +89,20 @@ def test_a_profile_maps_every_node_and_the_prologue_refuses_a_missing_cpu(slurm)
 
 
 def test_the_monitor_follows_cpus_and_survives_a_full_disk(tmp_path):
-    switch, wait = "/sys/devices/system/cpu/cpu3/online", WAIT + "\nfresh() { rm /tmp/textfiles/node.prom; until_sample timestamp; }"
-    work = f"fresh; fresh; cp /tmp/textfiles/node.prom $1-before; taskset -c 3 {probes.threads()} alone >/dev/null; fresh; fresh; cp /tmp/textfiles/node.prom $1-after"
+    switch, wait = (
+        "/sys/devices/system/cpu/cpu3/online",
+        WAIT + "\nfresh() { rm /tmp/textfiles/node.prom; until_sample timestamp; }",
+    )
     script = f"""{wait}
-        work() {{ {work}; }}
+        keep() {{ fresh; fresh; cp /tmp/textfiles/node.prom $1; }}
+        work() {{ keep $1-before; taskset -c 3 {probes.threads()} alone >/dev/null; keep $1-after; }}
         mkdir /tmp/textfiles; mount -t tmpfs -o size=256k none /tmp/textfiles
         perfctr -t 200ms --prometheus /tmp/textfiles/node.prom 2>said & monitor=$!
         until_sample timestamp
-        echo 0 >{switch}; fresh; fresh; fresh; cp /tmp/textfiles/node.prom offline
+        echo 0 >{switch}; fresh; keep offline
         echo 1 >{switch}; fresh; work back
-        kill -STOP $monitor; echo 0 >{switch}; sleep 0.3; echo 1 >{switch}; kill -CONT $monitor; fresh; work unseen
+        kill -STOP $monitor; echo 0 >{switch}; sleep 0.3; echo 1 >{switch}; kill -CONT $monitor
+        fresh; work unseen
         kill -STOP $monitor; cat /dev/zero >/tmp/textfiles/filler; kill -CONT $monitor
         until grep -q 'No space' said; do sleep 0.1; done; cp /tmp/textfiles/node.prom full
         rm /tmp/textfiles/filler; fresh; kill $monitor; wait $monitor"""
@@ -98,4 +113,9 @@ def test_the_monitor_follows_cpus_and_survives_a_full_disk(tmp_path):
     for name in ("back", "unseen"):
         assert samples[f"{name}-after"][faults] > samples[f"{name}-before"][faults] + 20
     assert samples["full"]['cpu_info{cpu="3",socket="1",node="1"}'] == 1
-    assert all(0 < samples["full"][f'memory_free_bytes{{node="{node}"}}'] < samples["full"][f'memory_size_bytes{{node="{node}"}}'] for node in (0, 1))
+    assert all(
+        0
+        < samples["full"][f'memory_free_bytes{{node="{node}"}}']
+        < samples["full"][f'memory_size_bytes{{node="{node}"}}']
+        for node in (0, 1)
+    )

@@ -45,10 +45,27 @@ def model_error(profile: Path, model: str, *loop: str) -> float:
     )
 
 
+def document(tool: str, *arguments: object) -> dict:
+    return json.loads(output(BUILD / "bin" / tool, "--json", *arguments))
+
+
+def fleet_of(profile: dict, machine: str, fleet: Path) -> Iterator[Comparison]:
+    """Links to 50 different files, which keeps gigabytes off the disk."""
+    fleet.mkdir()
+    for i in range(50):
+        (fleet / f"{i}.json").write_text(json.dumps(profiles.sibling(profile, f"n{i}", i)))
+    for i in range(50, 10_000):
+        os.link(fleet / f"{i % 50}.json", fleet / f"{i}.json")
+    title = f"Comparing 10,000 profiles of {machine}, {(fleet / '0.json').stat().st_size // 1000} kB each"
+    command = (BENCH, "compare", fleet)
+    yield Comparison(title, partial(seconds_of, *command), None, "s", at_most=10, most_runs=3)
+    yield Comparison("Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1)
+
+
 def comparisons() -> Iterator[Comparison]:
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
-        node, doubled, fleet = directory / "node.json", directory / "doubled.json", directory / "fleet"
+        node, doubled = directory / "node.json", directory / "doubled.json"
         yield Comparison(
             "bench node", partial(seconds_of, BENCH, "node", "-o", node), None, "s", at_most=60, most_runs=1
         )
@@ -69,14 +86,5 @@ def comparisons() -> Iterator[Comparison]:
                     f"Error of the {model} model: {' '.join(loop)}", error, None, "%", most_runs=3
                 )
 
-        fleet.mkdir()
-        texts = [json.dumps(profiles.sibling(profile, "HOST", seed), indent=1) for seed in range(50)]
-        for i in range(10_000):
-            (fleet / f"{i}.json").write_text(texts[i % 50].replace("HOST", f"n{i}"))
-        command = (BENCH, "compare", fleet)
-        yield Comparison(
-            "Comparing 10,000 profiles", partial(seconds_of, *command), None, "s", at_most=10, most_runs=3
-        )
-        yield Comparison(
-            "Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1
-        )
+        yield from fleet_of(profile, "this machine", directory / "small")
+        yield from fleet_of(profiles.made_up_profile(document), "256 threads and 8 nodes", directory / "large")

@@ -23,7 +23,10 @@ def monitored(directory: Path, interval: str, first: float, second: float) -> li
         process = Path(f"/proc/{monitor.pid}")
         for seconds in (first, second):
             time.sleep(seconds)
-            nanoseconds, pages = (process / "schedstat").read_text().split()[0], (process / "statm").read_text().split()[1]
+            nanoseconds, pages = (
+                (process / "schedstat").read_text().split()[0],
+                (process / "statm").read_text().split()[1],
+            )
             looks.append((int(nanoseconds) / 1e9, int(pages), len(os.listdir(process / "fd"))))
         monitor.terminate()
     assert "numawise_page_faults_total" in (directory / "node.prom").read_text()
@@ -50,8 +53,19 @@ def comparisons() -> Iterator[Comparison]:
             rank["machine"]["host"] = f"n{number // 8}"
             (directory / f"{number}.json").write_text(json.dumps(rank))
         command = (PERFCTR, "--report", directory)
-        yield Comparison("Merging 10,000 ranks", partial(seconds_of, *command), None, "s", at_most=10, most_runs=3)
-        yield Comparison("Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1)
-        yield Comparison("Monitoring at 10 s", partial(share_of_a_core, directory), None, "thousandths of a core", at_most=1, most_runs=1)
+        yield Comparison(
+            "Merging 10,000 ranks", partial(seconds_of, *command), None, "s", at_most=10, most_runs=3
+        )
+        yield Comparison(
+            "Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1
+        )
+        yield Comparison(
+            "Monitoring at 10 s",
+            partial(share_of_a_core, directory),
+            None,
+            "thousandths of a core",
+            at_most=1,
+            most_runs=1,
+        )
         title = "Pages and descriptors gained in 110,000 intervals of 1 ms"
         yield Comparison(title, partial(growth, directory), None, "", at_most=0, most_runs=1)
