@@ -4,9 +4,12 @@
 # make bench      the same set-up, then the speed comparisons with other tools
 # make lint       the same set-up, then the formatters' and linters' checks
 # make install    copy to $(DESTDIR)$(PREFIX); make uninstall removes it again
+# make deb        a Debian package in $(BUILD)
 
 BUILD ?= build
 PREFIX ?= /usr/local
+# Goes before the installed programs' names, for a site that has a pin or a bench already.
+PROGRAM_PREFIX ?=
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
 PKG_CONFIG ?= pkg-config
@@ -105,7 +108,7 @@ $(LIBRARY): $(call objects_in,$(sort $(patsubst %/,%,$(dir $(wildcard src/*/*.cp
 
 $(SHIM): $(call objects,$(wildcard src/shim/*.c))
 	$(call step,LINK)
-	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed $^ -pthread -ldl -o $@
+	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed $^ -pthread -ldl -o $@
 
 $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects_in,tools/$$* tools/common) $(LIBRARY)
 	$(call step,LINK)
@@ -120,23 +123,33 @@ $(BUILD)/examples/%: examples/%.c Makefile
 
 # --- Installing ---
 
-man_path = share/man/man$(subst .,,$(suffix $(1)))/$(1)
+# Where a file of INSTALLED, or a man page, goes below the prefix.
+installed_name = $(patsubst bin/%,bin/$(PROGRAM_PREFIX)%,$(1))
+man_path = share/man/man$(subst .,,$(suffix $(1)))/$(if $(filter %.1,$(1)),$(PROGRAM_PREFIX))$(1)
+PROGRAMS = $(TOOLS:%=$(PROGRAM_PREFIX)%)
+BASH_COMPLETIONS = $(PROGRAMS:%=share/bash-completion/completions/%)
+ZSH_COMPLETION = share/zsh/site-functions/_$(PROGRAM_PREFIX)numawise
+ROOT = '$(DESTDIR)$(PREFIX)'
+install_completion = sed 's/@PROGRAMS@/$(PROGRAMS)/' packaging/completion/$(1) | install -D -m 644 /dev/stdin $(ROOT)/$(2)
 
 install: all
-	$(Q)for file in $(INSTALLED); do \
-	  case $$file in bin/*) mode=755 ;; *) mode=644 ;; esac; \
-	  install -D -m $$mode $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; \
-	  [ ! -L $(BUILD)/$$file ] || cp -Pf $(BUILD)/$$file '$(DESTDIR)$(PREFIX)'/$$file || exit; \
+	$(Q)for pair in $(foreach file,$(INSTALLED),$(file):$(call installed_name,$(file))); do \
+	  from=$(BUILD)/$${pair%:*} to=$(ROOT)/$${pair#*:}; \
+	  case $$pair in bin/* | *.sh) mode=755 ;; *) mode=644 ;; esac; \
+	  install -D -m $$mode "$$from" "$$to" || exit; \
+	  [ ! -L "$$from" ] || cp -Pf "$$from" "$$to" || exit; \
 	done
-	$(Q)$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) '$(DESTDIR)$(PREFIX)/$(call man_path,$(page))' &&) \
-	  echo 'Installed $(TOOLS) in $(DESTDIR)$(PREFIX)/bin'
+	$(Q)$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) $(ROOT)/$(call man_path,$(page)) &&) \
+	  $(foreach file,$(BASH_COMPLETIONS),$(call install_completion,bash.sh,$(file)) &&) \
+	  $(call install_completion,zsh,$(ZSH_COMPLETION)) && echo 'Installed $(PROGRAMS) in '$(ROOT)/bin
 
 uninstall:
-	$(Q)for file in $(INSTALLED) $(foreach page,$(MAN_PAGES),$(call man_path,$(page))); do \
-	  rm -f '$(DESTDIR)$(PREFIX)'/$$file || exit; \
+	$(Q)for file in $(call installed_name,$(INSTALLED)) $(BASH_COMPLETIONS) $(ZSH_COMPLETION) \
+	  $(foreach page,$(MAN_PAGES),$(call man_path,$(page))); do \
+	  rm -f $(ROOT)/$$file || exit; \
 	done
-	$(Q)for own in share/numawise include/numawise lib/numawise; do \
-	  find '$(DESTDIR)$(PREFIX)'/$$own -type d -empty -delete 2>/dev/null || true; \
+	$(Q)for own in share/numawise include/numawise lib/numawise lib/cmake/numawise; do \
+	  find $(ROOT)/$$own -type d -empty -delete 2>/dev/null || true; \
 	done
 
 include tests/tests.mk

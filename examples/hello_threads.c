@@ -2,6 +2,9 @@
  * The threads first touch 1000, 2000, ... 8000 pages, a pattern that shows in the page faults of each CPU.
  *
  *   cc -D_GNU_SOURCE -fopenmp hello_threads.c -o hello_threads */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+#endif
 #include <omp.h>
 #include <sched.h>
 #include <stdio.h>

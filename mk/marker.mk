@@ -10,6 +10,7 @@ MARKER_LINKS := lib/libnumawise-marker.so lib/numawise/liblikwid.so lib/numawise
 FORTRAN ?= $(shell command -v gfortran)
 FORTRAN_MODULES := $(if $(FORTRAN),include/numawise_marker.mod include/numawise_migration.mod \
   include/numawise/likwid/likwid.mod)
+$(BUILD)/lib/$(MARKER_SONAME): NOTE = $(if $(FORTRAN),,Building without Fortran modules: gfortran was not found.)
 
 PARTS += lib/$(MARKER_SONAME) lib/libnumawise-marker.a $(MARKER_LINKS) $(PUBLIC_HEADERS) $(PKG_CONFIG_FILES) \
   $(FORTRAN_MODULES)
@@ -20,7 +21,7 @@ $(BUILD)/obj/src/marker/%.c.o: src/marker/%.c Makefile
 
 # It stays loaded, since threads call back into it as they end.
 $(BUILD)/lib/$(MARKER_SONAME): $(MARKER_OBJECTS)
-	$(call step,LINK)
+	$(call step,LINK)$(if $(NOTE), && echo '  $(NOTE)')
 	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(MARKER_SONAME) -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
 	  -Wl,-Bsymbolic-functions $^ -pthread -o $@
 

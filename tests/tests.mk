@@ -20,7 +20,7 @@ test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
 
 test:
 	@$(PACKAGES) install build test
-	@$(PACKAGES) install optional runtimes || echo 'Tests that need those packages will be skipped.'
+	@$(PACKAGES) install optional runtimes deb site || echo 'Tests that need those packages will be skipped.'
 	@$(PACKAGES) install guest || echo 'Tests in emulated guests will be skipped.'
 	@$(MAKE) $(JOBS) test-programs
 	$(UNIT)

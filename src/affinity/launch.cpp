@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "base/files.hpp"
+#include "affinity/shim_path.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/thread_affinity.hpp"
@@ -13,12 +13,7 @@
 namespace numawise {
 
 PinPlan plan_pinning_here(const PinRequest& request) {
-  const std::string shim = installed_path("lib/libnumawise-pin.so");
-  // The loader would only warn, and the program would run unpinned.
-  if (access(shim.c_str(), R_OK) != 0) {
-    throw errno_error("cannot read the pinning library " + quote(shim), "build or install numawise again");
-  }
-  return plan_pinning(request, current_environment(), shim);
+  return plan_pinning(request, current_environment(), preloadable_shim_path());
 }
 
 void apply_pin_plan(const PinPlan& plan) {

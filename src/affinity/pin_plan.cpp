@@ -53,10 +53,6 @@ std::optional<std::string> library_list(const std::vector<std::string>& names) {
 }
 
 void plan_preload(PinPlan& plan, const Environment& environment, const std::string& shim_path) {
-  if (shim_path.find_first_of(": ") != std::string::npos) {
-    throw Error(text("LD_PRELOAD cannot name {}, since it splits at blanks and colons", quote(shim_path)),
-                "move numawise to a path without them");
-  }
   // Last, because sanitizer runtimes in the user's list must come first.
   const std::string preload = value_of(environment, "LD_PRELOAD");
   if (preload.find(shim_path) == std::string::npos) {

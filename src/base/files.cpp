@@ -135,6 +135,12 @@ Descriptor start_file(const std::string& path, std::string_view bytes) {
   return file;
 }
 
+bool is_private_directory(const std::string& path) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+         (status.st_mode & 0077U) == 0 && access(path.c_str(), W_OK) == 0;
+}
+
 std::optional<std::string> private_cache_directory(std::string_view name) {
   std::optional<std::string> base = environment_value("XDG_CACHE_HOME");
   if (const auto home = environment_value("HOME"); home && !base) base = *home + "/.cache";
@@ -142,11 +148,7 @@ std::optional<std::string> private_cache_directory(std::string_view name) {
   const std::string directory = text("{}/{}", *base, name);
   mkdir(base->c_str(), 0700);
   mkdir(directory.c_str(), 0700);
-  struct stat status {};
-  const bool is_private = lstat(directory.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
-                          status.st_uid == geteuid() && (status.st_mode & 0077U) == 0 &&
-                          access(directory.c_str(), W_OK) == 0;
-  return is_private ? std::optional(directory) : std::nullopt;
+  return is_private_directory(directory) ? std::optional(directory) : std::nullopt;
 }
 
 std::string installed_path(std::string_view relative) {

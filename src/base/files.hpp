@@ -35,8 +35,10 @@ Descriptor start_file(const std::string& path, std::string_view bytes);
 /// `relative` below the tree that holds the running program in its bin directory.
 std::string installed_path(std::string_view relative);
 
-/// A directory of this name below XDG_CACHE_HOME or ~/.cache, made if need be. Null unless it belongs to this
-/// user and is closed to all others, who could otherwise plant files there.
+/// Whether it belongs to this user and is closed to all others, who could otherwise plant files there.
+bool is_private_directory(const std::string& path);
+
+/// A directory of this name below XDG_CACHE_HOME or ~/.cache, made if need be. Null unless it is private.
 std::optional<std::string> private_cache_directory(std::string_view name);
 
 /// The variable's value, unless it is unset or empty.

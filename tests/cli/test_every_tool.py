@@ -9,7 +9,7 @@ import socket
 
 import pytest
 
-from support import BUILD, FAILURE_STATUS, ROOT, output, refusal, run
+from support import FAILURE_STATUS, ROOT, output, refusal, run
 
 TOOLS = list(FAILURE_STATUS)
 # A quick command line with a result, for each tool.
@@ -98,21 +98,3 @@ def test_a_link_and_the_file_mode_survive(tmp_path):
     assert (tmp_path / "link.json").is_symlink()
     assert "numawise.topology" in (tmp_path / "real.json").read_text()
     assert (tmp_path / "real.json").stat().st_mode & 0o777 == 0o600
-
-
-def test_an_installed_tree_works_after_moving(tmp_path, two_cpus):
-    make = [
-        "make",
-        "-C",
-        ROOT,
-        f"BUILD={os.path.relpath(BUILD, ROOT)}",
-        "PREFIX=/opt/n",
-        f"DESTDIR={tmp_path}",
-    ]
-    output(*make, "install")
-    (tmp_path / "opt/n").rename(tmp_path / "moved")
-    pinned = ["-C", "N:0-1", "-g", "SOFTWARE", "printenv", "LD_PRELOAD"]
-    assert f"{tmp_path}/moved/lib/" in output(tmp_path / "moved/bin/perfctr", *pinned, cwd="/")
-    (tmp_path / "moved").rename(tmp_path / "opt/n")
-    output(*make, "uninstall")
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

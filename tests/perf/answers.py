@@ -87,4 +87,6 @@ def comparisons() -> Iterator[Comparison]:
                 )
 
         yield from fleet_of(profile, "this machine", directory / "small")
-        yield from fleet_of(profiles.made_up_profile(document), "256 threads and 8 nodes", directory / "large")
+        yield from fleet_of(
+            profiles.made_up_profile(document), "256 threads and 8 nodes", directory / "large"
+        )

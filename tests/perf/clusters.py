@@ -15,33 +15,41 @@ PERFCTR = BUILD / "bin/perfctr"
 GROUPS = ("-g", "MEM", "-g", "FLOPS_DP", "-g", "ENERGY", "-g", "SOFTWARE")
 
 
-def monitored(directory: Path, interval: str, first: float, second: float) -> list[tuple[float, int, int]]:
-    """CPU seconds, resident pages and descriptors of a monitor, after so many seconds and so many more."""
+def monitored(directory: Path, interval: str, first: int, last: int) -> list[tuple[float, float, int, int]]:
+    """The time, and a monitor's CPU seconds, resident pages and descriptors, after so many samples each."""
     command = [PERFCTR, *GROUPS, "-t", interval, "--prometheus", directory / "node.prom"]
     looks = []
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as monitor:
-        process = Path(f"/proc/{monitor.pid}")
-        for seconds in (first, second):
-            time.sleep(seconds)
-            nanoseconds, pages = (
-                (process / "schedstat").read_text().split()[0],
-                (process / "statm").read_text().split()[1],
+
+        def read(name: str) -> list[str]:
+            return Path(f"/proc/{monitor.pid}/{name}").read_text().split()
+
+        # A sample is one write, after some that say what is left out.
+        while not (directory / "node.prom").exists():
+            time.sleep(0.1)
+        start = int(read("io")[7])
+        for samples in (first, last):
+            while int(read("io")[7]) < start + samples and monitor.poll() is None:
+                time.sleep(0.1)
+            descriptors = len(os.listdir(f"/proc/{monitor.pid}/fd"))
+            looks.append(
+                (time.monotonic(), int(read("schedstat")[0]) / 1e9, int(read("statm")[1]), descriptors)
             )
-            looks.append((int(nanoseconds) / 1e9, int(pages), len(os.listdir(process / "fd"))))
         monitor.terminate()
     assert "numawise_page_faults_total" in (directory / "node.prom").read_text()
+    (directory / "node.prom").unlink()
     return looks
 
 
 def share_of_a_core(directory: Path) -> float:
-    before, after = monitored(directory, "10s", 1, 60)
-    return 1000 * (after[0] - before[0]) / 60
+    before, after = monitored(directory, "10s", 0, 5)
+    return 1000 * (after[1] - before[1]) / (after[0] - before[0])
 
 
 def growth(directory: Path) -> float:
     """One descriptor may be that of a file in the writing."""
-    before, after = monitored(directory, "1ms", 2, 110)
-    return (after[1] - before[1]) + max(0, after[2] - before[2] - 1)
+    before, after = monitored(directory, "1ms", 1000, 101_000)
+    return (after[2] - before[2]) + max(0, after[3] - before[3] - 1)
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -67,5 +75,5 @@ def comparisons() -> Iterator[Comparison]:
             at_most=1,
             most_runs=1,
         )
-        title = "Pages and descriptors gained in 110,000 intervals of 1 ms"
+        title = "Pages and descriptors gained in 100,000 intervals of 1 ms"
         yield Comparison(title, partial(growth, directory), None, "", at_most=0, most_runs=1)

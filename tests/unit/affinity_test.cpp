@@ -124,7 +124,6 @@ TEST_CASE("a pin plan keeps what is the user's and replaces what would defeat it
       plan_pinning({.cpus = {5, 2}}, {{"OMP_NUM_THREADS", ""}}, "/shim.so").variables.at("OMP_NUM_THREADS") ==
       "2");
   CHECK_FALSE(plan_pinning({.cpus = {5}}, {}, "/shim.so").variables.contains("LD_PRELOAD"));
-  CHECK_REFUSED(plan_pinning({.cpus = {5, 2}}, {}, "/my tools/shim.so"), "splits at blanks");
 }
 
 }  // namespace numawise

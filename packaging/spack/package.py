@@ -1,0 +1,28 @@
+"""Spack's recipe. Copy it into a repository of yours as packages/numawise/package.py, and in a checkout run
+`spack dev-build numawise@main`."""
+
+from spack.package import MakefilePackage, depends_on, variant, version
+
+
+class Numawise(MakefilePackage):
+    """Topology, pinning, hardware counters and benchmarks for one node."""
+
+    has_code = False
+    version("main")
+
+    variant("tbb", default=True, description="Compare with oneTBB in bench")
+    variant("scotch", default=True, description="Repartition in bench amr")
+
+    depends_on("c", type="build")
+    depends_on("cxx", type="build")
+    depends_on("pkgconfig", type="build")
+    depends_on("hwloc@2.4:")
+    depends_on("fmt")
+    depends_on("nlohmann-json")
+    depends_on("libpfm4", type="run")
+    depends_on("intel-tbb@2021:", when="+tbb")
+    depends_on("scotch~mpi", when="+scotch")
+
+    @property
+    def install_targets(self) -> list[str]:
+        return ["install", f"PREFIX={self.prefix}"]

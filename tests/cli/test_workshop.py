@@ -1,0 +1,26 @@
+"""Every command of docs/workshop.md, as a participant would type it."""
+
+import os
+import re
+
+import pytest
+
+from support import BUILD, ROOT, output, require
+
+
+def test_the_commands_work_in_order(tmp_path):
+    require("cc", "pkg-config")
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/workshop.md").read_text(), re.DOTALL)
+    # Shorter samples change no outcome.
+    brief = """bench() {
+        case $* in *--peak* | *--cache*) ;; *) set -- "$@" -s 1ms --samples 2 ;; esac
+        command bench "$@"
+    }\n"""
+    environment = {"PKG_CONFIG_PATH": f"{BUILD}/lib/pkgconfig", "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    said = output("sh", "-ec", brief + "".join(blocks), cwd=tmp_path, env=environment, timeout=900)
+    assert "shared_core" in said and "= 1.7 GFlop/s" in said
+    temperatures = re.findall(r"it is (\S+) degrees", said)
+    assert len(temperatures) == 5 and len(set(temperatures)) == 1
+    assert {"node.html", "heat.svg", "blocked.svg"} < {path.name for path in tmp_path.iterdir()}
