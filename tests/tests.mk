@@ -43,3 +43,27 @@ bench:
 lint:
 	@$(PACKAGES) install build optional test runtimes lint
 	@C_FLAGS='$(OWN_CFLAGS)' CXX_FLAGS='$(OWN_CXXFLAGS)' scripts/lint $(BUILD)
+
+# Each sanitizer has a build tree of its own. These take too long for every change.
+.PHONY: fuzz test-sanitized
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= expressions sizes workgroups groups formulas kernels patterns matrices saved_results system_text
+sanitized = $(MAKE) $(JOBS) BUILD=$(BUILD)/$(1) KERNELGEN=$(KERNELGEN) CC=clang-16 CXX=clang++-16 \
+  CXXFLAGS='-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all -fsanitize=$(2)'
+WITH_ASAN = $(call sanitized,asan,address -fsanitize=undefined -fsanitize=fuzzer-no-link)
+
+$(BUILD)/bin/fuzz: $(call objects,tests/fuzz/parsers.cpp) $(LIBRARY)
+	$(call step,LINK)
+	$(Q)$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(HWLOC_LIBS) -pthread -o $@
+
+fuzz: $(KERNELGEN)
+	@$(PACKAGES) install build sanitizers
+	@$(WITH_ASAN) $(addprefix $(BUILD)/asan/,bin/fuzz bin/perfctr $(DATA_FILES:%=share/numawise/%))
+	@printf '%s\n' $(FUZZ_TARGETS) | xargs -P "$$(nproc)" -n 1 scripts/fuzz $(BUILD)/asan $(FUZZ_SECONDS)
+
+test-sanitized: $(KERNELGEN)
+	@$(PACKAGES) install build test sanitizers
+	@$(WITH_ASAN) programs $(BUILD)/asan/tests/unit
+	$(BUILD)/asan/tests/unit
+	@$(call sanitized,tsan,thread) programs $(BUILD)/tsan/tests/unit
+	$(BUILD)/tsan/tests/unit
