@@ -143,14 +143,15 @@ std::string host_meeting(const MeetingPlace& place, std::size_t ranks, const std
 std::string attend_meeting(const MeetingPlace& place, const RankIdentity& identity, const std::string& line,
                            double seconds) {
   const double started_at = monotonic_seconds();
-  for (double waited = 0; waited < seconds; waited = monotonic_seconds() - started_at) {
+  while (monotonic_seconds() - started_at < seconds) {
     if (const Descriptor host = place.try_to_enter()) {
       const double deadline = monotonic_seconds() + seconds + 1;
       say_and_end(host, text("{} {}\n", identity.local_rank, line), deadline);
       if (std::string answer = hear_out(host, deadline); !answer.empty()) return answer;
       break;
     }
-    std::this_thread::sleep_for(std::chrono::duration<double>(std::clamp(waited / 8, 0.001, 0.05)));
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::clamp((monotonic_seconds() - started_at) / 8, 0.001, 0.05)));
   }
   return text("!local rank 0 of {} did not report within {} s\n", *identity.local_size, seconds);
 }

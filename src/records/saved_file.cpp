@@ -64,7 +64,8 @@ std::vector<std::string> saved_files_in(std::span<const std::string> paths) {
       continue;
     }
     for (const std::string& name : list_directory(path)) {
-      if (lower(name).ends_with(".json")) files.push_back(path + (path.ends_with('/') ? "" : "/") + name);
+      if (lower(name).ends_with(".json"))
+        files.push_back(text("{}{}{}", path, path.ends_with('/') ? "" : "/", name));
     }
   }
   if (files.empty()) throw Error("no files to read", "name .json files, or a directory that holds some");

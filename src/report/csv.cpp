@@ -45,13 +45,18 @@ std::string to_csv_row(const std::vector<Cell>& row) {
   return out;
 }
 
-std::string to_csv(const Report& report) {
+std::string to_csv(const Report& report, bool is_for_likwid) {
   std::vector<Row> rows = rows_of(report);
   std::size_t width = 0;
   for (const Row& row : rows) width = std::max(width, row.size());
   std::string out;
   for (Row& row : rows) {
-    row.resize(width);  // Strict readers want every row to have as many fields as the first.
+    const bool is_labelled = row.size() == 2 && row.front().shown.ends_with(':');
+    // Strict readers want every row to have as many fields as the first.
+    row.resize(is_for_likwid && is_labelled ? 3 : width);
+    for (Cell& cell : row) {
+      if (is_for_likwid && cell.is_number && cell.shown == "n/a") cell.shown = "-";
+    }
     out += to_csv_row(row);
   }
   return out;

@@ -55,7 +55,8 @@ struct Report {
 };
 
 std::string to_text(const Report& report);
-std::string to_csv(const Report& report);
+/// LIKWID's readers want "-" for n/a, and labelled lines of three fields.
+std::string to_csv(const Report& report, bool is_for_likwid = false);
 /// The data, led by the schema.
 Value to_document(const Report& report);
 std::string to_json(const Report& report);

@@ -19,7 +19,7 @@ struct DomainQueue {
   throw Error(text("there is no domain {} among {}", domain, count));
 }
 
-struct [[gnu::visibility("hidden")]] LocalityQueues::State {
+struct LocalityQueues::State {
   BlockQueue global;
   Domains domains;
   Steal steal;

@@ -83,7 +83,10 @@ int run_stream_command(const Tool& tool, const Output& output, const std::string
     provide_code(plan.candidates);
     runs.push_back(run_plan(tool, plan, chosen.topology, groups));
   }
-  write_results(output, stream_report(runs, chosen.topology));
+  Report report = stream_report(runs, chosen.topology);
+  if (tool.arguments().has_likwid_name && runs.size() == 1)
+    report.blocks.emplace_back(likwid_fields(runs.front()));
+  write_results(output, report);
   return std::ranges::all_of(runs, [](const StreamRun& run) { return run.result.verified; }) ? 0
                                                                                              : status_finding;
 }

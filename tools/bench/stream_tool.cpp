@@ -79,7 +79,7 @@ int run_stream_tool(const Tool& tool) {
   if (const auto kernel = arguments.value("list")) {
     output.write(kernel_description(*kernel));
   } else if (arguments.has("all")) {
-    output.write(kernels_listing());
+    output.write(arguments.has_likwid_name ? likwid_kernels_listing() : kernels_listing());
   } else if (arguments.has("printdomains")) {
     output.write(domains_report(tool));
   } else {

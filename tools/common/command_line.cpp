@@ -99,7 +99,7 @@ std::string help_text(const Usage& usage) {
       help += text("{:<{}}{}\n", std::exchange(line, ""), help_column, part);
     }
   }
-  return text("{}\n{}\nThe reference is {}(1).\n", help, usage.epilogue, usage.name);
+  return text("{}\n{}", help, usage.epilogue);
 }
 
 }  // namespace numawise

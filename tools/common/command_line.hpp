@@ -35,6 +35,7 @@ struct Usage {
 struct Arguments {
   std::map<std::string, std::vector<std::string>, std::less<>> options;
   std::vector<std::string> command;
+  bool has_likwid_name = false;  ///< The tool was called by one of those.
 
   [[nodiscard]] bool has(std::string_view name) const { return options.contains(name); }
   [[nodiscard]] std::vector<std::string> values(std::string_view name) const {

@@ -77,7 +77,8 @@ Format format_for(const std::string& pattern, std::optional<Format> asked, const
 
 }  // namespace
 
-Output::Output(const Tool& tool, const std::vector<Format>& extra) {
+Output::Output(const Tool& tool, const std::vector<Format>& extra)
+    : is_for_likwid_(tool.arguments().has_likwid_name) {
   tool.allow_one_of({"csv", "json"});
   std::optional<Format> asked;
   if (tool.arguments().has("csv")) asked = Format::csv;
@@ -107,7 +108,7 @@ Output Output::json_only(const Tool& tool) {
 void Output::write(const Report& report) const {
   switch (format_) {
     case Format::json: return write(to_json(report));
-    case Format::csv: return write(to_csv(report));
+    case Format::csv: return write(to_csv(report, is_for_likwid_));
     case Format::svg: return write(to_svg(report));
     default: return write(to_text(report));
   }

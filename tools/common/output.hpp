@@ -35,6 +35,7 @@ class Output {
 
   std::optional<std::string> path_;
   Format format_ = Format::text;
+  bool is_for_likwid_ = false;
 };
 
 /// The same destination, for records that must be there as soon as they are made. A file is replaced by the

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/version.hpp"
+#include "common/likwid_aliases.hpp"
 
 namespace numawise {
 namespace {
@@ -84,12 +85,21 @@ int run_tool(Usage usage, int failure_status, int argc, char** argv,
     std::fputs(text("{}{}{}\n", usage.failure_line_start, kind, printable(cause)).c_str(), stdout);
   };
   try {
+    const LikwidAlias* alias = argc > 0 ? likwid_alias(argv[0]) : nullptr;
+    const std::string_view name = usage.name;
+    if (alias != nullptr) alias->adapt_usage(usage);
     add_shared_options(usage);
-    Arguments arguments = parse_arguments(usage, argc, argv);
-    if (!arguments.has("help") && !arguments.has("version"))
+    Arguments arguments =
+        alias != nullptr ? parse_as_likwid(usage, argc, argv) : parse_arguments(usage, argc, argv);
+    const bool asks = arguments.has("help") || arguments.has("version");
+    if (!asks && (alias == nullptr || alias->answer == nullptr)) {
+      if (alias != nullptr) alias->adapt_arguments(arguments);
       return body(Tool(usage.name, std::move(arguments)));
-    const std::string answer =
-        arguments.has("help") ? help_text(usage) : text("{} (numawise) {}\n", usage.name, version);
+    }
+    const std::string answer = arguments.has("help")
+                                   ? text("{}\nThe reference is {}(1).\n", help_text(usage), name)
+                               : asks ? text("{} (numawise) {}\n", name, version)
+                                      : alias->answer(arguments);
     write_all(STDOUT_FILENO, answer, "to standard output");
     return 0;
   } catch (const Error& error) {

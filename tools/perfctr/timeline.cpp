@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdio>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -39,7 +40,11 @@ std::vector<std::size_t> text_widths(const std::string& group, const std::vector
 
 }  // namespace
 
-Timeline::Timeline(const Job& job) : job_(job), stream_(job.output) {
+Timeline::Timeline(const Job& job)
+    : job_(job),
+      stream_(job.output),
+      is_like_likwid_(job.tool.arguments().has_likwid_name && !job.tool.arguments().has("output") &&
+                      !job.tool.arguments().has("json")) {
   std::vector<Cell> heading = leading_titles();
   for (const Group& group : job.groups) {
     for (const std::string& title : titles_.emplace_back(titles_of(group))) {
@@ -48,6 +53,22 @@ Timeline::Timeline(const Job& job) : job_(job), stream_(job.output) {
   }
   if (job.output.format() == Format::csv) unwritten_ = to_csv_row(heading);
   if (job.output.format() == Format::json) unwritten_ = JsonStream::open(job.report_head(), "timeline");
+  if (!is_like_likwid_) return;
+  unwritten_ = text("# HWThreads: {}\n", join(job.columns.cpus, "|"));
+  for (const std::vector<std::string>& titles : titles_)
+    unwritten_ += printable("# GID|MetricsCount|CpuCount|Total runtime [s]|" + join(titles, "|")) + '\n';
+}
+
+void Timeline::write_as_likwid(double elapsed_seconds, const GroupResult& result) const {
+  const std::size_t group = position_of(result);
+  std::vector<std::string> fields{std::to_string(group + 1), std::to_string(titles_[group].size()),
+                                  std::to_string(job_.columns.cpus.size()),
+                                  Cell::fixed(elapsed_seconds, 6).shown};
+  for (std::size_t i = 0; i < titles_[group].size(); ++i) {
+    for (const Reading& reading : series_at(result, i).values)
+      fields.push_back(reading.value ? Cell::number(reading.value).shown : "-");
+  }
+  std::fputs((join(fields, job_.output.format() == Format::csv ? "," : " ") + '\n').c_str(), stderr);
 }
 
 std::size_t Timeline::position_of(const GroupResult& result) const {
@@ -142,6 +163,8 @@ void Timeline::add(double elapsed_seconds, const std::vector<GroupResult>& resul
     warn_once(result);
     if (job_.output.format() == Format::svg) {
       add_to_plots(elapsed_seconds, result);
+    } else if (is_like_likwid_) {
+      write_as_likwid(elapsed_seconds, result);
     } else {
       unwritten_ += as_rows(now, elapsed_seconds, result);
     }

@@ -24,12 +24,15 @@ class Timeline {
 
  private:
   std::string as_rows(double now, double elapsed_seconds, const GroupResult& result);
+  /// Titles go to the output, and each row to stderr.
+  void write_as_likwid(double elapsed_seconds, const GroupResult& result) const;
   void add_to_plots(double elapsed_seconds, const GroupResult& result);
   void warn_once(const GroupResult& result);
   [[nodiscard]] std::size_t position_of(const GroupResult& result) const;
 
   const Job& job_;
   OutputStream stream_;
+  bool is_like_likwid_;
   std::string unwritten_;
   JsonStream json_;
   /// By group: the titles of its metrics, or of its events if it has none.

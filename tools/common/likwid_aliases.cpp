@@ -1,0 +1,166 @@
+#include "common/likwid_aliases.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/id_set.hpp"
+#include "base/strings.hpp"
+
+namespace numawise {
+namespace {
+
+void set_default(Arguments& arguments, const char* option, const std::string& value) {
+  arguments.options.try_emplace(option, std::vector{value});
+}
+
+std::optional<std::string> take_option(Arguments& arguments, const char* option) {
+  std::optional<std::string> value = arguments.value(option);
+  arguments.options.erase(option);
+  return value;
+}
+
+void rename_option(Arguments& arguments, const char* from, const char* to) {
+  if (const auto value = take_option(arguments, from)) set_default(arguments, to, *value);
+}
+
+bool is_intel() {
+#if defined(__x86_64__)
+  return static_cast<bool>(__builtin_cpu_is("intel"));
+#else
+  return false;
+#endif
+}
+
+void adapt_pin(Arguments& arguments) {
+  take_option(arguments, "threadtype");
+  if (arguments.command.empty()) return;
+  if (!arguments.has("ranks")) set_default(arguments, "cpus", "N");
+  set_default(arguments, "main", "now");
+}
+
+void adapt_perfctr(Arguments& arguments) {
+  rename_option(arguments, "interval", "timeline");
+  if (arguments.has("skip") && arguments.command.empty())
+    throw Error("-s is the skip mask today",
+                text("to count for a time, write -S {}s", *arguments.value("skip")));
+  if (arguments.has("pin") && !arguments.command.empty()) set_default(arguments, "main", "now");
+  if (!arguments.has("group") || !is_intel()) return;
+  for (std::string& events : arguments.options["group"]) {
+    if (events.find(":PMC") == std::string::npos && events.find(":FIXC") == std::string::npos) continue;
+    for (const std::string_view fixed :
+         {"INSTR_RETIRED_ANY:FIXC0", "CPU_CLK_UNHALTED_CORE:FIXC1", "CPU_CLK_UNHALTED_REF:FIXC2"}) {
+      if (events.find(fixed.substr(fixed.find(':'))) == std::string::npos) events += text(",{}", fixed);
+    }
+  }
+}
+
+void adapt_bench(Arguments& arguments) {
+  rename_option(arguments, "runtime", "duration");
+  take_option(arguments, "tempdir");
+  const std::string kernel = lower(arguments.value("test").value_or("."));
+  const auto holds = [&](const char* part) { return kernel.find(part) != std::string::npos; };
+  if (std::ranges::none_of(std::array{".", "/", "_scalar", "_sse", "_avx", "_neon", "_sve"}, holds))
+    arguments.options["test"] = {kernel + "_scalar"};
+}
+
+void use_memsweeper_options(Usage& usage) {
+  usage = {"likwid-memsweeper",
+           "evict the page cache from NUMA nodes",
+           {"[-c NODES]"},
+           {{"c", "nodes", "NODES", "as in 0,2-3 (default: all that have CPUs)"}},
+           "It is pin -S.\n"};
+}
+
+void adapt_memsweeper(Arguments& arguments) {
+  if (const auto nodes = take_option(arguments, "nodes")) set_default(arguments, "mem", "membind:" + *nodes);
+  set_default(arguments, "sweep", "");
+}
+
+void use_powermeter_options(Usage& usage) {
+  usage = {.name = "likwid-powermeter",
+           .summary = "measure each socket's energy",
+           .synopses = {"[-c SOCKETS] [-s TIME | COMMAND...]"},
+           .options = {{"c", "sockets", "SOCKETS", "as in 0-1 (default: all)"},
+                       {"s", "stethoscope", "TIME", "without a command (default: 2s)"},
+                       {"i", "limits", "", "see topo --power"},
+                       {"t", "temperatures", "", "see sensors(1)"},
+                       {"p", "with-clock", "", "accepted; the clock is always shown"},
+                       {"M", "msr-access", "MODE", "accepted; does nothing"}},
+           .epilogue = "It is perfctr -g ENERGY.\n",
+           .takes_command = true};
+}
+
+void adapt_powermeter(Arguments& arguments) {
+  if (arguments.has("limits")) throw Error("clocks and power limits have moved", "run topo --power");
+  if (arguments.has("temperatures"))
+    throw Error("temperatures are not measured", "run sensors, from lm-sensors");
+  if (const auto list = take_option(arguments, "sockets")) {
+    const std::optional<IdSet> sockets = IdSet::from_list(*list);
+    if (!sockets || sockets->empty())
+      throw Error("bad list of sockets " + quote(*list), "write it like 0,2-3");
+    std::vector<std::string> domains;
+    for (const int socket : *sockets) domains.push_back(text("S{}", socket));
+    set_default(arguments, "cpus", join(domains, "@"));
+  }
+  set_default(arguments, "group", "ENERGY");
+  if (arguments.command.empty()) set_default(arguments, "stethoscope", "2s");
+}
+
+constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
+    {{"likwid-topology",
+      [](Usage& usage) {
+        usage.options.push_back({"G", "gpus", "", "the same as --devices"});
+      },
+      [](Arguments& arguments) { rename_option(arguments, "gpus", "devices"); }},
+     {"likwid-pin",
+      [](Usage& usage) {
+        usage.options.push_back({"t", "threadtype", "NAME", "accepted; does nothing"});
+      },
+      adapt_pin},
+     {"likwid-perfctr",
+      [](Usage& usage) {
+        usage.options.push_back({"d", "interval", "TIME", "the old name of -t"});
+      },
+      adapt_perfctr},
+     {"likwid-bench",
+      [](Usage& usage) {
+        usage.options.insert(usage.options.end(), {{"", "runtime", "TIME", "the same as -s"},
+                                                   {"f", "tempdir", "DIR", "accepted; does nothing"}});
+      },
+      adapt_bench},
+     {"likwid-memsweeper", use_memsweeper_options, adapt_memsweeper},
+     {"likwid-powermeter", use_powermeter_options, adapt_powermeter},
+     {"likwid-mpirun", use_mpirun_options, nullptr, launcher_line}});
+
+}  // namespace
+
+const LikwidAlias* likwid_alias(std::string_view program_path) {
+  const auto* found = std::ranges::find(likwid_aliases, base_name(program_path), &LikwidAlias::name);
+  return found == likwid_aliases.end() ? nullptr : found;
+}
+
+Arguments parse_as_likwid(const Usage& usage, int argc, char** argv) {
+  std::vector<std::string> all(argv, argv + argc);
+  for (std::size_t i = 1; i < all.size() && all[i].starts_with('-') && all[i] != "--"; ++i) {
+    std::string& word = all[i];
+    if (word.size() > 2 && std::ranges::count(usage.options, word.substr(1), &Option::name) > 0)
+      word.insert(0, "-");
+    const auto takes_next_word = [&](const Option& option) {
+      const bool is_named = word.size() == 2 ? option.letters.find(word[1]) != std::string_view::npos
+                                             : word == text("--{}", option.name);
+      return is_named && !option.value.empty();
+    };
+    if (std::ranges::any_of(usage.options, takes_next_word)) ++i;
+  }
+  std::vector<char*> pointers;
+  for (std::string& word : all) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  Arguments arguments = parse_arguments(usage, argc, pointers.data());
+  arguments.has_likwid_name = true;
+  return arguments;
+}
+
+}  // namespace numawise
