@@ -22,8 +22,9 @@ class RankPlanner {
  public:
   RankPlanner(const RankRequest& request, Topology topology)
       : request_(request), topology_(std::move(topology)) {
+    const CpuSet online = topology_.online_cpus();
     for (std::size_t rank = 0; rank < request.masks.size(); ++rank) {
-      const CpuSet mask = request.masks[rank] & topology_.online_cpus();
+      const CpuSet mask = request.masks[rank] & online;
       if (mask.empty()) throw misfit(text("local rank {} has no CPU", rank), unbind_remedy);
       std::vector<std::size_t>& group = groups_[mask.ids()];
       if (group.empty()) all_ = all_ | mask;

@@ -226,7 +226,12 @@ class MatrixReader {
 }  // namespace
 
 SparseMatrix parse_matrix_market(const std::string& path, std::string_view bytes) {
-  return MatrixReader(path, bytes).read();
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  if (bytes.find(no_break_space) == std::string_view::npos) return MatrixReader(path, bytes).read();
+  std::string plain(bytes);
+  for (std::size_t at = 0; (at = plain.find(no_break_space, at)) != std::string::npos;)
+    plain.replace(at, 2, "  ");
+  return MatrixReader(path, plain).read();
 }
 
 SparseMatrix read_matrix_market(const std::string& path) {

@@ -62,14 +62,14 @@ std::map<int, CpuList> Topology::cpus_by(int Cpu::*member) const {
 }
 
 std::vector<const Cache*> Topology::last_level_caches() const {
-  std::map<int, const Cache*> outermost;
+  std::vector<const Cache*> outermost(max_cpus);
   for (const Cache& cache : caches) {
     if (cache.type == CacheType::instruction) continue;
-    for (const int id : cache.cpus) outermost[id] = &cache;
+    for (const int id : cache.cpus) outermost.at(static_cast<std::size_t>(id)) = &cache;
   }
   std::vector<const Cache*> found;
   for (const Cpu& each : cpus) {
-    const Cache* cache = outermost[each.id];
+    const Cache* cache = outermost.at(static_cast<std::size_t>(each.id));
     if (cache != nullptr && (found.empty() || found.back() != cache)) found.push_back(cache);
   }
   return found;

@@ -32,6 +32,7 @@ Fields summarize_pinning(const ChosenCpus& chosen, const std::string& list) {
 /// A line for each local rank.
 Report ranks_report(const Tool& tool) {
   const NodePlan plan = plan_unbound_ranks(tool);
+  ChosenCpus chosen{plan.topology, {}};
   Value::Array ranks;
   Lines lines;
   Table table{.names = {"Ranks"}, .columns = {"Local rank", "CPUs", "GPU"}, .style = Table::Style::csv_only};
@@ -44,7 +45,8 @@ Report ranks_report(const Tool& tool) {
       variables.emplace_back(name, value);
       if (name.ends_with("_DEVICES") || name.ends_with("_MASK")) gpu = text("{}={}", name, value);
     }
-    const std::optional<Placement> placement = requested_placement(tool, {plan.topology, cpus});
+    chosen.cpus = cpus;
+    const std::optional<Placement> placement = requested_placement(tool, chosen);
     ranks.emplace_back(Value::Object{{"local_rank", rank},
                                      {"cpus", cpus},
                                      {"numa_nodes", plan.topology.nodes_of(CpuSet(cpus))},
