@@ -48,8 +48,9 @@ lint:
 .PHONY: fuzz test-sanitized
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= expressions sizes workgroups groups formulas kernels patterns matrices saved_results system_text
-sanitized = $(MAKE) $(JOBS) BUILD=$(BUILD)/$(1) KERNELGEN=$(KERNELGEN) CC=clang-16 CXX=clang++-16 \
+sanitized = $(MAKE) -s $(JOBS) BUILD=$(BUILD)/$(1) KERNELGEN=$(KERNELGEN) CC=clang-16 CXX=clang++-16 \
   CXXFLAGS='-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all -fsanitize=$(2)'
+UNIT_NEEDS = tests/unit $(filter share/% lib/numawise/openmp.so lib/numawise/scotch.so,$(INSTALLED))
 WITH_ASAN = $(call sanitized,asan,address -fsanitize=undefined -fsanitize=fuzzer-no-link)
 
 $(BUILD)/bin/fuzz: $(call objects,tests/fuzz/parsers.cpp) $(LIBRARY)
@@ -63,7 +64,7 @@ fuzz: $(KERNELGEN)
 
 test-sanitized: $(KERNELGEN)
 	@$(PACKAGES) install build test sanitizers
-	@$(WITH_ASAN) programs $(BUILD)/asan/tests/unit
+	@$(WITH_ASAN) $(addprefix $(BUILD)/asan/,$(UNIT_NEEDS))
 	$(BUILD)/asan/tests/unit
-	@$(call sanitized,tsan,thread) programs $(BUILD)/tsan/tests/unit
+	@$(call sanitized,tsan,thread) $(addprefix $(BUILD)/tsan/,$(UNIT_NEEDS))
 	$(BUILD)/tsan/tests/unit

@@ -166,7 +166,7 @@ TEST_CASE("any placement gives at most twice as many blocks as nodes, which cove
         blocks_for(Pattern::array(array.data(), 1, {array.size()}, "^4", {{0, count}}), array.data(), nodes);
     RC_ASSERT(blocks.size() <= 8U && blocks.front().begin == 0U && blocks.back().end == nodes.size());
     for (std::size_t i = 0; i < blocks.size(); ++i) {
-      RC_ASSERT(i == 0 || blocks[i].begin == blocks[i - 1].end);
+      if (i > 0) RC_ASSERT(blocks[i].begin == blocks[i - 1].end);
       const auto pages_on = [&](int node) {
         return std::ranges::count(std::span(nodes).first(blocks[i].end).subspan(blocks[i].begin), node);
       };
