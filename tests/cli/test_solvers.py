@@ -161,7 +161,7 @@ def test_bad_input_is_refused_at_once(arguments, cause):
 
 def test_a_users_matrix_is_solved_as_the_textbook_does(tmp_path):
     rows = 50
-    entries = [f"{i}\u00a0{i} 2" for i in range(1, rows + 1)] + [f"{i + 1} {i} -1" for i in range(1, rows)]
+    entries = [f"{i} {i} 2" for i in range(1, rows + 1)] + [f"{i + 1}\u00a0{i} -1" for i in range(1, rows)]
     path = tmp_path / "<a&b>.mtx"
     path.write_text(
         "\n".join(

@@ -68,7 +68,7 @@ void add_rank_options(Usage& usage) {
 
 void check_rank_options(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
-  tool.allow_one_of({"ranks", "cpus", "pin", "pid", "perfpid", "status"});
+  for (const char* option : {"cpus", "pin", "pid", "perfpid", "status"}) tool.allow_one_of({"ranks", option});
   tool.require("gpus", arguments.has("ranks"), "--ranks");
   for (const char* option : {"local-size", "rank-timeout"})
     tool.require(option, arguments.has("ranks") || arguments.has("verify"), "--ranks");
