@@ -54,11 +54,16 @@ int main(void) {
   const char* number = getenv("SLURM_PROCID");
   rank = number != NULL ? (int)strtol(number, NULL, 10) : 0;
 #endif
-  setvbuf(stdout, NULL, _IOFBF, BUFSIZ);
+  /* In one write, or the ranks' lines would mix: MPICH leaves stdout without a buffer. */
+  char* lines = NULL;
+  size_t length = 0;
+  FILE* stream = open_memstream(&lines, &length);
+  if (stream == NULL) abort();
 #pragma omp parallel
 #pragma omp critical
-  describe_thread(rank, stdout);
-  fflush(stdout);
+  describe_thread(rank, stream);
+  if (fclose(stream) != 0 || write(STDOUT_FILENO, lines, length) != (ssize_t)length) abort();
+  free(lines);
 #ifdef WITH_MPI
   MPI_Finalize();
 #endif
