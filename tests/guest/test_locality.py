@@ -7,7 +7,8 @@ from library import example
 
 EIGHT = "--json -c E:N:8:1:2"
 ONCE = f"{EIGHT} --samples 1 --sweeps"
-JACOBI = f"bench jacobi {ONCE} 2 --size 64x64x256 --block 64x16x4 --scheme naive --bandwidth 1GB/s"
+# With few sweeps, a dynamic schedule's share depends on the order in which the emulator wakes the CPUs.
+JACOBI = f"bench jacobi {ONCE} 16 --size 64x64x256 --block 64x16x4 --scheme naive --bandwidth 1GB/s"
 MIGRATED = "grep pgmigrate_success /proc/vmstat | cut -d' ' -f2 >&2"
 
 
@@ -24,7 +25,7 @@ def ring(tmp_path_factory):
         "temporal": f"bench jacobi {ONCE} 8 --size 32x32x256 --scheme temporal",
         "stencils": f"bench stencil {ONCE} 1 --size 511x255",
         "weighted": f"bench stencil {ONCE} 1 --kind red-black --size 255x1024 --schedule weighted",
-        "cg": f"bench cg {EIGHT} --rows 100000 --iterations 2 -s 1ms --samples 2 {dynamic}",
+        "cg": f"bench cg {EIGHT} --rows 100000 --iterations 2 -s 1ms --samples 6 {dynamic}",
         "example": f"pin -c E:N:8:1:2 {example('placed_memory.cpp')}",
         # The kernel's count would include what automatic balancing does to the rest of the process.
         "amr": f"{MIGRATED}; pin --no-numa-balancing {amr}; {MIGRATED}",
@@ -56,7 +57,7 @@ def test_queues_keep_dynamic_work_local(ring):
     assert max(remote["queues, steal nearest"], remote["pattern, steal nearest"]) <= 0.3
     assert remote["dynamic"] >= 0.6
     assert by_label(ring["schedules"])["queues, steal off"]["blocks"] == {
-        "local": 512,
+        "local": 16 * 256,
         "global": 0,
         "stolen": 0,
     }
