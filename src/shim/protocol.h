@@ -8,6 +8,8 @@
 #define NUMAWISE_PIN_MAX_ENTRIES 16384
 /* OMP_NUM_THREADS as pin has set it, so that an inner pin does not take it for the user's wish. */
 #define NUMAWISE_PIN_THREADS "NUMAWISE_PIN_THREADS"
+/* The id of the process that became the command. The others are its descendants. */
+#define NUMAWISE_PIN_PROCESS "NUMAWISE_PIN_PROCESS"
 /* "now" or "lazy". */
 #define NUMAWISE_PIN_MAIN "NUMAWISE_PIN_MAIN"
 /* Hexadecimal. */
