@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/thread_affinity.hpp"
+#include "shim/protocol.h"
 
 namespace numawise {
 namespace {
@@ -36,6 +37,8 @@ void apply_pin_plan(const PinPlan& plan) {
       throw errno_error("cannot set " + name);
     }
   }
+  if (setenv(NUMAWISE_PIN_PROCESS, std::to_string(getpid()).c_str(), 1) != 0)
+    throw errno_error("cannot set " NUMAWISE_PIN_PROCESS);
 }
 
 int exec_command(const Command& command) {
