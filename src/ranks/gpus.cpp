@@ -1,94 +1,84 @@
+#include "ranks/gpus.hpp"
+
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "base/system_files.hpp"
-#include "ranks/layout.hpp"
+#include "ranks/assignment.hpp"
 
 namespace numawise {
 namespace {
 
-/// Those of the first maker that has any. A node with GPUs for computing may have a small one for a screen
-/// too.
-std::vector<const Device*> computing_gpus(const Topology& topology) {
-  for (const unsigned vendor : {Device::nvidia, Device::amd, Device::intel}) {
-    std::vector<const Device*> gpus;
-    for (const Device& device : topology.devices) {
-      if (device.kind == Device::Kind::gpu && device.vendor_id == vendor) gpus.push_back(&device);
+/// What the kernel assumes where the firmware declares nothing.
+constexpr int usual_local_distance = 10;
+constexpr int usual_remote_distance = 20;
+
+/// The NUMA distance between the nearest of the rank's nodes and of the GPU's. Of equal sums, that with more
+/// ranks on their GPU's own CPUs, or else on its socket, costs less.
+std::int64_t gpu_cost(const Topology& topology, const CpuSet& cpus, const std::string& bus_id) {
+  const auto gpu =
+      std::ranges::find_if(topology.devices, [&](const Device& device) { return device.bus_id == bus_id; });
+  const CpuSet near = gpu == topology.devices.end() ? CpuSet() : gpu->near_cpus & topology.online_cpus();
+  std::optional<int> distance;
+  const NodeSet near_nodes = topology.nodes_of(near);
+  for (const int from : topology.nodes_of(cpus)) {
+    for (const int to : near_nodes) {
+      const int each =
+          topology.distance(from, to).value_or(from == to ? usual_local_distance : usual_remote_distance);
+      distance = std::min(each, distance.value_or(each));
     }
-    if (!gpus.empty()) return gpus;
   }
-  throw Error("--gpus finds no GPU from NVIDIA, AMD or Intel on this node",
-              "see topo --devices, or leave it out");
-}
-
-/// Lower is nearer.
-std::tuple<bool, int, bool> distance_to(const Topology& topology, const CpuList& cpus, const Device& gpu) {
-  const Cpu& first = topology.cpu(cpus.front());
-  const NumaNode* home = topology.node(first.numa);
-  int distance = INT32_MAX;
-  bool shares_socket = false;
-  for (const int id : gpu.near_cpus& topology.online_cpus()) {
-    const Cpu& near = topology.cpu(id);
-    if (home != nullptr && home->distances.contains(near.numa))
-      distance = std::min(distance, home->distances.at(near.numa));
-    shares_socket |= near.socket == first.socket;
-  }
-  return {(gpu.near_cpus & CpuSet(cpus)).empty(), distance, !shares_socket};
-}
-
-/// ROCm numbers GPUs in the order of the kernel driver's nodes, which need not be that of the bus.
-std::optional<std::size_t> rocm_number(const Device& gpu) {
-  std::size_t number = 0;
-  for (std::size_t node = 0;; ++node) {
-    const auto properties = read_system_text(text("/sys/class/kfd/kfd/topology/nodes/{}/properties", node));
-    if (!properties && list_system_directory(text("/sys/class/kfd/kfd/topology/nodes/{}", node)).empty())
-      return std::nullopt;
-    if (field_number(properties.value_or(""), "simd_count").value_or(0) == 0) continue;
-    const std::uint64_t location = field_number(*properties, "location_id").value_or(0);
-    if (gpu.bus_id == text("{:04x}:{:02x}:{:02x}.{:x}", field_number(*properties, "domain").value_or(0),
-                           location >> 8U, location >> 3U & 31U, location & 7U))
-      return number;
-    ++number;
-  }
+  IdSet sockets;
+  for (const int cpu : near) sockets.insert(topology.cpu(cpu).socket);
+  const bool shares_socket =
+      std::ranges::any_of(cpus, [&](int cpu) { return sockets.contains(topology.cpu(cpu).socket); });
+  const int tie_break = !(near & cpus).empty() ? 0 : shares_socket ? 1 : 2;
+  constexpr std::int64_t above_all_tie_breaks = std::int64_t{2} * max_cpus + 1;
+  return distance.value_or(usual_remote_distance) * above_all_tie_breaks + tie_break;
 }
 
 }  // namespace
 
-std::vector<const Device*> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks) {
-  const std::vector<const Device*> gpus = computing_gpus(topology);
-  std::map<const Device*, std::size_t> loads;
-  std::vector<const Device*> chosen;
-  for (const CpuList& cpus : ranks) {
-    chosen.push_back(std::ranges::min(gpus, {}, [&](const Device* gpu) {
-      return std::pair(distance_to(topology, cpus, *gpu), loads[gpu]);
-    }));
-    ++loads[chosen.back()];
-  }
-  return chosen;
+std::string offer_line(const std::vector<OfferedGpu>& offer) {
+  std::vector<std::string> entries;
+  for (const OfferedGpu& gpu : offer) entries.push_back(text("{}={}", gpu.bus_id, printable(gpu.name)));
+  return join(entries, ",");
 }
 
-std::map<std::string, std::string> gpu_variables(const Topology& topology, const Device& gpu, bool is_live) {
-  const std::vector<const Device*> gpus = computing_gpus(topology);
-  const std::string position = std::to_string(std::ranges::find(gpus, &gpu) - gpus.begin());
-  if (gpu.vendor_id == Device::nvidia)
-    return {{"CUDA_VISIBLE_DEVICES", position}, {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
-  if (gpu.vendor_id == Device::intel) {
-    // Without the last, a card with two tiles would count as two devices.
-    return {{"ZE_AFFINITY_MASK", position},
-            {"ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"},
-            {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}};
+std::vector<OfferedGpu> parse_offer_line(std::string_view line) {
+  std::vector<OfferedGpu> offer;
+  for (const std::string_view entry : split(line, ',')) {
+    if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
+      offer.push_back({std::string(entry.substr(equals + 1)), std::string(entry.substr(0, equals))});
   }
-  if (!is_live) {
-    const auto name =
-        std::ranges::find_if(gpu.names, [](const std::string& each) { return each.starts_with("rsmi"); });
-    return {{"ROCR_VISIBLE_DEVICES", name != gpu.names.end() ? name->substr(4) : position}};
+  return offer;
+}
+
+std::vector<std::size_t> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks,
+                                   const std::vector<std::vector<OfferedGpu>>& offers) {
+  std::map<std::string, std::size_t> places;
+  std::vector<PlaceCosts> costs(ranks.size());
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    if (offers[rank].empty()) {
+      throw Error(
+          text("--gpus finds no GPU that local rank {} may use", rank),
+          "ask the batch system for some, as with --gpus-per-node, and check that the driver is loaded "
+          "and what CUDA_VISIBLE_DEVICES or its like lists");
+    }
+    for (const OfferedGpu& gpu : offers[rank]) {
+      const std::size_t place = places.try_emplace(gpu.name, places.size()).first->second;
+      costs[rank][place] = gpu_cost(topology, CpuSet(ranks[rank]), gpu.bus_id);
+    }
   }
-  const std::optional<std::size_t> number = rocm_number(gpu);
-  if (!number)
-    throw Error(text("ROCm's driver does not offer the GPU at {}", gpu.bus_id.value_or("n/a")),
-                "load amdgpu, or leave out --gpus");
-  return {{"ROCR_VISIBLE_DEVICES", std::to_string(*number)}};
+  std::vector<std::size_t> positions;
+  for (const std::size_t place : assign_evenly(costs, places.size())) {
+    const std::vector<OfferedGpu>& offer = offers[positions.size()];
+    const auto gpu =
+        std::ranges::find_if(offer, [&](const OfferedGpu& each) { return places.at(each.name) == place; });
+    positions.push_back(static_cast<std::size_t>(gpu - offer.begin()));
+  }
+  return positions;
 }
 
 }  // namespace numawise

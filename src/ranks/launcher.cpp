@@ -1,7 +1,10 @@
 #include "ranks/launcher.hpp"
 
+#include <unistd.h>
+
 #include <array>
 
+#include "affinity/processes.hpp"
 #include "base/strings.hpp"
 
 namespace numawise {
@@ -73,6 +76,16 @@ std::optional<RankIdentity> identify_rank(const Environment& environment) {
     return identity;
   }
   return std::nullopt;
+}
+
+pid_t launcher_process(const RankIdentity& identity) {
+  pid_t process = getppid();
+  while (process > 1 && variable_of(process, identity.local_rank_variable)) {
+    const std::vector<ThreadState> threads = read_threads(process);
+    if (threads.empty()) break;
+    process = threads.front().parent;
+  }
+  return process;
 }
 
 }  // namespace numawise

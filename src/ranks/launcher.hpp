@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <string>
 
@@ -21,6 +23,9 @@ struct RankIdentity {
 /// Null outside a launcher. An MPI's own launcher comes before a batch system's, whose variables its ranks
 /// inherit from their daemon.
 std::optional<RankIdentity> identify_rank(const Environment& environment);
+
+/// The nearest ancestor of this process that is no rank itself. There may be scripts in between.
+pid_t launcher_process(const RankIdentity& identity);
 
 /// The entry for one node of a list such as "2(x3),1".
 std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node);

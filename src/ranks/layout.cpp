@@ -6,13 +6,11 @@
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "ranks/assignment.hpp"
 #include "ranks/shares.hpp"
 
 namespace numawise {
 namespace {
-
-constexpr const char* unbind_remedy =
-    "switch off the launcher's binding, as with --bind-to none or --cpu-bind=none";
 
 void allow_only(Topology& topology, const CpuSet& cpus) {
   for (Cpu& cpu : topology.cpus) cpu.allowed = cpus.contains(cpu.id);
@@ -25,7 +23,8 @@ class RankPlanner {
     const CpuSet online = topology_.online_cpus();
     for (std::size_t rank = 0; rank < request.masks.size(); ++rank) {
       const CpuSet mask = request.masks[rank] & online;
-      if (mask.empty()) throw misfit(text("local rank {} has no CPU", rank), unbind_remedy);
+      if (mask.empty())
+        throw misfit(text("local rank {} has no CPU", rank), "start it on CPUs that are online");
       std::vector<std::size_t>& group = groups_[mask.ids()];
       if (group.empty()) all_ = all_ | mask;
       group.push_back(rank);
@@ -39,11 +38,13 @@ class RankPlanner {
       if (const std::vector<Cores> shares = match_cores(allowed); !shares.empty())
         return thread_lists(shares);
     }
-    return by_group([&](const CpuSet& mask, std::size_t ranks) {
+    std::vector<CpuList> lists = by_group([&](const CpuSet& mask, std::size_t ranks) {
       const Cores cores = cores_in(topology_, mask);
       return ranks <= cores.size() ? thread_lists(spread_over_machine(cores, ranks))
                                    : crowded(cores, ranks, "the allowed set");
     });
+    separate_overlapping_groups(lists);
+    return lists;
   }
 
   std::vector<CpuList> operator()(const RankLayout::PerDomain& form) {
@@ -57,7 +58,7 @@ class RankPlanner {
       if (places.size() >= ranks) return places;
       throw misfit(text("it has room for {} on CPUs {}, but there are {}", count_of(places.size(), "rank"),
                         mask.to_list(), ranks),
-                   groups_.size() > 1 ? unbind_remedy : "start fewer ranks on each node, or use auto");
+                   "start fewer ranks on each node, or use auto");
     });
     refuse_shared_cores(lists);
     return lists;
@@ -77,7 +78,7 @@ class RankPlanner {
       if (mask.includes(CpuSet(lists.back()))) continue;
       throw misfit(text("it gives local rank {} CPUs {}, but the launcher has bound it to {}", rank,
                         CpuSet(lists.back()).to_list(), mask.to_list()),
-                   unbind_remedy);
+                   "name CPUs among those");
     }
     refuse_shared_cores(lists);
     return lists;
@@ -111,6 +112,31 @@ class RankPlanner {
     return lists;
   }
 
+  /// Groups whose masks overlap may have chosen the same CPU. Then their ranks get one CPU each, all
+  /// together.
+  void separate_overlapping_groups(std::vector<CpuList>& lists) const {
+    std::map<int, std::size_t> groups_on;
+    CpuList chosen;
+    for (const auto& [mask, ranks] : groups_) {
+      for (const int cpu : mask) ++groups_on[cpu];
+      CpuSet used;
+      for (const std::size_t rank : ranks) used = used | CpuSet(lists[rank]);
+      chosen.insert(chosen.end(), used.begin(), used.end());
+    }
+    if (repeated_cpus(chosen).empty()) return;
+    std::vector<std::size_t> movers;
+    std::vector<PlaceCosts> costs;
+    for (const auto& [mask, ranks] : groups_) {
+      if (std::ranges::none_of(mask, [&](int cpu) { return groups_on[cpu] > 1; })) continue;
+      PlaceCosts cores_first;
+      for (const int cpu : mask) cores_first[topology_.positions.at(cpu)] = topology_.cpu(cpu).thread;
+      movers.insert(movers.end(), ranks.begin(), ranks.end());
+      costs.resize(movers.size(), cores_first);
+    }
+    const std::vector<std::size_t> places = assign_evenly(costs, topology_.cpus.size());
+    for (std::size_t i = 0; i < movers.size(); ++i) lists[movers[i]] = {topology_.cpus[places[i]].id};
+  }
+
   [[nodiscard]] std::vector<CpuList> crowded(const Cores& cores, std::size_t ranks,
                                              const std::string& where) const {
     const CpuList cpus = thread_list(cores, max_cpus);
@@ -132,7 +158,7 @@ class RankPlanner {
       if (form.threads > room && !request_.oversubscribe) {
         throw misfit(
             text("{} leaves a rank {} for {} threads", domain.name, count_of(room, "CPU"), *form.threads),
-            groups_.size() > 1 ? unbind_remedy : "use fewer threads or ranks, or add --oversubscribe");
+            "use fewer threads or ranks, or add --oversubscribe");
       }
       while (place.size() < form.threads) place.push_back(place[place.size() % room]);
       place.resize(form.threads.value_or(room));
@@ -169,6 +195,7 @@ RankLayout RankLayout::parse(std::string_view source) {
   if (equal_ignoring_case(layout.source, "auto")) return layout;
   if (source.find('_') != std::string_view::npos) {
     std::vector<CpuExpression> expressions;
+    if (source.ends_with('_')) source.remove_suffix(1);
     for (const std::string_view each : split(source, '_')) expressions.push_back(parse_cpu_expression(each));
     layout.form = expressions;
     return layout;

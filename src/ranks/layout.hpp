@@ -35,11 +35,4 @@ struct RankRequest {
 /// depends on nothing else, so each rank comes to the same plan, or the same error, by itself.
 std::vector<CpuList> plan_ranks(const RankRequest& request, Topology topology);
 
-/// Of the topology's devices, by PCI address: the nearest for each rank, and of equally near ones the least
-/// used. All are of one maker. Throws if there is none.
-std::vector<const Device*> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks);
-
-/// The variables that leave a program only this GPU. `is_live`: the topology is this machine's.
-std::map<std::string, std::string> gpu_variables(const Topology& topology, const Device& gpu, bool is_live);
-
 }  // namespace numawise

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <thread>
 
-#include "affinity/processes.hpp"
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -22,17 +21,6 @@ namespace numawise {
 namespace {
 
 constexpr const char* absence_remedy = "start every rank through the same command, or raise --rank-timeout";
-
-/// The nearest ancestor that is no rank itself. There may be scripts in between.
-pid_t launcher_process(const RankIdentity& identity) {
-  pid_t process = getppid();
-  while (process > 1 && variable_of(process, identity.local_rank_variable)) {
-    const std::vector<ThreadState> threads = read_threads(process);
-    if (threads.empty()) break;
-    process = threads.front().parent;
-  }
-  return process;
-}
 
 /// A socket whose name every rank can work out. Another user could take that name first; then the host adds a
 /// random ending, and its guests look it up.
@@ -177,8 +165,10 @@ std::string attend_meeting(const MeetingPlace& place, const RankIdentity& identi
   return text("!local rank 0 of {} did not report within {} s\n", *identity.local_size, seconds);
 }
 
-std::vector<std::string> gather_from_ranks(const RankIdentity& identity, std::string_view topic,
-                                           const std::string& line, double seconds) {
+}  // namespace
+
+std::vector<std::string> gather_lines(const RankIdentity& identity, std::string_view topic,
+                                      const std::string& line, double seconds) {
   const std::size_t ranks = *identity.local_size;
   if (ranks == 1) return {line};
   const MeetingPlace place(identity, topic);
@@ -191,12 +181,10 @@ std::vector<std::string> gather_from_ranks(const RankIdentity& identity, std::st
   return {lines.begin(), lines.end()};
 }
 
-}  // namespace
-
 std::vector<CpuSet> gather_sets(const RankIdentity& identity, std::string_view topic, const CpuSet& own,
                                 double seconds) {
   std::vector<CpuSet> sets;
-  for (const std::string& line : gather_from_ranks(identity, topic, own.to_list(), seconds))
+  for (const std::string& line : gather_lines(identity, topic, own.to_list(), seconds))
     sets.push_back(CpuSet::from_list(line).value_or(CpuSet()));
   return sets;
 }

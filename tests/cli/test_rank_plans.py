@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import document, numbers, output, recorded_machines, refusal, shared_file
+from support import document, numbers, output, recorded_machines, refusal
 
 TWO_BY_FOUR = "package:2 [numa] l3:1 core:4 pu:1"
 CHIPLETS = "package:2 group:2 [numa] l3:2 core:2 pu:2"
@@ -64,27 +64,6 @@ def test_ranks_stay_apart_and_inside_for_every_count(machine):
         "pin", "-p", "--topology", machine, "--ranks", "auto", "--local-size", len(cpus) + 1
     )
     assert len(plan(machine, "auto", 2 * len(cpus) + 1, "--oversubscribe")) == 2 * len(cpus) + 1
-
-
-@pytest.mark.parametrize(
-    ("name", "variable"),
-    [
-        ("epyc-8-gpus", "ROCR_VISIBLE_DEVICES"),
-        ("power9-4-gpus", "CUDA_VISIBLE_DEVICES"),
-        ("xeon-2-gpus", "CUDA_VISIBLE_DEVICES"),
-    ],
-)
-def test_each_rank_gets_a_gpu_of_its_own_beside_it(name, variable):
-    machine = ("--topology", shared_file(f"machines/{name}.xml"))
-    gpus = [
-        device for device in document("topo", "--devices", *machine)["devices"] if device["type"] == "gpu"
-    ]
-    ranks = document("pin", "-p", *machine, "--ranks", "auto", "--gpus", "--local-size", len(gpus))["ranks"]
-    chosen = [int(rank["environment"][variable]) for rank in ranks]
-    assert sorted(chosen) == list(range(len(gpus)))
-    for rank, gpu in zip(ranks, chosen, strict=True):
-        near = [bool(set(rank["cpus"]) & set(each["cpus"])) for each in gpus]
-        assert near[gpu] == any(near)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "affinity/selection.hpp"
 #include "common/machine.hpp"
 #include "ranks/launcher.hpp"
 #include "ranks/layout.hpp"
@@ -21,7 +22,7 @@ Value rank_value(const RankIdentity& identity);
 struct NodePlan {
   Topology topology;
   std::vector<CpuList> lists{};  ///< By local rank.
-  /// With --gpus: each rank's variables.
+  /// In a plan with --gpus that is only printed: each rank's variables.
   std::vector<std::map<std::string, std::string>> gpu_variables{};
 };
 
@@ -37,5 +38,12 @@ struct RankPlace {
 
 /// Meets the node's other ranks, plans for all, and with --gpus sets this process's variables.
 RankPlace take_rank_place(const Tool& tool);
+
+/// As in "start mpirun with --bind-to none". Empty unless that would give this rank more CPUs of its own.
+std::string unbinding_advice(const Tool& tool, const Topology& topology);
+
+/// select_cpus(), whose error names the launcher's option where its binding is the cause.
+CpuSelection select_cpus_advising(const Tool& tool, const CpuExpression& expression,
+                                  const Topology& topology);
 
 }  // namespace numawise

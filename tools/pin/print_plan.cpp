@@ -50,7 +50,8 @@ Report ranks_report(const Tool& tool) {
     for (const auto& [name, value] :
          plan.gpu_variables.empty() ? std::map<std::string, std::string>() : plan.gpu_variables[rank]) {
       variables.emplace_back(name, value);
-      if (name.ends_with("_DEVICES") || name.ends_with("_MASK")) gpu = text("{}={}", name, value);
+      if (name.ends_with("_DEVICES") || name.ends_with("_MASK") || name.ends_with("_ORDINAL"))
+        gpu += text("{}{}={}", gpu.empty() ? "" : " ", name, value);
     }
     chosen.cpus = cpus;
     const std::optional<Placement> placement = requested_placement(tool, chosen);
