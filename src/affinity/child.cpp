@@ -31,12 +31,6 @@ Failure become(const Command& command, const std::optional<PinPlan>& pinning, in
   return failure;
 }
 
-/// The terminal signals its whole foreground process group, so the child already has its own copy.
-bool came_from_terminal(const siginfo_t& signal, pid_t child) {
-  const bool is_key = signal.si_signo == SIGINT || signal.si_signo == SIGQUIT;
-  return is_key && signal.si_code == SI_KERNEL && getpgid(child) == getpgrp();
-}
-
 }  // namespace
 
 Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(std::move(command)) {
@@ -45,22 +39,21 @@ Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(
     throw errno_error("cannot make a channel to the command");
   }
   channel_ = Descriptor(ends[0]);
-  const Descriptor childs_end(ends[1]);
+  Descriptor childs_end(ends[1]);
 
-  sigemptyset(&watched_);
-  for (const int number :
-       {SIGCHLD, SIGURG, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
-    sigaddset(&watched_, number);
-  }
-  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaddset(&watched_, number);
+  const sigset_t relayed = SignalRelay::signals_to_block();
   sigset_t inherited_mask{};
-  sigprocmask(SIG_BLOCK, &watched_, &inherited_mask);
+  sigprocmask(SIG_BLOCK, &relayed, &inherited_mask);
   // With SIGCHLD ignored, the kernel would discard the exit status.
   const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);
 
   pid_ = fork();
   if (pid_ < 0) throw errno_error("cannot start a process", "check ulimit -u");
-  if (pid_ > 0) return;
+  if (pid_ > 0) {
+    childs_end.close();
+    relay_.emplace(pid_, command_);  // After the child, which then gets whatever the witnesses get.
+    return;
+  }
   channel_.close();
   prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on must not orphan the job.
   std::signal(SIGCHLD, inherited_action);
@@ -95,14 +88,9 @@ ChildEnd Child::wait(const std::function<double()>& observe) {
     end.seconds = monotonic_seconds() - started_at_;
     const double pause = observe ? observe() : 3600;
     if (state.si_pid == pid_) break;
-    const auto nanoseconds = static_cast<long>(pause * 1e9);
-    const timespec limit{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-    siginfo_t signal{};
-    if (sigtimedwait(&watched_, &signal, &limit) < 0 || signal.si_signo == SIGCHLD ||
-        signal.si_signo == SIGURG)
-      continue;
-    if (!came_from_terminal(signal, pid_)) kill(pid_, signal.si_signo);
+    relay_->relay_for(pause);
   }
+  relay_.reset();
   wait4(pid_, &end.wait_status, 0, &end.usage);
   pid_ = -1;
   return end;

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "affinity/launch.hpp"
+#include "affinity/signal_relay.hpp"
 #include "base/descriptor.hpp"
 
 namespace numawise {
@@ -21,7 +22,7 @@ struct ChildEnd {
 /// A command for a wrapper that must outlive it. The child is forked at once and held before exec, so that
 /// observers can be attached to its pid. Only for single-threaded callers.
 ///
-/// From construction on, the caller's termination and user signals are blocked and passed to the child. They
+/// From construction on, the caller's signals are blocked, and a SignalRelay passes them to the child. They
 /// stay blocked afterwards, so that none can cut short the writing of results.
 class Child {
  public:
@@ -44,7 +45,7 @@ class Child {
   Command command_;
   pid_t pid_ = -1;
   Descriptor channel_;
-  sigset_t watched_{};
+  std::optional<SignalRelay> relay_;
   double started_at_ = 0;
 };
 

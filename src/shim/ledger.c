@@ -151,7 +151,7 @@ __attribute__((destructor)) static void let_observer_look(void) {
   const struct timespec second = {1, 0};
   for (int waits = 0; waits < PATIENCE_S; ++waits) {
     const uint32_t served = __atomic_load_n(&ledger->served, __ATOMIC_SEQ_CST);
-    if (served >= ticket || kill(observer, SIGURG) != 0) return;
+    if (served >= ticket || sigqueue(observer, SIGURG, (union sigval){0}) != 0) return;
     syscall(SYS_futex, &ledger->served, FUTEX_WAIT, served, &second, NULL, 0);
   }
 }

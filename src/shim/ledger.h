@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* The name of the memfd. Change the number with the layout. */
-#define NUMAWISE_LEDGER_NAME "numawise-threads-1"
+#define NUMAWISE_LEDGER_NAME "numawise-threads-2"
 /* What a link to it in /proc reads as. */
 #define NUMAWISE_LEDGER_LINK "/memfd:" NUMAWISE_LEDGER_NAME " (deleted)"
 
@@ -27,7 +27,7 @@ struct NumawiseLedgerEntry {
   int32_t pid;
   int32_t role;
   int32_t intended_cpu;
-  char module[32];
+  char module[96];
   int64_t started_ns; /* On the monotonic clock. */
   /* The rest is written when the thread ends, and only for an observer. */
   int64_t ended_ns;
@@ -39,7 +39,8 @@ struct NumawiseLedgerEntry {
 /* Entries follow up to the end of the file. */
 struct NumawiseLedger {
   /* A process that is about to exit takes a ticket, sends the observer SIGURG, and waits to be served: its
-   * threads and pages are then seen one last time, however short its life. */
+   * threads and pages are then seen one last time, however short its life. The signal goes by sigqueue(),
+   * which tells it from one that the observer must pass on. */
   int32_t observer; /* 0 if there is none. */
   uint32_t tickets;
   uint32_t served;
