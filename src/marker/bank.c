@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -11,41 +10,29 @@
 
 static size_t page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
-/* Threads times events soon reach the usual limit, and the program must still be able to open its files. */
-static bool leaves_room(int descriptor) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || (rlim_t)descriptor < limit.rlim_cur / 2) return true;
-  if (limit.rlim_cur == limit.rlim_max) return (rlim_t)descriptor < limit.rlim_cur - limit.rlim_cur / 4;
-  limit.rlim_cur = limit.rlim_cur < limit.rlim_max / 2 ? 2 * limit.rlim_cur : limit.rlim_max;
-  return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
-
 static void open_slot(Slot* slot, const Counter* counter, const Slot* leader) {
   const bool counts_user = (counter->flags & NUMAWISE_COUNTS_USER) != 0;
   const bool counts_kernel = (counter->flags & NUMAWISE_COUNTS_KERNEL) != 0;
-  struct perf_event_attr attributes = {
-      .type = counter->type,
-      .size = sizeof attributes,
-      .config = counter->config[0],
-      .config1 = counter->config[1],
-      .config2 = counter->config[2],
-      .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-      .disabled = leader == NULL,
-      .exclude_user = !counts_user,
-      .exclude_kernel = !counts_kernel,
-      .exclude_hv = !(counts_user && counts_kernel)};
+  struct perf_event_attr attributes = {.type = counter->type,
+                                       .size = sizeof attributes,
+                                       .config = counter->config[0],
+                                       .config1 = counter->config[1],
+                                       .config2 = counter->config[2],
+                                       .read_format = PERF_FORMAT_GROUP | PERF_FORMAT_ID |
+                                                      PERF_FORMAT_TOTAL_TIME_ENABLED |
+                                                      PERF_FORMAT_TOTAL_TIME_RUNNING,
+                                       .disabled = leader == NULL,
+                                       .exclude_user = !counts_user,
+                                       .exclude_kernel = !counts_kernel,
+                                       .exclude_hv = !(counts_user && counts_kernel)};
   const bool is_of_thread = counter->socket == NUMAWISE_MARKER_OF_THREAD;
   for (;; attributes.exclude_guest = 1) { /* Apple's cores can count in no other way. */
-    slot->descriptor = (int)syscall(SYS_perf_event_open, &attributes, is_of_thread ? 0 : -1,
-                                    is_of_thread ? -1 : counter->cpu,
-                                    leader != NULL ? leader->descriptor : -1, PERF_FLAG_FD_CLOEXEC);
-    if (slot->descriptor >= 0 || errno != EOPNOTSUPP || attributes.exclude_guest) break;
-  }
-  if (slot->descriptor < 0) {
-    slot->error = errno;
-  } else if (!leaves_room(slot->descriptor)) {
-    close(slot->descriptor);
-    *slot = (Slot){.descriptor = -1, .error = EMFILE};
+    const int descriptor = (int)syscall(SYS_perf_event_open, &attributes, is_of_thread ? 0 : -1,
+                                        is_of_thread ? -1 : counter->cpu,
+                                        leader != NULL ? leader->descriptor : -1, PERF_FLAG_FD_CLOEXEC);
+    *slot = (Slot){.descriptor = -1, .error = errno};
+    if (descriptor >= 0) nwm_adopt_descriptor(slot, descriptor);
+    if (slot->error != EOPNOTSUPP || attributes.exclude_guest) return;
   }
 }
 
@@ -101,6 +88,19 @@ static size_t open_group(Slot* slots, const Counter* counters, size_t size) {
   return leader->members;
 }
 
+static void open_groups(Bank* bank) {
+  bank->open = 0;
+  for (size_t first = 0, end = 0; first < bank->size; first = end) {
+    for (end = first + 1; end < bank->size && !(bank->counters[end].flags & NUMAWISE_LEADS_GROUP);) ++end;
+    bank->open += open_group(bank->slots + first, bank->counters + first, end - first);
+  }
+}
+
+static void close_groups(const Bank* bank, bool has_pages) {
+  if (has_pages) unmap_pages(bank->slots, bank->size);
+  for (size_t i = 0; i < bank->size; ++i) nwm_close_descriptor(&bank->slots[i]);
+}
+
 bool nwm_open_bank(Bank* bank, uint32_t turn, int socket) {
   const Counter* all = (const Counter*)(nwm_header + 1);
   *bank = (Bank){0};
@@ -109,20 +109,22 @@ bool nwm_open_bank(Bank* bank, uint32_t turn, int socket) {
     if (bank->size++ == 0) bank->counters = &all[i];
   }
   bank->slots = calloc(bank->size + 1, sizeof(Slot));
-  if (bank->slots == NULL) return false;
-  for (size_t first = 0, end = 0; first < bank->size; first = end) {
-    for (end = first + 1; end < bank->size && !(bank->counters[end].flags & NUMAWISE_LEADS_GROUP);) ++end;
-    bank->open += open_group(bank->slots + first, bank->counters + first, end - first);
-  }
-  return true;
+  if (bank->slots != NULL) open_groups(bank);
+  return bank->slots != NULL;
 }
 
 void nwm_close_bank(Bank* bank, bool has_pages) {
   if (bank->slots == NULL) return;
-  if (has_pages) unmap_pages(bank->slots, bank->size);
-  for (size_t i = 0; i < bank->size; ++i) {
-    if (bank->slots[i].descriptor >= 0) close(bank->slots[i].descriptor);
-  }
+  const int saved_errno = errno;
+  close_groups(bank, has_pages);
   free(bank->slots);
   *bank = (Bank){0};
+  errno = saved_errno;
+}
+
+void nwm_reopen_bank(Bank* bank) {
+  const int saved_errno = errno;
+  close_groups(bank, true);
+  open_groups(bank);
+  errno = saved_errno;
 }

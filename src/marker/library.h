@@ -42,6 +42,7 @@ static inline void note_call(uint64_t* tally) { __atomic_fetch_add(tally, 1, __A
 typedef struct {
   int descriptor;
   int error;
+  uint64_t id;    /* The kernel's, which it never gives to another event. */
   size_t members; /* For a leader, how many are open in its group; else 0. */
   struct perf_event_mmap_page* page;
 } Slot;
@@ -56,6 +57,15 @@ typedef struct {
 bool nwm_open_bank(Bank* bank, uint32_t turn, int socket);
 /* A forked child has the descriptors of its parent's counters, but not their pages. */
 void nwm_close_bank(Bank* bank, bool has_pages);
+/* For a bank that has lost a descriptor. The counters start from zero. */
+void nwm_reopen_bank(Bank* bank);
+
+/* --- descriptors.c --- */
+
+/* Gives the slot a counter that has just been opened, or closes that and notes why. */
+void nwm_adopt_descriptor(Slot* slot, int descriptor);
+/* Unless the program has closed it already. */
+void nwm_close_descriptor(const Slot* slot);
 
 /* --- user_read.c --- */
 
@@ -105,6 +115,8 @@ void nwm_inherit_tracker(Tracker* tracker);
 Region* nwm_find_region(Tracker* tracker, const char* name);
 /* Opens the counters of that turn, unless a region is open. */
 bool nwm_enter_turn(Tracker* tracker, uint32_t turn);
+/* After the program has closed a counter: opens all anew. Visits that are open lose their counts. */
+void nwm_renew_counters(Tracker* tracker);
 /* Makes region->record the one for the tracker's turn and this CPU. */
 bool nwm_choose_record(Tracker* tracker, Region* region, int cpu);
 

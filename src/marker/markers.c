@@ -50,7 +50,10 @@ ALWAYS_INLINE void begin_visit(Tracker* tracker, Region* region) {
   region->depth = 1;
   region->record->is_open = 1;
   ++tracker->open_regions;
-  if (tracker->bank.open > 0) read_bank(&tracker->bank, region->at_start);
+  if (tracker->bank.open > 0 && !read_bank(&tracker->bank, region->at_start)) {
+    nwm_renew_counters(tracker);
+    read_bank(&tracker->bank, region->at_start);
+  }
   region->started = now();
 }
 
@@ -74,7 +77,7 @@ static void add_counts(const Tracker* tracker, const Region* region) {
 /* The counters have been read into tracker->at_stop. */
 ALWAYS_INLINE void end_visit(Tracker* tracker, Region* region, uint64_t stopped) {
   Record* record = region->record;
-  if (tracker->bank.open > 0) add_counts(tracker, region);
+  if (tracker->bank.size > 0) add_counts(tracker, region);
   if (stopped > region->started) record->time += stopped - region->started;
   if (record->first_time == 0) record->first_time = region->started;
   record->last_time = stopped;

@@ -9,6 +9,8 @@
 #include <stdint.h>
 
 #define NUMAWISE_MARKER_FILE "NUMAWISE_MARKER_FILE"
+/* The name of the memfd that it leads to. */
+#define NUMAWISE_MARKER_FILE_NAME "numawise-markers"
 
 enum {
   NUMAWISE_MARKER_MAGIC = 0x6b72616d,

@@ -4,46 +4,64 @@
 #define NUMAWISE_MARKER_READ_BANK_H
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 #include "marker/library.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-/* Unlike read(), it neither sets errno nor lets a thread be cancelled. */
-ALWAYS_INLINE long read_directly(int descriptor, void* buffer, size_t size) {
+/* Unlike libc's functions, it neither sets errno nor lets a thread be cancelled. */
+ALWAYS_INLINE long call_directly(long call, int descriptor, uintptr_t second, size_t third) {
 #if defined(__x86_64__)
-  long result = SYS_read;
+  long result = call;
   __asm__ volatile("syscall"
                    : "+a"(result)
-                   : "D"((long)descriptor), "S"(buffer), "d"(size)
+                   : "D"((long)descriptor), "S"(second), "d"(third)
                    : "rcx", "r11", "memory");
   return result;
 #else
   register long result __asm__("x0") = descriptor;
-  register void* second __asm__("x1") = buffer;
-  register size_t third __asm__("x2") = size;
-  register long number __asm__("x8") = SYS_read;
-  __asm__ volatile("svc #0" : "+r"(result) : "r"(second), "r"(third), "r"(number) : "memory");
+  register uintptr_t x1 __asm__("x1") = second;
+  register size_t x2 __asm__("x2") = third;
+  register long number __asm__("x8") = call;
+  __asm__ volatile("svc #0" : "+r"(result) : "r"(x1), "r"(x2), "r"(number) : "memory");
   return result;
 #endif
 }
 
-/* In both, `slots` starts at a group's leader, and `counts` at its count. */
-ALWAYS_INLINE void read_group_by_call(const Slot* slots, Count* counts) {
+/* Our counters name this as their signal for input, which without O_ASYNC is never sent. No program asks for
+ * it, since it cannot be caught. Asking for it is the cheapest call that tells open files apart, and no
+ * driver or file system takes part in that. fstat() would not do: all counters share an inode with eventfd
+ * and epoll. */
+enum { OWN_DESCRIPTORS_TAG = SIGSTOP };
+
+/* It may still be another counter of ours, which has been given a number that the program closed. */
+ALWAYS_INLINE bool is_markers_descriptor(int descriptor) {
+  return call_directly(SYS_fcntl, descriptor, F_GETSIG, 0) == OWN_DESCRIPTORS_TAG;
+}
+
+/* In both, `slots` starts at a group's leader, and `counts` at its count. False if there are no counts. */
+ALWAYS_INLINE bool read_group_by_call(const Slot* slots, Count* counts) {
   struct {
-    uint64_t members, enabled_ns, running_ns, values[NUMAWISE_MARKER_MOST_IN_GROUP];
+    uint64_t size, enabled_ns, running_ns;
+    struct {
+      uint64_t value, id;
+    } members[NUMAWISE_MARKER_MOST_IN_GROUP];
   } group;
-  group.members = 0;
-  const size_t size = (3 + slots->members) * sizeof(uint64_t);
-  const bool is_read =
-      read_directly(slots->descriptor, &group, size) == (long)size && group.members == slots->members;
+  group.members[0].id = 0;
+  const size_t size = (3 + 2 * slots->members) * sizeof(uint64_t);
+  const bool is_read = is_markers_descriptor(slots->descriptor) &&
+                       call_directly(SYS_read, slots->descriptor, (uintptr_t)&group, size) == (long)size &&
+                       group.members[0].id == slots->id;
   for (size_t i = 0, member = 0; member < slots->members; ++i) {
     if (slots[i].descriptor < 0) continue;
-    counts[i] = is_read ? (Count){group.values[member], group.enabled_ns, group.running_ns, 0}
+    counts[i] = is_read ? (Count){group.members[member].value, group.enabled_ns, group.running_ns, 0}
                         : (Count){.error = EBADF};
     ++member;
   }
+  return is_read;
 }
 
 static inline bool read_group_in_user_space(const Slot* slots, Count* counts) {
@@ -55,12 +73,15 @@ static inline bool read_group_in_user_space(const Slot* slots, Count* counts) {
   return true;
 }
 
-ALWAYS_INLINE void read_bank(const Bank* bank, Count* counts) {
+/* False if a group has been lost. */
+ALWAYS_INLINE bool read_bank(const Bank* bank, Count* counts) {
+  bool is_whole = true;
   for (size_t i = 0; i < bank->size; ++i) {
     const Slot* slot = &bank->slots[i];
     if (slot->members == 0 || (slot->page != NULL && read_group_in_user_space(slot, counts + i))) continue;
-    read_group_by_call(slot, counts + i);
+    is_whole &= read_group_by_call(slot, counts + i);
   }
+  return is_whole;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "marker/library.h"
@@ -14,37 +15,56 @@ enum { RECORD_ALIGNMENT = 128 };
 Header* nwm_header;
 
 static char* file_path;
+static ino_t file_inode;
+static size_t file_bytes;
 static pthread_mutex_t file_lock = PTHREAD_MUTEX_INITIALIZER;
 static char* chunk_rest;
 static size_t chunk_rest_bytes;
 
 static size_t round_up(size_t size, size_t step) { return (size + step - 1) / step * step; }
 
+/* A process that outlives perfctr, or has process ids of its own, finds the path gone, or leading to another
+ * file. Merely to open and close one of the program's would release its locks on it. */
+static int open_shared_file(void) {
+  static const char expected[] = "/memfd:" NUMAWISE_MARKER_FILE_NAME " (deleted)";
+  char link[sizeof expected + 1] = {0};
+  if (readlink(file_path, link, sizeof link - 1) < 0 || strcmp(link, expected) != 0) return -1;
+  const int file = open(file_path, O_RDWR | O_CLOEXEC);
+  struct stat status;
+  if (file < 0) return -1;
+  if (fstat(file, &status) == 0 && (nwm_header == NULL || status.st_ino == file_inode)) {
+    file_inode = status.st_ino;
+    file_bytes = (size_t)status.st_size;
+    return file;
+  }
+  close(file);
+  return -1;
+}
+
 /* Populated, so that the page faults of the library's own records fall into no region. */
 static void* map_part(size_t offset, size_t size) {
-  const int file = open(file_path, O_RDWR | O_CLOEXEC);
-  if (file < 0) return NULL;
-  void* part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, (off_t)offset);
-  close(file);
+  int cancellation = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation); /* open() and close() would act on one. */
+  void* part = MAP_FAILED;
+  const int file = open_shared_file();
+  if (file >= 0 && offset + size <= file_bytes)
+    part = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file, (off_t)offset);
+  if (file >= 0) close(file);
+  pthread_setcancelstate(cancellation, &cancellation);
   return part == MAP_FAILED ? NULL : part;
 }
 
 bool nwm_attach(void) {
   const char* path = secure_getenv(NUMAWISE_MARKER_FILE);
   file_path = path != NULL ? strdup(path) : NULL;
-  if (file_path == NULL) return false;
-  /* A process that outlives perfctr finds the path gone, or leading to a stranger's file. */
-  Header first;
-  const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return false;
-  const bool is_ours =
-      pread(file, &first, sizeof first, 0) == sizeof first && first.magic == NUMAWISE_MARKER_MAGIC;
-  close(file);
-  if (!is_ours) return false;
-  const bool is_understood = first.version == NUMAWISE_MARKER_VERSION;
-  Header* header = map_part(0, sizeof first + (is_understood ? first.counters * sizeof(Counter) : 0));
-  if (header != NULL && !is_understood) __atomic_fetch_add(&header->refusals, 1, __ATOMIC_RELAXED);
-  if (is_understood) nwm_header = header;
+  Header* first = file_path != NULL ? map_part(0, sizeof *first) : NULL;
+  if (first == NULL) return false;
+  if (first->magic == NUMAWISE_MARKER_MAGIC && first->version == NUMAWISE_MARKER_VERSION) {
+    nwm_header = map_part(0, sizeof *first + first->counters * sizeof(Counter));
+  } else if (first->magic == NUMAWISE_MARKER_MAGIC) {
+    __atomic_fetch_add(&first->refusals, 1, __ATOMIC_RELAXED);
+  }
+  munmap(first, sizeof *first);
   return nwm_header != NULL;
 }
 

@@ -127,6 +127,15 @@ bool nwm_enter_turn(Tracker* tracker, uint32_t turn) {
   return tracker->has_bank || lost_call() != NULL;
 }
 
+void nwm_renew_counters(Tracker* tracker) {
+  for (size_t i = 0; i < tracker->capacity; ++i) {
+    Region* region = tracker->table[i];
+    if (region == NULL || region->depth == 0) continue;
+    for (size_t count = 0; count < tracker->bank.size; ++count) region->at_start[count].error = EBADF;
+  }
+  nwm_reopen_bank(&tracker->bank);
+}
+
 static Record* add_record(const Tracker* tracker, Region* region, int cpu) {
   Place* place = malloc(sizeof(Place));
   Record* record = place != NULL ? nwm_new_record(tracker->bank.size, region->name) : NULL;

@@ -77,7 +77,7 @@ std::vector<std::string> complaints_in(const NumawiseMarkerHeader& header) {
 }  // namespace
 
 MarkerFile::MarkerFile(const MarkerPlan& plan, const Columns& columns)
-    : file_(memfd_create("numawise-markers", MFD_CLOEXEC)),
+    : file_(memfd_create(NUMAWISE_MARKER_FILE_NAME, MFD_CLOEXEC)),
       size_bytes_(allowed_file_bytes()),
       first_chunk_(
           next_chunk(sizeof(NumawiseMarkerHeader) + plan.slots.size() * sizeof(NumawiseMarkerCounter))),
