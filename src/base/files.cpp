@@ -1,35 +1,45 @@
 #include "base/files.hpp"
 
 #include <dirent.h>
-#include <fcntl.h>
+#include <poll.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <memory>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/input_file.hpp"
+#include "base/result_file.hpp"
 #include "base/strings.hpp"
 
 namespace numawise {
+namespace {
+
+/// Going past ulimit -f is then a failed write like any other, and no sudden end.
+class WithoutSizeSignal {
+ public:
+  WithoutSizeSignal() {
+    struct sigaction ignoring {};
+    ignoring.sa_handler = SIG_IGN;
+    sigaction(SIGXFSZ, &ignoring, &before_);
+  }
+  WithoutSizeSignal(const WithoutSizeSignal&) = delete;
+  WithoutSizeSignal& operator=(const WithoutSizeSignal&) = delete;
+  ~WithoutSizeSignal() { sigaction(SIGXFSZ, &before_, nullptr); }
+
+ private:
+  struct sigaction before_ {};
+};
+
+}  // namespace
 
 std::optional<std::string> try_read_file(const std::string& path, std::size_t limit_bytes) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return std::nullopt;
-  std::string bytes;
-  std::array<char, 4096> block{};
-  while (bytes.size() <= limit_bytes) {
-    const ssize_t count = read(file.get(), block.data(), block.size());
-    if (count == 0) return bytes;
-    if (count > 0) bytes.append(block.data(), static_cast<std::size_t>(count));
-    if (count < 0 && errno != EINTR) return std::nullopt;
-  }
-  errno = EFBIG;
-  return std::nullopt;
+  return try_read_input(path, limit_bytes, {});
 }
 
 std::vector<std::string> list_directory(const std::string& path) {
@@ -52,15 +62,20 @@ std::optional<std::string> real_path(const std::string& path) {
 }
 
 void write_all(int descriptor, std::string_view bytes, std::string_view name) {
+  const WithoutSizeSignal guard;
   while (!bytes.empty()) {
     const ssize_t count = write(descriptor, bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) {
-      const int code = errno;
-      throw Error(text("cannot write {}: {}", name, errno_text(code)),
-                  code == EPIPE ? "its reader has ended" : "free space there, or write elsewhere");
+    if (count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN) {
+      // A launcher or the user's command has made a pipe that we share non-blocking.
+      pollfd room{descriptor, POLLOUT, 0};
+      poll(&room, 1, -1);
+    } else if (const int code = errno; code != EINTR) {
+      const std::string cause = text("cannot write {}: {}", name, errno_text(code));
+      if (code == EPIPE) throw ReaderHasEnded(cause, "its reader has ended");
+      throw Error(cause, code == EBADF ? "leave it open, or use -o" : "free space there, or write elsewhere");
     }
-    bytes.remove_prefix(static_cast<std::size_t>(count));
   }
 }
 

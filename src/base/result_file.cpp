@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 
 #include "base/error.hpp"
@@ -50,18 +49,6 @@ mode_t mode_for(const std::string& path) {
   return 0666U & ~mask;
 }
 
-/// Going past ulimit -f is then a failed write like any other, and no sudden end.
-class WithoutSizeSignal {
- public:
-  WithoutSizeSignal() : before_(std::signal(SIGXFSZ, SIG_IGN)) {}
-  WithoutSizeSignal(const WithoutSizeSignal&) = delete;
-  WithoutSizeSignal& operator=(const WithoutSizeSignal&) = delete;
-  ~WithoutSizeSignal() { std::signal(SIGXFSZ, before_); }
-
- private:
-  void (*before_)(int);
-};
-
 /// A new file beside its target. Where the file system allows, it has no name until it is whole, so that even
 /// SIGKILL leaves nothing behind.
 class Replacement {
@@ -92,6 +79,9 @@ class Replacement {
     return std::move(file_);
   }
 
+  /// A full disk or a used-up quota still lets a file be made, but not grow.
+  void try_to_grow() { write_all(file_.get(), "\n", name_); }
+
  private:
   [[nodiscard]] Error failure() const { return errno_error("cannot write " + name_, path_remedy); }
 
@@ -103,7 +93,6 @@ class Replacement {
   }
 
   void fill(std::string_view bytes) {
-    const WithoutSizeSignal guard;
     write_all(file_.get(), bytes, name_);
     fchmod(file_.get(), mode_for(target_));  // Some file systems have no modes; the bytes matter more.
     if (fsync(file_.get()) != 0) throw failure();
@@ -127,7 +116,7 @@ void check_replaceable(const std::string& path) {
   } else if (errno != ENOENT || path.empty()) {
     throw errno_error("cannot write " + quote(path), path_remedy);
   }
-  if (!destination.is_written_in_place) const Replacement trial(destination.path, quote(path));
+  if (!destination.is_written_in_place) Replacement(destination.path, quote(path)).try_to_grow();
 }
 
 void replace_file(const std::string& path, std::string_view bytes) { start_file(path, bytes); }
@@ -142,7 +131,6 @@ Descriptor start_file(const std::string& path, std::string_view bytes) {
 }
 
 void append_record(const Descriptor& file, std::string_view record, std::string_view name) {
-  const WithoutSizeSignal guard;
   const off_t end = lseek(file.get(), 0, SEEK_END);
   try {
     write_all(file.get(), record, name);
@@ -151,6 +139,12 @@ void append_record(const Descriptor& file, std::string_view record, std::string_
     [[maybe_unused]] const int is_cut = end >= 0 ? ftruncate(file.get(), end) : -1;
     throw;
   }
+}
+
+void finish_file(const Descriptor& file, std::string_view name) {
+  // Pipes and devices have nothing to flush, and say so.
+  if (fsync(file.get()) != 0 && errno != EINVAL && errno != EROFS)
+    throw errno_error(text("cannot write {}", name), "its last records may be missing");
 }
 
 }  // namespace numawise

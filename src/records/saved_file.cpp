@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/input_file.hpp"
 #include "base/strings.hpp"
 
 namespace numawise {
@@ -29,18 +30,46 @@ std::string writers_of(const Kinds& kinds) {
   return join(writers, " or ");
 }
 
-/// Throws with a cause that begins with "it".
-Value read_document(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
-  constexpr std::size_t limit_bytes = 512'000'000;
-  const std::optional<std::string> bytes = try_read_file(path, limit_bytes);
-  if (!bytes)
-    throw Error(errno == EFBIG ? "it is larger than 512 MB" : "it cannot be read: " + errno_text(errno));
-  Value document = parse_json(*bytes, unwanted_member);
+constexpr const char* foreign_file = "it is not a result of numawise";
+
+void check_schema(const Value& document, const Kinds& kinds) {
   const std::string kind = kind_of(document);
-  if (kind.empty()) throw Error("it is not a result of numawise");
+  if (kind.empty()) throw Error(foreign_file);
   if (std::ranges::count(kinds, kind) == 0)
     throw Error(text("it holds {}, and not the JSON of {}", quote(kind), writers_of(kinds)));
   if (!document["schema"].shown().ends_with("/1")) throw Error("it needs a later version of numawise");
+}
+
+/// The tools write the schema first. Returns false if it is not there, as after a program has sorted the
+/// keys.
+bool check_leading_schema(std::string_view head, const Kinds& kinds) {
+  head = trim(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  if (!head.starts_with('{')) throw Error(foreign_file);
+  if (!trim(head.substr(1)).starts_with(R"("schema": "numawise.)") &&
+      !trim(head.substr(1)).starts_with(R"("schema":"numawise.)"))
+    return false;
+  check_schema(parse_json(text("{}}}", head.substr(0, head.find_first_of(",}")))), kinds);
+  return true;
+}
+
+/// Throws with a cause that begins with "it".
+Value read_document(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
+  constexpr std::size_t limit_bytes = 512'000'000;
+  constexpr std::size_t doubtful_limit_bytes = 32'000'000;
+  bool is_doubtful = false;
+  const std::optional<std::string> bytes =
+      try_read_input(path, limit_bytes, [&](std::string_view head, std::size_t& limit) {
+        is_doubtful = !check_leading_schema(head, kinds);
+        if (is_doubtful) limit = doubtful_limit_bytes;
+      });
+  if (!bytes && errno != EFBIG) throw Error("it cannot be read: " + errno_text(errno));
+  if (!bytes)
+    throw Error(is_doubtful ? "it is larger than 32 MB, and does not begin with a schema of numawise"
+                            : "it is larger than 512 MB");
+  // A tree takes many times the room of its text.
+  if (is_doubtful && bytes->find(text("\"{}", schema_prefix)) == std::string::npos) throw Error(foreign_file);
+  Value document = parse_json(*bytes, unwanted_member);
+  check_schema(document, kinds);
   return document;
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "report/report.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 using Row = std::vector<Cell>;
 
 std::string field(const Cell& cell) {
-  std::string shown = cell.shown;
+  std::string shown = valid_utf8(cell.shown);
   // A spreadsheet would run text that starts like a formula.
   if (!cell.is_number && shown.size() > 1 && shown.find_first_of("=+-@\t\r") == 0)
     shown.insert(shown.begin(), '\'');

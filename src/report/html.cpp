@@ -4,6 +4,7 @@
 #include "base/strings.hpp"
 #include "report/report.hpp"
 #include "report/svg.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
@@ -36,10 +37,7 @@ pre { overflow-x: auto }
 
 std::string html_escaped(const std::string& shown) {
   std::string out;
-  // The round trip through JSON replaces bytes that are not UTF-8.
-  const bool is_ascii =
-      std::ranges::all_of(shown, [](char c) { return static_cast<unsigned char>(c) < 0x80; });
-  for (const char c : printable(is_ascii ? shown : *parse_json(to_json(Value(shown))).string()))
+  for (const char c : printable(valid_utf8(shown)))
     out +=
         c == '<' || c == '>' || c == '&' || c == '"' ? text("&#{};", static_cast<int>(c)) : std::string(1, c);
   return out;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/report.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
@@ -97,6 +98,11 @@ class Writer {
 std::optional<std::string> unescape_json(std::string_view quoted) {
   const nlohmann::json parsed = nlohmann::json::parse(quoted, nullptr, false);
   return parsed.is_string() ? std::optional(parsed.get<std::string>()) : std::nullopt;
+}
+
+std::string valid_utf8(std::string bytes) {
+  if (std::ranges::all_of(bytes, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) return bytes;
+  return *unescape_json(scalar_json(std::move(bytes)));
 }
 
 std::string to_json(const Value& value) { return Writer().write(value); }

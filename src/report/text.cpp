@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "report/report.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
@@ -12,8 +13,9 @@ constexpr std::size_t value_column = 20;
 
 /// Characters, not bytes.
 std::size_t width_of(std::string_view shown) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(shown, [](char c) { return (static_cast<unsigned char>(c) & 0xc0U) != 0x80; }));
+  return static_cast<std::size_t>(std::ranges::count_if(valid_utf8(std::string(shown)), [](char c) {
+    return (static_cast<unsigned char>(c) & 0xc0U) != 0x80;
+  }));
 }
 
 std::string padded(const std::string& shown, std::size_t width, bool on_the_left) {
@@ -133,7 +135,7 @@ std::string to_text_row(const std::vector<Cell>& row, const std::vector<std::siz
   for (std::size_t i = 0; i < row.size(); ++i)
     line += padded(printable(row[i].shown), widths.at(i), i > 0) + "  ";
   std::string out;
-  add_line(out, line);
+  add_line(out, valid_utf8(line));
   return out;
 }
 
@@ -149,7 +151,7 @@ std::string to_text(const Report& report) {
     std::visit([&](const auto& each) { write(out, each); }, block);
     follows_entries = has_entries;
   }
-  return out;
+  return valid_utf8(std::move(out));
 }
 
 }  // namespace numawise

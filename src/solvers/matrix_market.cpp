@@ -5,8 +5,8 @@
 #include <span>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/input_file.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
 #include "solvers/sparse_matrix.hpp"
@@ -57,6 +57,13 @@ class MatrixReader {
       }
     };
     return matrix;
+  }
+
+  /// For the first bytes of a file, which end anywhere.
+  void check_head() && {
+    read_banner();
+    rest_ = rest_.substr(0, rest_.find_last_of("\r\n") + 1);
+    if (!MatrixReader(*this).next_words().empty()) read_size();
   }
 
  private:
@@ -223,22 +230,30 @@ class MatrixReader {
   std::vector<MatrixEntry> entries_;
 };
 
-}  // namespace
+constexpr std::string_view no_break_space = "\xc2\xa0";
 
-SparseMatrix parse_matrix_market(const std::string& path, std::string_view bytes) {
-  constexpr std::string_view no_break_space = "\xc2\xa0";
-  if (bytes.find(no_break_space) == std::string_view::npos) return MatrixReader(path, bytes).read();
+std::string with_plain_blanks(std::string_view bytes) {
   std::string plain(bytes);
   for (std::size_t at = 0; (at = plain.find(no_break_space, at)) != std::string::npos;)
     plain.replace(at, 2, "  ");
-  return MatrixReader(path, plain).read();
+  return plain;
+}
+
+}  // namespace
+
+SparseMatrix parse_matrix_market(const std::string& path, std::string_view bytes) {
+  if (bytes.find(no_break_space) == std::string_view::npos) return MatrixReader(path, bytes).read();
+  return MatrixReader(path, with_plain_blanks(bytes)).read();
 }
 
 SparseMatrix read_matrix_market(const std::string& path) {
   // While it is read, a matrix takes several times the room of its text.
   const std::uint64_t limit =
       field_number(read_system_text("/proc/meminfo").value_or(""), "MemAvailable").value_or(UINT32_MAX) / 8;
-  const std::optional<std::string> bytes = try_read_file(path, limit);
+  const std::optional<std::string> bytes =
+      try_read_input(path, limit, [&](std::string_view head, std::size_t& /*limit*/) {
+        MatrixReader(path, with_plain_blanks(head)).check_head();
+      });
   if (!bytes)
     throw errno_error("cannot read " + quote(path),
                       errno == EFBIG ? "it may take an eighth of the available memory" : "check the path");

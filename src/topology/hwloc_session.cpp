@@ -10,6 +10,7 @@
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
 #include "base/thread_affinity.hpp"
+#include "topology/xml_file.hpp"
 
 namespace numawise {
 namespace {
@@ -75,18 +76,26 @@ bool names_a_file(const std::string& description) {
          access(description.c_str(), F_OK) == 0;
 }
 
-void describe(hwloc_topology_t topology, const std::string& description) {
-  if (!names_a_file(description)) {
-    check_synthetic_size(description);
-    if (hwloc_topology_set_synthetic(topology, description.c_str()) == 0) return;
+void load_xml_file(hwloc_topology_t topology, const std::string& path) {
+  const TopologyXml xml = read_topology_xml(path, description_remedy);
+  if (hwloc_topology_set_xmlbuffer(topology, xml.content.c_str(), static_cast<int>(xml.content.size() + 1)) ==
+          0 &&
+      hwloc_topology_load(topology) == 0)
+    return;
+  // From 2.10 on, hwloc reads version 3.0 too.
+  if (to_unsigned(split(xml.version, '.').front()) > 2U) {
+    throw Error(text("{} is in version {} of hwloc's XML, which the hwloc here cannot read", quote(path),
+                     xml.version),
+                "export version 2 on that machine: lstopo --export-xml-flags v2 node.xml");
+  }
+  throw Error(quote(path) + " is not a topology that hwloc can read", description_remedy);
+}
+
+void load_description(hwloc_topology_t topology, const std::string& description) {
+  if (names_a_file(description)) return load_xml_file(topology, description);
+  check_synthetic_size(description);
+  if (hwloc_topology_set_synthetic(topology, description.c_str()) != 0 || hwloc_topology_load(topology) != 0)
     throw Error("bad topology description " + quote(description), description_remedy);
-  }
-  if (access(description.c_str(), R_OK) != 0) {
-    throw errno_error("cannot read topology " + quote(description), description_remedy);
-  }
-  if (hwloc_topology_set_xml(topology, description.c_str()) != 0) {
-    throw Error(quote(description) + " is not a topology that hwloc can read", description_remedy);
-  }
 }
 
 }  // namespace
@@ -121,13 +130,12 @@ HwlocSession::HwlocSession(const TopologySource& source) : handle_(nullptr, hwlo
   }
   if (source.with_devices) hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_IMPORTANT);
   if (source.description) {
-    describe(topology, *source.description);
-  } else if (!visits_cpus) {
-    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+    load_description(topology, *source.description);
+    return;
   }
-  if (hwloc_topology_load(topology) == 0) return;
-  if (!source.description) throw errno_error("hwloc cannot read this machine", "check that /sys is mounted");
-  throw Error(quote(*source.description) + " is not a topology that hwloc can read", description_remedy);
+  if (!visits_cpus) hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (hwloc_topology_load(topology) != 0)
+    throw errno_error("hwloc cannot read this machine", "check that /sys is mounted");
 }
 
 std::vector<hwloc_obj_t> HwlocSession::objects(hwloc_obj_type_t type) const {

@@ -27,7 +27,8 @@ Usage check_usage() {
 Examples:
   bench node -o node.json && bench check --baseline node.json
 )",
-          .failure_line_start = "UNKNOWN: "};
+          .failure_line_start = "UNKNOWN: ",
+          .unlisted = {"topology", "allowed", "quiet"}};
 }
 
 Value::Object check_data(const HealthReport& health) {

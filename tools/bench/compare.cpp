@@ -20,7 +20,8 @@ Usage compare_usage() {
   mkdir fleet
   srun bench node -o 'fleet/%h.json' && bench compare fleet -o fleet.html
 )",
-          .takes_files = true};
+          .takes_files = true,
+          .unlisted = {"topology", "allowed", "quiet"}};
 }
 
 int run_compare(const Tool& tool) {

@@ -18,7 +18,8 @@ Examples:
   bench report node.json -o node.html          a page that needs no network
   bench report sweep.json numa.json -o all.html
 )",
-          .takes_files = true};
+          .takes_files = true,
+          .unlisted = {"topology", "allowed", "quiet"}};
 }
 
 int run_report(const Tool& tool) {

@@ -109,6 +109,7 @@ std::string help_text(const Usage& usage) {
   for (const std::string_view synopsis : usage.synopses) help += text("  {} {}\n", usage.name, synopsis);
   help += "\nOptions:\n";
   for (const Option& option : usage.options) {
+    if (std::ranges::count(usage.unlisted, option.name) > 0) continue;
     std::string line =
         text("  {}{} {}", option.letters.empty() ? "    " : "", spellings(option, ", "), option.value);
     if (line.size() >= help_column) help += std::exchange(line, "") + '\n';

@@ -35,6 +35,8 @@ struct Usage {
   std::string_view subcommand{};
   /// For options that other tools have taught people to use in another way: how to do that here.
   std::map<std::string_view, std::string_view> remedies{};
+  /// Options that all tools share and that do nothing here, or are refused. The help leaves them out.
+  std::vector<std::string_view> unlisted{};
 
   /// As it is typed: "bench sweep".
   [[nodiscard]] std::string full_name() const;

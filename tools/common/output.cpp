@@ -12,50 +12,17 @@
 #include "base/format.hpp"
 #include "base/result_file.hpp"
 #include "base/strings.hpp"
+#include "common/output_name.hpp"
 #include "ranks/launcher.hpp"
-#include "topology/settings.hpp"
 
 namespace numawise {
 namespace {
 
 using Format = Output::Format;
 
-std::string first_set(char placeholder, const std::vector<std::string>& variables) {
-  for (const std::string& variable : variables) {
-    const std::optional<std::string> value = environment_value(variable.c_str());
-    if (value) return *value;
-  }
-  throw Error(text("-o cannot expand %{}: none of {} is set", placeholder, join(variables, ", ")),
-              "run inside a job, or leave it out");
-}
-
-std::string expand(char placeholder) {
-  switch (placeholder) {
-    case '%': return "%";
-    case 'h': return std::string(split(host_name(), '.').front());
-    case 'p': return std::to_string(getpid());
-    case 'j':
-      return first_set(
-          'j', {"PBS_JOBID", "SLURM_JOB_ID", "SLURM_JOBID", "LOADL_STEP_ID", "LSB_JOBID", "FLUX_JOB_ID"});
-    case 'r':
-      if (const auto identity = identify_rank(current_environment()); identity && identity->rank)
-        return std::to_string(*identity->rank);
-      return first_set('r', {"PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "SLURM_PROCID"});
-    default:
-      throw Error("unknown placeholder in the file name for -o",
-                  "use %h, %p, %j, %r, or %% for a percent sign");
-  }
-}
-
-std::string expand_all(const std::string& pattern) {
-  std::string path;
-  for (std::size_t i = 0; i < pattern.size(); ++i)
-    path += pattern[i] == '%' ? expand(pattern[++i]) : pattern.substr(i, 1);
-  return path;
-}
-
 /// From the name as it was typed, since a job's id may hold dots.
-Format format_for(const std::string& pattern, std::optional<Format> asked, const std::vector<Format>& extra) {
+Format format_for(const std::string& pattern, std::optional<Format> asked, const std::vector<Format>& extra,
+                  bool is_for_likwid) {
   std::map<std::string, Format> by_suffix{
       {".txt", Format::text}, {".csv", Format::csv}, {".json", Format::json}};
   for (const Format format : extra)
@@ -66,12 +33,14 @@ Format format_for(const std::string& pattern, std::optional<Format> asked, const
   const auto known = by_suffix.find(lower(name.substr(dot)));
   if (known == by_suffix.end()) {
     if (asked) return *asked;
+    if (is_for_likwid && lower(name.substr(dot)) != ".xml") return Format::csv;
     std::vector<std::string> suffixes;
     suffixes.reserve(by_suffix.size());
     for (const auto& entry : by_suffix) suffixes.push_back(entry.first);
     throw Error(text("this result has no format for the suffix of {}", quote(pattern)),
                 "use one of " + join(suffixes, " "));
   }
+  if (is_for_likwid && asked == Format::csv && known->second == Format::text) return Format::csv;
   if (asked && *asked != known->second) {
     throw Error(text("the suffix of {} contradicts -O or --json", quote(pattern)), "change one of them");
   }
@@ -105,7 +74,47 @@ void warn_of_shared_name(const Tool& tool, const std::string& pattern) {
       text("ranks that all write {} will replace each other's results; put %r in the name", quote(pattern)));
 }
 
+std::string rendered(const Report& report, Format format, bool is_for_likwid) {
+  switch (format) {
+    case Format::json: return to_json(report);
+    case Format::csv: return to_csv(report, is_for_likwid);
+    case Format::svg: return to_svg(report);
+    case Format::html: return to_html(report);
+    default: return to_text(report);
+  }
+}
+
+/// `substitute` gives what to show if `write` fails. The error comes last, where it is seen.
+template <typename Write, typename Substitute>
+void write_or_show(const Write& write, const Substitute& substitute) {
+  try {
+    write();
+  } catch (const ReaderHasEnded& error) {
+    fail_and_go_on(error.what());
+  } catch (const Error& error) {
+    const std::string bytes = substitute();
+    const std::optional<std::string> place = bytes.empty() ? std::nullopt : show_instead(bytes);
+    fail_and_go_on(place ? text("{}; the result is shown {} instead", error.what(), *place) : error.what());
+  }
+}
+
+bool could_write(int descriptor, const std::string& bytes) {
+  try {
+    write_all(descriptor, bytes, "");
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
+
+std::optional<std::string> show_instead(const std::string& bytes) {
+  if (could_write(STDERR_FILENO, bytes)) return "on standard error";
+  const Descriptor terminal(open("/dev/tty", O_WRONLY | O_CLOEXEC));
+  if (terminal && could_write(terminal.get(), bytes)) return "on the terminal";
+  return std::nullopt;
+}
 
 Output::Output(const Tool& tool, const std::vector<Format>& extra)
     : is_for_likwid_(tool.arguments().has_likwid_name) {
@@ -115,15 +124,21 @@ Output::Output(const Tool& tool, const std::vector<Format>& extra)
   if (tool.arguments().has("json")) asked = Format::json;
   std::optional<std::string> pattern = tool.arguments().value("output");
   if (pattern == "-") pattern.reset();
-  format_ = pattern ? format_for(*pattern, asked, extra) : asked.value_or(Format::text);
+  if (pattern) refuse_option_or_address("-o", *pattern);
+  format_ = pattern ? format_for(*pattern, asked, extra, is_for_likwid_) : asked.value_or(Format::text);
   if (!pattern) return;
-  path_ = expand_all(*pattern);
+  path_ = expand_file_name(*pattern, is_for_likwid_);
   refuse_to_overwrite_input(tool.arguments(), *path_);
   warn_of_shared_name(tool, *pattern);
   check_replaceable(*path_);
+  if (!asked && is_name_of_format(*pattern))
+    tool.warn(text("-o takes a file, so this writes CSV to one named {0}; for that format, write -o out.{0}",
+                   *pattern));
 }
 
-Output::Output(const std::string& pattern, Format format) : path_(expand_all(pattern)), format_(format) {
+Output::Output(const std::string& pattern, Format format) : format_(format) {
+  if (pattern == "-") return;
+  path_ = expand_file_name(pattern, false);
   check_replaceable(*path_);
 }
 
@@ -139,16 +154,16 @@ Output Output::json_only(const Tool& tool) {
 }
 
 void Output::write(const Report& report) const {
-  switch (format_) {
-    case Format::json: return write(to_json(report));
-    case Format::csv: return write(to_csv(report, is_for_likwid_));
-    case Format::svg: return write(to_svg(report));
-    case Format::html: return write(to_html(report));
-    default: return write(to_text(report));
-  }
+  const bool is_picture = format_ == Format::svg || format_ == Format::html;
+  write_or_show([&] { write_or_throw(rendered(report, format_, is_for_likwid_)); },
+                [&] { return rendered(report, is_picture ? Format::text : format_, is_for_likwid_); });
 }
 
 void Output::write(const std::string& bytes) const {
+  write_or_show([&] { write_or_throw(bytes); }, [&] { return bytes; });
+}
+
+void Output::write_or_throw(const std::string& bytes) const {
   if (path_) return replace_file(*path_, bytes);
   write_all(STDOUT_FILENO, bytes, "to standard output");
 }
@@ -157,6 +172,23 @@ OutputStream::OutputStream(const Output& output)
     : path_(output.path_), reserve_(open("/dev/null", O_RDONLY | O_CLOEXEC)) {}
 
 void OutputStream::write(const std::string& bytes) {
+  try {
+    if (state_ == State::working) return write_or_throw(bytes);
+  } catch (const ReaderHasEnded& error) {
+    state_ = State::unread;
+    fail_and_go_on(error.what());
+  } catch (const Error& error) {
+    state_ = State::diverted;
+    fail_and_go_on(text("{}; the remaining records follow on standard error", error.what()));
+  }
+  if (state_ == State::diverted) show_instead(bytes);
+}
+
+void OutputStream::finish() {
+  if (file_ && state_ == State::working) finish_file(file_, quote(*path_));
+}
+
+void OutputStream::write_or_throw(const std::string& bytes) {
   if (!path_) return write_all(STDOUT_FILENO, bytes, "to standard output");
   if (file_) return append_record(file_, bytes, quote(*path_));
   reserve_.close();

@@ -1,7 +1,9 @@
 #include "common/tool.hpp"
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 
 #include "base/error.hpp"
@@ -11,12 +13,30 @@
 #include "base/version.hpp"
 #include "common/likwid_aliases.hpp"
 #include "records/saved_file.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
 
 void say(std::string_view tool, std::string_view kind, std::string_view message) {
-  std::fputs(text("{}: {}{}\n", tool, kind, printable(message)).c_str(), stderr);
+  std::fputs(valid_utf8(text("{}: {}{}\n", tool, kind, printable(message))).c_str(), stderr);
+}
+
+/// How this process says its errors, and whether it has said one.
+struct Failures {
+  std::string_view tool;
+  std::string_view line_start;
+  bool has_output_file = false;
+  std::atomic<bool> any = false;
+} failures;
+
+/// The next file to be opened would take a closed stream's number, and get the report or the warnings. Like a
+/// closed stream, these stand-ins refuse their use, and a user's command does not inherit them.
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0)
+      open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+  }
 }
 
 }  // namespace
@@ -80,24 +100,33 @@ int say_skipped_files(const Tool& tool, const std::vector<SkippedFile>& refusals
   return refusals.empty() ? 0 : status_finding;
 }
 
+void fail_and_go_on(const std::string& error) {
+  failures.any = true;
+  const std::string line = valid_utf8(text("{}{}\n", failures.line_start, printable(error)));
+  const bool is_on_stdout =
+      !failures.line_start.empty() && std::fputs(line.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+  if (!is_on_stdout || failures.has_output_file) say(failures.tool, "", error);
+}
+
 int run_tool(Usage usage, int failure_status, int argc, char** argv,
              const std::function<int(const Tool&)>& body) {
-  const auto fail = [&](const char* kind, const char* cause) {
-    if (usage.failure_line_start.empty()) return say(usage.name, kind, cause);
-    std::fputs(text("{}{}{}\n", usage.failure_line_start, kind, printable(cause)).c_str(), stdout);
-  };
+  hold_closed_streams();
+  failures.line_start = usage.failure_line_start;
   try {
     const LikwidAlias* alias = argc > 0 ? likwid_alias(argv[0]) : nullptr;
     const std::string_view name = usage.name;
     if (alias != nullptr) alias->adapt_usage(usage);
     if (alias != nullptr) usage.page = "likwid-aliases";
+    failures.tool = usage.name;
     add_shared_options(usage);
     Arguments arguments =
         alias != nullptr ? parse_as_likwid(usage, argc, argv) : parse_arguments(usage, argc, argv);
+    failures.has_output_file = arguments.has("output");
     const bool asks = arguments.has("help") || arguments.has("version");
     if (!asks && (alias == nullptr || alias->answer == nullptr)) {
       if (alias != nullptr) alias->adapt_arguments(arguments);
-      return body(Tool(usage, std::move(arguments)));
+      const int status = body(Tool(usage, std::move(arguments)));
+      return failures.any ? failure_status : status;
     }
     const std::string answer = arguments.has("help") ? text("{}\nThe reference is {}(1).\n", help_text(usage),
                                                             usage.page.empty() ? name : usage.page)
@@ -106,12 +135,12 @@ int run_tool(Usage usage, int failure_status, int argc, char** argv,
     write_all(STDOUT_FILENO, answer, "to standard output");
     return 0;
   } catch (const Error& error) {
-    fail("", error.what());
+    fail_and_go_on(error.what());
     return error.exit_status().value_or(failure_status);
   } catch (const std::bad_alloc&) {
-    fail("", "out of memory; free some, or raise ulimit -v");
+    fail_and_go_on("out of memory; free some, or raise ulimit -v");
   } catch (const std::exception& error) {
-    fail("internal error: ", error.what());
+    fail_and_go_on(text("internal error: {}", error.what()));
   }
   return failure_status;
 }

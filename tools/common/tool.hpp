@@ -48,6 +48,10 @@ class Tool {
 /// Names the files that could not be read, and returns the exit status. Throws if that is all of them.
 int say_skipped_files(const Tool& tool, const std::vector<SkippedFile>& refusals, std::size_t files);
 
+/// Says an error as run_tool() would, which then ends with the status of a failure whatever its body returns.
+/// For a failure that must not keep other results from being written. Any thread may call it.
+void fail_and_go_on(const std::string& error);
+
 /// The options that all tools have.
 void add_shared_options(Usage& usage);
 

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <chrono>
 #include <csignal>
@@ -7,9 +5,10 @@
 #include "affinity/processes.hpp"
 #include "affinity/vigil.hpp"
 #include "base/clock.hpp"
-#include "base/files.hpp"
 #include "base/format.hpp"
+#include "base/strings.hpp"
 #include "base/system_files.hpp"
+#include "common/output_name.hpp"
 #include "counters/group_catalog.hpp"
 #include "monitoring/sampler.hpp"
 #include "perfctr/job.hpp"
@@ -22,6 +21,21 @@ namespace {
 
 std::optional<CpuSet> online_now() { return read_system_ids("/sys/devices/system/cpu/online"); }
 
+/// The file of --prometheus, or else standard output.
+Output monitor_output(const Tool& tool) {
+  const std::string name = tool.arguments().value("prometheus").value_or("-");
+  if (could_be_address(name)) {
+    throw Error(text("--prometheus takes a file for node_exporter, not an address such as {}", quote(name)),
+                "perfctr serves no port: write DIR/numawise.prom, and start node_exporter with "
+                "--collector.textfile.directory=DIR");
+  }
+  refuse_option_or_address("--prometheus", name);
+  Output output(name, Output::Format::text);
+  if (name != "-" && !name.starts_with("/dev/") && !name.ends_with(".prom"))
+    tool.note("node_exporter reads only files whose name ends in .prom");
+  return output;
+}
+
 class Monitor {
  public:
   explicit Monitor(const Job& job)
@@ -30,10 +44,9 @@ class Monitor {
         topology_(job.topology),
         online_(online_now()),
         follows_machine_(!job.tool.arguments().has("cpus") &&
-                         CpuSet(job.columns.cpus) == job.topology.online_cpus()) {
-    if (const auto pattern = job.tool.arguments().value("prometheus"))
-      textfile_.emplace(*pattern, Output::Format::text);
-  }
+                         CpuSet(job.columns.cpus) == job.topology.online_cpus()),
+        is_influx_(job.tool.arguments().has("influx")),
+        output_(monitor_output(job.tool)) {}
 
   void take_counters() {
     is_released_ = false;
@@ -58,7 +71,14 @@ class Monitor {
   }
 
   [[nodiscard]] bool is_released() const { return is_released_; }
-  [[nodiscard]] bool has_failed_to_write() const { return !write_failure_.empty(); }
+
+  /// A textfile holds totals, so there a later sample makes up for a lost one. In a stream it does not.
+  void say_what_was_lost() const {
+    if (!unwritten_.empty()) show_instead(unwritten_);
+    if (unwritten_.empty() && !(is_influx_ && lost_samples_ > 0)) return;
+    fail_and_go_on(text("{} could not be written{}", count_of(lost_samples_, "sample"),
+                        unwritten_.empty() ? "" : "; the last is shown above"));
+  }
 
   void sample() {
     Snapshot snapshot;
@@ -87,12 +107,13 @@ class Monitor {
 
   /// A failure is said once, and the next sample is tried all the same.
   void write(const Snapshot& snapshot, std::int64_t unix_nanoseconds) {
+    unwritten_ = is_influx_ ? snapshot.to_influx(host_name(), unix_nanoseconds) : snapshot.to_prometheus();
     try {
-      if (textfile_) textfile_->write(snapshot.to_prometheus());
-      if (!textfile_)
-        write_all(STDOUT_FILENO, snapshot.to_influx(host_name(), unix_nanoseconds), "to standard output");
+      output_.write_or_throw(unwritten_);
+      unwritten_.clear();
       if (!std::exchange(write_failure_, {}).empty()) job_.tool.note("writing works again");
     } catch (const Error& error) {
+      ++lost_samples_;
       if (std::exchange(write_failure_, error.what()) != error.what()) job_.tool.warn(error.what());
     }
   }
@@ -118,13 +139,16 @@ class Monitor {
   Topology topology_;
   std::optional<CpuSet> online_;
   bool follows_machine_;
-  std::optional<Output> textfile_;
+  bool is_influx_;
+  Output output_;
   std::optional<Sampler> sampler_;
   SeriesTotals totals_;
   double taken_at_ = 0;
   bool is_released_ = false;
   std::vector<std::string> said_;
   std::string write_failure_;
+  std::string unwritten_;  ///< The last sample, if it could not be written.
+  std::size_t lost_samples_ = 0;
 };
 
 }  // namespace
@@ -134,7 +158,7 @@ int monitor_node(const Job& job) {
   const double interval = job.seconds_of("timeline").value_or(duration.value_or(0));
   Vigil vigil(job.process, {SIGUSR1, SIGUSR2});
   raise_descriptor_limit();
-  std::signal(SIGXFSZ, SIG_IGN);  // Standard output may be a file too.
+  std::signal(SIGXFSZ, SIG_IGN);  // Standard error may be a file too.
   Monitor monitor(job);
   monitor.take_counters();
   const double started_at = monotonic_seconds();
@@ -147,8 +171,10 @@ int monitor_node(const Job& job) {
       return left > 0 ? std::optional(std::min(left, samples.seconds_to_beat(monotonic_seconds())))
                       : std::nullopt;
     });
-    if (signal != SIGUSR1 && signal != SIGUSR2)
-      return signal == 0 && monitor.has_failed_to_write() ? status_wrapper_failure : 0;
+    if (signal != SIGUSR1 && signal != SIGUSR2) {
+      monitor.say_what_was_lost();
+      return 0;
+    }
     if (signal == SIGUSR1) monitor.release_counters();
     if (signal == SIGUSR2 && monitor.is_released()) {
       monitor.take_counters();

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "common/output_name.hpp"
 #include "common/profiles.hpp"
 #include "model/levels.hpp"
 #include "model/roofline.hpp"
@@ -104,6 +105,7 @@ Value point_value(const MarkedRegion& region, const RegionPoint& point, const st
 
 std::string plot_file(const Tool& tool) {
   std::string path = *tool.arguments().value("roofline");
+  refuse_option_or_address("--roofline", path);
   if (!lower(path).ends_with(".svg"))
     throw Error(text("--roofline writes SVG, so {} has the wrong suffix", quote(path)), "end it in .svg");
   return path;

@@ -7,6 +7,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/group_report.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
@@ -56,7 +57,8 @@ Timeline::Timeline(const Job& job)
   if (!is_like_likwid_) return;
   unwritten_ = text("# HWThreads: {}\n", join(job.columns.cpus, "|"));
   for (const std::vector<std::string>& titles : titles_)
-    unwritten_ += printable("# GID|MetricsCount|CpuCount|Total runtime [s]|" + join(titles, "|")) + '\n';
+    unwritten_ +=
+        printable("# GID|MetricsCount|CpuCount|Total runtime [s]|" + valid_utf8(join(titles, "|"))) + '\n';
 }
 
 void Timeline::write_as_likwid(double elapsed_seconds, const GroupResult& result) {
@@ -71,8 +73,9 @@ void Timeline::write_as_likwid(double elapsed_seconds, const GroupResult& result
   const std::string row = join(fields, job_.output.format() == Format::csv ? "," : " ") + '\n';
   if (job_.tool.arguments().has("interval")) {
     unwritten_ += row;
-  } else {
-    std::fputs(row.c_str(), stderr);
+  } else if (std::fputs(row.c_str(), stderr) < 0) {
+    if (!std::exchange(has_lost_rows_, true)) fail_and_go_on("cannot write to standard error; use -o");
+    show_instead(row);
   }
 }
 
@@ -156,7 +159,6 @@ void Timeline::warn_once(const GroupResult& result) {
 }
 
 void Timeline::add(double elapsed_seconds, const std::vector<GroupResult>& results) {
-  if (failure_) return;
   const double now =
       std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
   Value::Array groups;
@@ -178,16 +180,12 @@ void Timeline::add(double elapsed_seconds, const std::vector<GroupResult>& resul
     unwritten_ += json_.item(Value::Object{
         {"time", Cell::time_of_day(now).shown}, {"elapsed_seconds", elapsed_seconds}, {"groups", groups}});
   }
-  try {
-    if (!unwritten_.empty()) stream_.write(std::exchange(unwritten_, ""));
-  } catch (const Error& error) {
-    failure_ = error;
-  }
+  if (!unwritten_.empty()) stream_.write(std::exchange(unwritten_, ""));
 }
 
 void Timeline::finish(const Value::Object& totals) {
-  if (failure_) throw Error(*failure_);
   if (job_.output.format() == Format::json) stream_.write(JsonStream::close(totals));
+  stream_.finish();
   if (job_.output.format() != Format::svg) return;
   Report report;
   for (const auto& entry : plots_) report.blocks.emplace_back(entry.second);

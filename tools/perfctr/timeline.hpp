@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
 #include "perfctr/job.hpp"
 
 namespace numawise {
@@ -16,9 +15,9 @@ class Timeline {
  public:
   explicit Timeline(const Job& job);
 
-  /// A failed write must not end the measured command, so finish() throws it, and nothing more is written.
+  /// A failed write must not end the measured command, so it is said, and the records go on to stderr.
   void add(double elapsed_seconds, const std::vector<GroupResult>& results);
-  [[nodiscard]] bool has_failed() const { return failure_.has_value(); }
+  [[nodiscard]] bool has_failed() const { return stream_.has_failed() || has_lost_rows_; }
   /// `totals` close the JSON document.
   void finish(const Value::Object& totals);
 
@@ -40,7 +39,7 @@ class Timeline {
   std::optional<std::size_t> group_of_last_row_;
   std::map<std::pair<std::size_t, std::size_t>, LinePlot> plots_;
   std::set<std::string> warned_;
-  std::optional<Error> failure_;
+  bool has_lost_rows_ = false;  ///< Of those that go to stderr, as LIKWID's do.
 };
 
 }  // namespace numawise
