@@ -27,9 +27,10 @@ static bool is_observers;
 static struct NumawiseLedger* ledger;
 static size_t capacity;
 
+/* ThreadSanitizer's clock_gettime() would crash in a thread that has not reached its start routine. */
 static int64_t now_ns(clockid_t clock) {
   struct timespec time = {0};
-  clock_gettime(clock, &time);
+  syscall(SYS_clock_gettime, clock, &time);
   return (int64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
