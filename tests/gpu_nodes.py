@@ -14,8 +14,9 @@ def node_xml(distances, cores, gpu_nodes):
     nodes = range(len(distances))
 
     def element(kind, cpus, near, inside="", more=""):
+        cpuset, nodeset = (sum(1 << bit for bit in bits) for bits in (cpus, near))
         sets = "".join(
-            f' {start}cpuset="{sum(1 << cpu for cpu in cpus):#x}" {start}nodeset="{sum(1 << n for n in near):#x}"'
+            f' {start}cpuset="{cpuset:#x}" {start}nodeset="{nodeset:#x}"'
             for start in ("", "complete_", "allowed_")[: 3 if kind == "Machine" else 2]
         )
         return f'<object type="{kind}"{sets}{more}>\n{inside}</object>\n'
@@ -57,7 +58,7 @@ class GpuNode(Machine):
     """Two sockets, with GPUs 0 and 1 beside the second and 2 and 3 beside the first. `usable` are those that
     the job may open. The drivers' own numbers for them run against the bus."""
 
-    def __init__(self, root, vendor, usable=range(4), models=(1, 1, 1, 1), partitions=1):
+    def __init__(self, root, vendor, usable=(0, 1, 2, 3), models=(1, 1, 1, 1), partitions=1):
         super().__init__(root, sockets=2)
         for gpu in range(4):
             self.add_pci_device(gpu, vendor, models[gpu])

@@ -8,6 +8,7 @@
 #include "base/format.hpp"
 #include "base/id_set.hpp"
 #include "base/strings.hpp"
+#include "common/likwid_mpirun.hpp"
 
 namespace numawise {
 namespace {
@@ -134,7 +135,7 @@ constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
       adapt_bench},
      {"likwid-memsweeper", use_memsweeper_options, adapt_memsweeper},
      {"likwid-powermeter", use_powermeter_options, adapt_powermeter},
-     {"likwid-mpirun", use_mpirun_options, nullptr, launcher_line}});
+     {"likwid-mpirun", use_mpirun_options, nullptr, run_mpirun}});
 
 }  // namespace
 

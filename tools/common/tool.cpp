@@ -123,15 +123,15 @@ int run_tool(Usage usage, int failure_status, int argc, char** argv,
         alias != nullptr ? parse_as_likwid(usage, argc, argv) : parse_arguments(usage, argc, argv);
     failures.has_output_file = arguments.has("output");
     const bool asks = arguments.has("help") || arguments.has("version");
-    if (!asks && (alias == nullptr || alias->answer == nullptr)) {
-      if (alias != nullptr) alias->adapt_arguments(arguments);
-      const int status = body(Tool(usage, std::move(arguments)));
+    if (!asks) {
+      if (alias != nullptr && alias->adapt_arguments != nullptr) alias->adapt_arguments(arguments);
+      const Tool tool(usage, std::move(arguments));
+      const int status = alias != nullptr && alias->run != nullptr ? alias->run(tool) : body(tool);
       return failures.any ? failure_status : status;
     }
     const std::string answer = arguments.has("help") ? text("{}\nThe reference is {}(1).\n", help_text(usage),
                                                             usage.page.empty() ? name : usage.page)
-                               : asks                ? text("{} (numawise) {}\n", name, version)
-                                                     : alias->answer(arguments);
+                                                     : text("{} (numawise) {}\n", name, version);
     write_all(STDOUT_FILENO, answer, "to standard output");
     return 0;
   } catch (const Error& error) {

@@ -1,10 +1,12 @@
 #pragma once
 
-#include "common/output.hpp"
+#include "common/job_report.hpp"
 
 namespace numawise {
 
 /// --report: merges the files that the command line names. Returns the exit status.
-int report_job(const Tool& tool, const Output& output);
+inline int report_job(const Tool& tool, const Output& output) {
+  return report_job(tool, output, tool.arguments().command);
+}
 
 }  // namespace numawise

@@ -1,4 +1,4 @@
-#include "perfctr/job_report.hpp"
+#include "common/job_report.hpp"
 
 #include <algorithm>
 
@@ -105,8 +105,8 @@ Value add_regions(const std::deque<MergedRanks::Scope>& regions, std::vector<Blo
 
 }  // namespace
 
-int report_job(const Tool& tool, const Output& output) {
-  const std::vector<std::string> files = saved_files_in(tool.arguments().command);
+int report_job(const Tool& tool, const Output& output, const std::vector<std::string>& paths) {
+  const std::vector<std::string> files = saved_files_in(paths);
   MergedRanks job;
   const auto skipped =
       for_each_saved_file(files, {"counters"}, "timeline",
