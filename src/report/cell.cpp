@@ -25,7 +25,8 @@ std::string without_trailing_zeros(double value) {
 }
 
 std::string scaled(std::uint64_t bytes, double step) {
-  constexpr std::array units{"B", "kB", "MB", "GB", "TB"};
+  const auto units =
+      step == 1024 ? std::array{"B", "KiB", "MiB", "GiB", "TiB"} : std::array{"B", "kB", "MB", "GB", "TB"};
   auto value = static_cast<double>(bytes);
   std::size_t unit = 0;
   for (; value >= step - 0.005 && unit + 1 < units.size(); ++unit) value /= step;
@@ -73,7 +74,7 @@ Cell Cell::cache_size(std::optional<std::uint64_t> bytes) {
 
 Cell Cell::memory_size(std::optional<std::uint64_t> bytes) {
   if (!bytes) return not_available();
-  return numeric(without_trailing_zeros(static_cast<double>(*bytes) / 0x1p20) + " MB");
+  return numeric(without_trailing_zeros(static_cast<double>(*bytes) / 0x1p20) + " MiB");
 }
 
 std::string brief(double number) {

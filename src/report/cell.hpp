@@ -35,9 +35,9 @@ struct Cell {
   static Cell clock(std::optional<double> hertz) { return in_unit(hertz, 1e9, "GHz", 2); }
   /// Seconds since 1970 as "2026-12-25T09:30:00.250Z".
   static Cell time_of_day(double unix_seconds);
-  /// Powers of 1024 under the names that LIKWID's users and their scripts expect: "32 kB", "35.75 MB".
+  /// Powers of 1024: "32 KiB", "35.75 MiB".
   static Cell cache_size(std::optional<std::uint64_t> bytes);
-  /// Always in those MB: "7837.25 MB".
+  /// Always in MiB: "7837.25 MiB".
   static Cell memory_size(std::optional<std::uint64_t> bytes);
 };
 
@@ -47,7 +47,7 @@ std::string brief(double number);
 /// A rate for a column such as MByte/s.
 Cell in_millions(double per_second);
 
-/// Short, for a drawing, in powers of 1024: "32kB", "7.63GB".
+/// Short, for a drawing, in powers of 1024: "32KiB", "7.63GiB".
 std::string short_size_text(std::uint64_t bytes);
 
 /// Powers of 1000, as sizes are typed: "32 kB", "1.5 GB".

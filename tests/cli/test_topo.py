@@ -101,9 +101,9 @@ def test_text_has_likwids_labels():
         r"Cores per socket: +4",
         r"Threads per core: +2",
         r"Socket 1: +\( 4 12 5 13 6 14 7 15 \)",
-        r"Level: +3\nSize: +16 MB\nCache groups: +\( 0 8 1 9 2 10 3 11 \) \( 4 12 5 13 6 14 7 15 \)",
+        r"Level: +3\nSize: +16 MiB\nCache groups: +\( 0 8 1 9 2 10 3 11 \) \( 4 12 5 13 6 14 7 15 \)",
         r"NUMA domains: +2",
-        r"Domain 1:\nProcessors: +\( 4 12 5 13 6 14 7 15 \)\nMemory: +n/a free of total 7812.5 MB",
+        r"Domain 1:\nProcessors: +\( 4 12 5 13 6 14 7 15 \)\nMemory: +n/a free of total 7812.5 MiB",
         r"CPU type: +x86_64",
     ):
         assert re.search(f"^{line}$", text, re.MULTILINE), line

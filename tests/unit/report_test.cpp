@@ -86,8 +86,8 @@ TEST_CASE("numbers as people read them") {
   CHECK(Cell::number(0.5).shown == "0.5000");
   CHECK(Cell::number(2.5e-7).shown == "2.500000e-07");
   CHECK(Cell::number(std::nullopt).shown == "n/a");
-  CHECK(Cell::cache_size(32'768).shown == "32 kB");
-  CHECK(Cell::cache_size(37'486'592).shown == "35.75 MB");
+  CHECK(Cell::cache_size(32'768).shown == "32 KiB");
+  CHECK(Cell::cache_size(37'486'592).shown == "35.75 MiB");
   CHECK(size_text(1'500'000'000) == "1.5 GB");
   CHECK(size_text(999'999) == "1 MB");
   CHECK(size_text(100) == "100 B");
