@@ -53,6 +53,7 @@ class Selector {
                "write P:LIST for the kernel's numbers",
                allowed_.to_list(), quote(expression_.source), join(selection_.cpus, ",")));
     }
+    note_cpus_left_out();
     return std::move(selection_);
   }
 
@@ -156,6 +157,11 @@ class Selector {
 
   void add_spread(const Part& part) {
     const std::vector<const Domain*> domains = matching(part.domain);
+    if (part.domain.size() == 1) {
+      CpuSet outside = allowed_;
+      for (const Domain* each : domains) outside = outside - CpuSet(each->compact);
+      outside_domains_ = outside_domains_ | outside;
+    }
     std::size_t available = 0;
     for (const Domain* each : domains) available += each->compact.size();
     const std::size_t count = part.count ? static_cast<std::size_t>(*part.count) : available;
@@ -173,6 +179,14 @@ class Selector {
         if (chosen.contains(cpu)) add_cpu(cpu);
       }
     }
+  }
+
+  void note_cpus_left_out() {
+    const CpuSet left_out = outside_domains_ - CpuSet(selection_.cpus);
+    if (left_out.empty()) return;
+    selection_.notes.push_back(text(
+        "CPUs {0} are in none of the domains of {1}, so they are left out; append @P:{0} to use them too",
+        left_out.to_list(), quote(expression_.source)));
   }
 
   void add_in_turn(const std::vector<const Domain*>& domains, const std::vector<std::size_t>& quotas) {
@@ -217,6 +231,7 @@ class Selector {
   CpuSet allowed_;
   bool oversubscribe_;
   bool counted_within_cpuset_ = false;
+  CpuSet outside_domains_;  ///< What M:scatter and its like could not reach.
   CpuSelection selection_;
 };
 
@@ -224,6 +239,25 @@ class Selector {
 
 CpuSelection select_cpus(const CpuExpression& expression, const Topology& topology, bool oversubscribe) {
   return Selector(expression, topology, oversubscribe).select();
+}
+
+CpuExpression with_own_cpus_by_number(CpuExpression expression, const CpuSet& allowed) {
+  bool can_be_positions = true;
+  for (const CpuExpression::Part& part : expression.parts) {
+    if (part.form != CpuExpression::Form::plain) continue;
+    for (const auto& [first, last, step] : part.ranges) {
+      for (int distance = 0; distance <= std::abs(last - first); distance += step) {
+        const int number = last < first ? first - distance : first + distance;
+        if (!allowed.contains(number)) return expression;
+        can_be_positions &= static_cast<std::size_t>(number) < allowed.size();
+      }
+    }
+  }
+  for (CpuExpression::Part& part : expression.parts) {
+    if (!can_be_positions && part.form == CpuExpression::Form::plain)
+      part.form = CpuExpression::Form::physical;
+  }
+  return expression;
 }
 
 CpuSet repeated_cpus(const CpuList& cpus) {

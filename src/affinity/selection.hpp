@@ -17,6 +17,10 @@ struct CpuSelection {
 /// `oversubscribe` lets the E: form go round its domain again.
 CpuSelection select_cpus(const CpuExpression& expression, const Topology& topology, bool oversubscribe);
 
+/// For LIKWID's scripts, in which a confined process may name its own CPUs: if the plain numbers cannot be
+/// positions among the allowed CPUs, and all are allowed CPUs, they become the kernel's numbers.
+CpuExpression with_own_cpus_by_number(CpuExpression expression, const CpuSet& allowed);
+
 /// What a tool uses when it is given no expression: all allowed CPUs, cores first.
 constexpr const char* default_expression = "N:scatter";
 

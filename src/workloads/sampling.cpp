@@ -62,11 +62,16 @@ Samples take_samples(const Timeable& work, const Sampling& sampling) {
     const std::size_t warm_up = calibrate(work, 0.01);
     sample_seconds = 0.01 * static_cast<double>(*sampling.steps) / static_cast<double>(warm_up);
   }
-  Samples samples{sampling.steps ? *sampling.steps : calibrate(work, sample_seconds)};
+  Samples samples{sampling.steps ? *sampling.steps
+                                 : std::max(sampling.least_steps, calibrate(work, sample_seconds))};
   samples.clock_hz = measure_clock(work, samples.steps, sample_seconds);
   const BusyWatch watch;
+  // The threads can be reached only at the end of a run, so this takes one more.
+  if (sampling.thread_begins) work.run(work.steps_at_once, sampling.thread_begins);
   if (sampling.before_samples) sampling.before_samples(work.thread_ids);
-  while (samples.seconds.size() < sampling.samples) samples.seconds.push_back(work.run(samples.steps, {}));
+  while (samples.seconds.size() + 1 < sampling.samples)
+    samples.seconds.push_back(work.run(samples.steps, {}));
+  samples.seconds.push_back(work.run(samples.steps, sampling.thread_ends));
   if (sampling.after_samples) sampling.after_samples();
   for (const std::optional<std::string>& warning :
        {noise_warning(summarize(samples.seconds)), watch.warning()}) {

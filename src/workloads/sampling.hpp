@@ -21,6 +21,10 @@ struct Sampling {
   /// other.
   std::function<void(const std::vector<pid_t>& thread_ids)> before_samples{};
   std::function<void()> after_samples{};
+  /// Called on each working thread, before its first sample and after its last.
+  std::function<void(std::size_t thread)> thread_begins{};
+  std::function<void(std::size_t thread)> thread_ends{};
+  std::size_t least_steps = 1;  ///< For a calibrated number.
 };
 
 /// Work that can be repeated any number of steps, on threads that stay the same.

@@ -162,3 +162,19 @@ def test_open_mpi_accepts_the_rankfile(two_cpus, tmp_path):
 def test_a_synthetic_machine_without_sizes_still_has_memory():
     machine = ("--topology", "package:2 [numa] core:2 pu:1")
     assert document("pin", *machine, "-c", "M1", "-m")["placement"] == "membind:1"
+
+
+@pytest.mark.parametrize("policy", ["scatter", "balanced", "cbalanced"])
+def test_cpus_outside_every_domain_are_named_with_a_remedy(policy, tmp_path):
+    tree = ElementTree.parse(TWO_SOCKETS)
+    for parent in tree.iter():
+        for child in parent.findall("object[@type='NUMANode'][@os_index='1']"):
+            parent.remove(child)
+    tree.write(tmp_path / "one-node.xml")
+    plan = ("pin", "-p", "--topology", tmp_path / "one-node.xml", "-c")
+    result = run(*plan, f"M:{policy}")
+    assert sorted(numbers(result.stdout)) == numbers("0,1,2,3,8,9,10,11")
+    assert "CPUs 4-7,12-15 are in none of the domains" in result.stderr
+    mended = run(*plan, f"M:{policy}" + re.search(r"append (\S+)", result.stderr)[1])
+    assert (sorted(numbers(mended.stdout)), mended.stderr) == (list(range(16)), "")
+    assert run("pin", *PLAN, "-c", f"M:{policy}").stderr == run(*plan, f"S0:{policy}").stderr == ""

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 
 from counting import require_counting
-from jobs import hybrid, places
-from support import BUILD, ENVIRONMENT, ROOT, document, output, require, run, shared_file, unavailable
+from support import BUILD, ENVIRONMENT, ROOT, document, output, run, shared_file, unavailable
 
 MAKE = ("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}")
 TUTORIALS_MACHINE = "package:2 [numa] l3:1 core:8 pu:2"
@@ -43,7 +42,6 @@ def test_a_real_likwid_is_neither_replaced_nor_removed(tmp_path):
     (tmp_path / "bin/likwid-bench").unlink()
     output(*MAKE, "install-likwid-aliases", *settings)
     assert "Sockets:" in output(tmp_path / "bin/likwid-topology")
-    assert " nw-pin --ranks auto " in output(tmp_path / "bin/likwid-mpirun", "-np", 2, "app")
     output(*MAKE, "uninstall", *settings)
     assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == []
 
@@ -103,31 +101,13 @@ def test_the_timeline_has_likwids_form(likwid):
     require_counting()
     result = likwid("perfctr -execpid -C N:0 -g page-faults,task-clock -t 20ms sleep 0.05")
     assert (
-        result.stdout.splitlines()[1]
+        result.stdout.splitlines()[6]
         == "# GID|MetricsCount|CpuCount|Total runtime [s]|page-faults|task-clock"
     )
     rows = [line.split() for line in result.stderr.splitlines() if not line.startswith("perfctr:")]
     assert rows and all(row[:3] == ["1", "2", "1"] and len(row) == 6 for row in rows)
     old = likwid("perfctr -C N:0 -g page-faults,task-clock -d 20ms sleep 0.05")
-    assert old.stdout.splitlines()[2].startswith("1 2 1 ") and "1 2 1 " not in old.stderr
-
-
-def test_mpirun_prints_a_line_that_works(likwid):
-    line = likwid(
-        f"mpirun --topology '{TUTORIALS_MACHINE}' -mpi slurm -np 8 -nperdomain S:2:4 -g MEM ./app 'a b'"
-    ).stdout
-    assert line == (
-        "srun --cpu-bind=none -n 8 --ntasks-per-node 4 perfctr --ranks S:2:4 -g MEM -o counters.%r.json "
-        "./app 'a b' && perfctr --report counters.*.json\n"
-    )
-    require("mpirun.openmpi")
-    if len({cpu["core"] for cpu in document("topo")["cpus"] if cpu["allowed"]}) < 2:
-        pytest.skip("needs two cores")
-    line = likwid(
-        f"mpirun -np 2 -pin N:1_N:0 -mpiopts '--allow-run-as-root --mca btl self,vader' {hybrid()}"
-    ).stdout
-    found = places(output("sh", "-c", line.replace("mpirun", "mpirun.openmpi", 1)))
-    assert found[0, 0][0] + found[1, 0][0] == document("pin", "-p", "-c", "N:1,0")["cpus"]
+    assert old.stdout.splitlines()[7].startswith("1 2 1 ") and "1 2 1 " not in old.stderr
 
 
 KERNCRAFT = """

@@ -61,19 +61,4 @@ Report kernel_description(const std::string& name) {
   return {"kernels", {{"kernels", Value::Array{kernel_value(compiled)}}}, {facts, variants}};
 }
 
-Report likwid_kernels_listing() {
-  Lines lines;
-  for (const CompiledKernel& compiled : built_in_kernels()) {
-    for (const auto& [variant, name, loop] : compiled.variants) {
-      if (!runs_here(variant) || !variant.is_plain() || (variant.set->is_scalar() && variant.uses_fma))
-        continue;
-      lines.lines.push_back(text("{} - {} ({})", name.substr(0, name.rfind("_scalar")), compiled.kernel.about,
-                                 variant.description(compiled.kernel)));
-    }
-  }
-  Report report = kernels_listing();
-  report.blocks.front() = lines;
-  return report;
-}
-
 }  // namespace numawise

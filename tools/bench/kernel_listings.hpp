@@ -7,8 +7,6 @@
 namespace numawise {
 
 Report kernels_listing();
-/// Each plain variant that runs here, under the name that LIKWID would give it.
-Report likwid_kernels_listing();
 /// `name` may be that of a variant too.
 Report kernel_description(const std::string& name);
 

@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "bench/experiment.hpp"
+#include "bench/likwid_layout.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
 #include "common/group_report.hpp"
@@ -48,7 +49,11 @@ std::vector<StreamPlan> requested_plans(const Tool& tool, const CompiledKernel& 
 StreamRun run_plan(const Tool& tool, const StreamPlan& plan, const Topology& topology,
                    const std::vector<Group>& groups) {
   SampleCounters counters(groups, topology, plan.cpus());
-  StreamRun run{plan, run_stream(plan, topology, counters.around(requested_sampling(tool))),
+  // LIKWID times one long run.
+  const Sampling usual = tool.arguments().has_likwid_name
+                             ? Sampling{.samples = 1, .total_seconds = 1, .least_steps = 10}
+                             : Sampling();
+  StreamRun run{plan, run_stream(plan, topology, counters.around(requested_sampling(tool, usual))),
                 counters.counted()};
   for (const StreamResult::Trial& trial : run.result.trials) {
     tool.detail(text("trial of {}: {} MByte/s", trial.variant, in_millions(trial.bytes_per_s).shown));
@@ -85,7 +90,7 @@ int run_stream_command(const Tool& tool, const Output& output, const std::string
   }
   Report report = stream_report(runs, chosen.topology);
   if (tool.arguments().has_likwid_name && runs.size() == 1)
-    report.blocks.emplace_back(likwid_fields(runs.front()));
+    report = run_as_likwid(report, runs.front(), output.format() == Output::Format::text);
   write_results(output, report);
   return std::ranges::all_of(runs, [](const StreamRun& run) { return run.result.verified; }) ? 0
                                                                                              : status_finding;

@@ -4,8 +4,11 @@
 #include <array>
 
 #include "affinity/selection.hpp"
+#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/units.hpp"
+#include "include/numawise/marker.h"
+#include "marker/protocol.h"
 
 namespace numawise {
 namespace {
@@ -103,6 +106,10 @@ Sampling requested_sampling(const Tool& tool, Sampling sampling) {
     sampling.steps = parse_count(*sweeps, 1'000'000'000'000, "-i");
   if (const auto sweeps = arguments.value("sweeps"))
     sampling.steps = parse_count(*sweeps, 1'000'000'000, "--sweeps");
+  if (environment_value(NUMAWISE_MARKER_FILE)) {
+    sampling.thread_begins = [](std::size_t) { numawise_marker_start("bench"); };
+    sampling.thread_ends = [](std::size_t) { numawise_marker_stop("bench"); };
+  }
   return sampling;
 }
 

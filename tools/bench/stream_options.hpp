@@ -28,7 +28,8 @@ std::optional<std::uint64_t> requested_size(const Tool& tool, std::string_view o
 StreamPlan requested_plan(const Tool& tool, const CompiledKernel& candidates, const Topology& topology,
                           const CpuList& cpus, const Placement& placement,
                           std::optional<std::uint64_t> size_bytes);
-/// `sampling` as changed by --samples, -s and -i.
+/// `sampling` as changed by --samples, -s and -i. Under perfctr -m it marks the samples as the region
+/// "bench".
 Sampling requested_sampling(const Tool& tool, Sampling sampling = {});
 
 }  // namespace numawise

@@ -150,24 +150,6 @@ Report stream_report(const std::vector<StreamRun>& runs, const Topology& topolog
       blocks};
 }
 
-Fields likwid_fields(const StreamRun& run) {
-  const Samples& samples = run.result.samples;
-  const Kernel& kernel = run.plan.kernel();
-  const Work work = run.plan.work_per_sweep();
-  const double seconds = summarize(samples.seconds).median;
-  const auto sweeps = static_cast<double>(samples.steps);
-  return {"LIKWID",
-          {{"Cycles", Cell::fixed(seconds * *samples.clock_hz.value, 0)},
-           {"CPU Clock", Cell::fixed(samples.clock_hz.value, 0)},
-           {"Time", Cell::scientific(seconds, 6).shown + " sec"},
-           {"Iterations", samples.steps * run.plan.cpus().size()},
-           {"Iterations per thread", samples.steps},
-           {"Number of Flops", Cell::fixed(work.flops * sweeps, 0)},
-           {"Data volume (Byte)", Cell::fixed(work.bytes * sweeps, 0)},
-           {"Loads per update", kernel.loads()},
-           {"Stores per update", kernel.stores()}}};
-}
-
 Report stream_plan_report(const std::vector<StreamPlan>& plans) {
   Value::Array runs;
   std::vector<Block> blocks;

@@ -23,9 +23,6 @@ Value::Object result_members(const StreamPlan& plan, const StreamResult& result)
 /// Each run in full, and a table that compares them if there are several.
 Report stream_report(const std::vector<StreamRun>& runs, const Topology& topology);
 
-/// The further lines that likwid-bench prints, for the median sample.
-Fields likwid_fields(const StreamRun& run);
-
 Report stream_plan_report(const std::vector<StreamPlan>& plans);
 
 }  // namespace numawise

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "bench/kernel_listings.hpp"
+#include "bench/likwid_layout.hpp"
 #include "bench/stream_command.hpp"
 #include "bench/stream_options.hpp"
 #include "common/output.hpp"
@@ -76,11 +77,13 @@ int run_stream_tool(const Tool& tool) {
   const Output output(tool, has_results ? std::vector{Output::Format::html} : std::vector<Output::Format>());
   if (const auto kernel = arguments.value("test")) return run_stream_command(tool, output, *kernel);
   if (const auto kernel = arguments.value("list")) {
-    output.write(kernel_description(*kernel));
+    const bool is_likwids = arguments.has_likwid_name && output.format() == Output::Format::text;
+    output.write(is_likwids ? kernel_as_likwid(find_kernel(*kernel).kernel, *kernel)
+                            : kernel_description(*kernel));
   } else if (arguments.has("all")) {
-    output.write(arguments.has_likwid_name ? likwid_kernels_listing() : kernels_listing());
+    output.write(arguments.has_likwid_name ? kernels_as_likwid(kernels_listing()) : kernels_listing());
   } else if (arguments.has("printdomains")) {
-    output.write(domains_report(tool));
+    output.write(arguments.has_likwid_name ? domains_as_likwid(domains_report(tool)) : domains_report(tool));
   } else {
     throw Error("no kernel to run", "write it like 'bench -t triad' or 'bench sweep', or see bench -h");
   }

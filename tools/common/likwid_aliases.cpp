@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -42,7 +43,15 @@ void adapt_pin(Arguments& arguments) {
   set_default(arguments, "main", "now");
 }
 
+/// Either way of access comes to the same, since counters come through perf_event.
+void check_access_mode(const Arguments& arguments) {
+  const std::string mode = arguments.value("msr-access").value_or("0");
+  if (mode != "0" && mode != "1")
+    throw Error("bad value " + quote(mode) + " for -M", "give 0 or 1, or leave it out");
+}
+
 void adapt_perfctr(Arguments& arguments) {
+  check_access_mode(arguments);
   // It stays, since the timeline goes elsewhere under the old name.
   if (const auto interval = arguments.value("interval")) set_default(arguments, "timeline", *interval);
   if (arguments.has("skip") && arguments.command.empty())
@@ -61,7 +70,14 @@ void adapt_perfctr(Arguments& arguments) {
 
 void adapt_bench(Arguments& arguments) {
   rename_option(arguments, "runtime", "duration");
-  take_option(arguments, "tempdir");
+  if (const auto directory = take_option(arguments, "tempdir")) setenv("TMPDIR", directory->c_str(), 1);
+  const std::string file = lower(arguments.value("output").value_or("-"));
+  const auto is_suffix = [&](const char* suffix) { return file.ends_with(suffix); };
+  if (file != "-" && !arguments.has("csv") && !arguments.has("json") &&
+      std::ranges::none_of(std::array{".txt", ".csv", ".json", ".html", ".svg"}, is_suffix)) {
+    throw Error("LIKWID's -o saves a kernel's assembly, and these kernels have none",
+                "leave it out, or for the results end the name in .txt, .csv or .json");
+  }
   const std::string kernel = lower(arguments.value("test").value_or("."));
   const auto holds = [&](const char* part) { return kernel.find(part) != std::string::npos; };
   if (std::ranges::none_of(std::array{".", "/", "_scalar", "_sse", "_avx", "_neon", "_sve"}, holds))
@@ -74,9 +90,12 @@ void use_memsweeper_options(Usage& usage) {
            {"[-c NODES]"},
            {{"c", "nodes", "NODES", "as in 0,2-3 (default: all that have CPUs)"}},
            "It is pin -S.\n"};
+  usage.unlisted = {"topology", "allowed"};
 }
 
 void adapt_memsweeper(Arguments& arguments) {
+  if (arguments.has("topology") || arguments.has("allowed"))
+    throw Error("a sweep cannot be planned for another machine", "leave out --topology and --allowed");
   if (const auto nodes = take_option(arguments, "nodes")) set_default(arguments, "mem", "membind:" + *nodes);
   set_default(arguments, "sweep", "");
 }
@@ -88,15 +107,18 @@ void use_powermeter_options(Usage& usage) {
            .options = {{"c", "sockets", "SOCKETS", "as in 0-1 (default: all)"},
                        {"s", "stethoscope", "TIME", "without a command (default: 2s)"},
                        {"i", "limits", "", "see topo --power"},
-                       {"t", "temperatures", "", "see sensors(1)"},
-                       {"p", "with-clock", "", "accepted; the clock is always shown"},
+                       {"", "info", "", "likewise"},
+                       {"tf", "temperatures", "", "see sensors(1)"},
+                       {"p", "with-clock", "", "print perfctr's tables, with the clock and CPI"},
                        {"M", "msr-access", "MODE", "accepted; does nothing"}},
            .epilogue = "It is perfctr -g ENERGY.\n",
            .takes_command = true};
 }
 
 void adapt_powermeter(Arguments& arguments) {
-  if (arguments.has("limits")) throw Error("clocks and power limits have moved", "run topo --power");
+  check_access_mode(arguments);
+  if (arguments.has("limits") || arguments.has("info"))
+    throw Error("clocks and power limits have moved", "run topo --power");
   if (arguments.has("temperatures"))
     throw Error("temperatures are not measured", "run sensors, from lm-sensors");
   if (const auto list = take_option(arguments, "sockets")) {
@@ -130,7 +152,7 @@ constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
      {"likwid-bench",
       [](Usage& usage) {
         usage.options.insert(usage.options.end(), {{"", "runtime", "TIME", "the same as -s"},
-                                                   {"f", "tempdir", "DIR", "accepted; does nothing"}});
+                                                   {"f", "tempdir", "DIR", "the same as setting TMPDIR"}});
       },
       adapt_bench},
      {"likwid-memsweeper", use_memsweeper_options, adapt_memsweeper},

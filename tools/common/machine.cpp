@@ -6,6 +6,7 @@
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "common/rank_options.hpp"
 #include "topology/settings.hpp"
 
 namespace numawise {
@@ -15,7 +16,9 @@ namespace {
 ChosenCpus choose(const Tool& tool, const CpuExpression& expression, TopologySource source) {
   source.with_devices = expression.uses('G');
   Topology topology = load_topology(source);
-  CpuSelection selection = select_cpus(expression, topology, tool.arguments().has("oversubscribe"));
+  const bool is_likwids = tool.arguments().has_likwid_name;
+  CpuSelection selection = select_cpus_advising(
+      tool, is_likwids ? with_own_cpus_by_number(expression, topology.allowed_cpus()) : expression, topology);
   for (const std::string& note : selection.notes) tool.note(note);
   return {std::move(topology), std::move(selection.cpus)};
 }
@@ -49,7 +52,7 @@ CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& 
   if (parsed.names_cpu_numbers_only(true)) {
     const std::optional<Topology> numbers = load_cpu_numbers();
     if (numbers && parsed.names_cpu_numbers_only(numbers->allowed_cpus().size() == numbers->cpus.size())) {
-      return select_cpus(parsed, *numbers, false).cpus;
+      return select_cpus_advising(tool, parsed, *numbers).cpus;
     }
   }
   return choose_cpus_for_placing(tool, expression).cpus;

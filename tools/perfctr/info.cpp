@@ -5,6 +5,7 @@
 #include "counters/obstacles.hpp"
 #include "counters/vendor_names.hpp"
 #include "perfctr/diagnosis.hpp"
+#include "perfctr/job.hpp"
 #include "topology/nominal_clock.hpp"
 
 namespace numawise {
@@ -17,15 +18,12 @@ const char* kind_of(const Pmu& pmu) {
 
 }  // namespace
 
-Report info_report(const CounterHost& host, const Topology& topology) {
+Report info_report(const CounterHost& host, const Topology& topology, const Output& output) {
   const Reading clock = nominal_clock_hz();
-  const Fields fields{"Info",
-                      {{"CPU name", topology.cpu_name},
-                       {"CPU type", topology.cpu_type},
-                       {"CPU clock", Cell::clock(clock.value)},
-                       {"Known to groups as", host.cpu().title},
-                       {"Paranoid level", paranoid_level()},
-                       {"libpfm4", has_libpfm() ? "installed" : "not installed"}}};
+  Fields fields = cpu_fields(topology, clock.value, output);
+  fields.rows.insert(fields.rows.end(), {{"Known to groups as", host.cpu().title},
+                                         {"Paranoid level", paranoid_level()},
+                                         {"libpfm4", has_libpfm() ? "installed" : "not installed"}});
   Table table{{"PMUs"}, {"PMU", "Type", "Kind", "CPUs", "Named events", "Terms"}};
   Value::Array pmus;
   for (const Pmu& pmu : host.pmus().all()) {

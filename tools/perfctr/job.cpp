@@ -14,6 +14,7 @@
 #include "common/pinning.hpp"
 #include "common/rank_options.hpp"
 #include "counters/group_catalog.hpp"
+#include "perfctr/likwid_report.hpp"
 #include "records/saved_formulas.hpp"
 
 namespace numawise {
@@ -52,6 +53,21 @@ void leave_sockets_to_earlier_ranks(const RankPlace& place, Columns& columns, st
 }
 
 }  // namespace
+
+Fields cpu_fields(const Topology& topology, std::optional<double> nominal_hz, const Output& output) {
+  Fields fields{"Info",
+                {{"CPU name", topology.cpu_name},
+                 {"CPU type", topology.cpu_type},
+                 {"CPU clock", Cell::clock(nominal_hz)}}};
+  if (!nominal_hz) return fields;
+  // Readers of CSV take the whole field for the value.
+  if (output.format() == Output::Format::csv) {
+    fields.rows.emplace_back("Clock kind", "nominal");
+  } else {
+    fields.rows.back().second.shown += " (nominal)";
+  }
+  return fields;
+}
 
 Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
   const Arguments& arguments = tool.arguments();
@@ -113,10 +129,7 @@ Report Job::report_head() const {
   Report report{
       "counters",
       {{"machine", machine_value(topology)}, {"command", tool.arguments().command}, {"cpus", columns.cpus}},
-      {Fields{"Info",
-              {{"CPU name", topology.cpu_name},
-               {"CPU type", topology.cpu_type},
-               {"CPU clock", Cell::clock(constants.nominal_hz.value)}}}}};
+      {cpu_fields(topology, constants.nominal_hz.value, output)}};
   if (process) report.data.emplace_back("pid", *process);
   if (!rank) return report;
   Value::Array formulas;
@@ -124,6 +137,11 @@ Report Job::report_head() const {
   report.data.insert(report.data.end(), {{"rank", rank_value(*rank)}, {"formulas", formulas}});
   std::get<Fields>(report.blocks.front()).rows.emplace_back("Rank", rank->rank);
   return report;
+}
+
+void Job::write(const Report& report) const {
+  const bool is_likwids = tool.arguments().has_likwid_name && output.format() != Output::Format::json;
+  is_likwids ? write_as_likwid(*this, report) : output.write(report);
 }
 
 void Job::add_seconds(Report& report, double seconds) {

@@ -31,7 +31,12 @@ struct Job {
   [[nodiscard]] Report report_head() const;
   /// Adds the run time to the head.
   static void add_seconds(Report& report, double seconds);
+  /// Writes a report that began as the head.
+  void write(const Report& report) const;
 };
+
+/// The CPU's name, type and nominal clock.
+Fields cpu_fields(const Topology& topology, std::optional<double> nominal_hz, const Output& output);
 
 Job make_job(const Tool& tool, const Output& output, const CounterHost& host);
 

@@ -2,13 +2,16 @@
 #include <array>
 
 #include "base/format.hpp"
+#include "base/strings.hpp"
 #include "common/group_report.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
 #include "common/profiles.hpp"
 #include "common/rank_options.hpp"
+#include "common/status_reason.hpp"
 #include "perfctr/diagnosis.hpp"
 #include "perfctr/job_report.hpp"
+#include "perfctr/likwid_report.hpp"
 #include "perfctr/listings.hpp"
 #include "perfctr/validate.hpp"
 
@@ -69,9 +72,12 @@ Examples:
 )",
       .takes_command = true,
       .file_options = {"lint", "report"},
-      .remedies = {{"--explain", "name the group with -g, as in -H -g MEM"},
-                   {"--events", "it lists events; to count one, write -g cycles"},
-                   {"--verify", "that is an option of pin"}}};
+      .remedies = {
+          {"--explain", "name the group with -g, as in -H -g MEM"},
+          {"--events", "it lists events; to count one, write -g cycles"},
+          {"--influx",
+           "it sends nothing itself, and writes to standard output; let Telegraf's execd input run it"},
+          {"--verify", "that is an option of pin"}}};
   add_rank_options(usage);
   add_pinning_options(usage);
   return usage;
@@ -127,11 +133,13 @@ void check_options(const Tool& tool) {
   require_for_pinning_options(tool, arguments.has("pin") || arguments.has("ranks"), "-C, which pins");
 }
 
-Report inquire(const Tool& tool, const CounterHost& host) {
+Report inquire(const Tool& tool, const CounterHost& host, const Output& output) {
   const Arguments& arguments = tool.arguments();
   if (arguments.has("explain")) return groups_explanation(requested_groups(tool, host));
   const ChosenCpus chosen = choose_cpus(tool, arguments.value(arguments.has("pin") ? "pin" : "cpus"));
-  if (arguments.has("info")) return info_report(host, chosen.topology);
+  if (arguments.has("info") && arguments.has_likwid_name && output.format() == Output::Format::text)
+    return {.blocks = {Lines{{std::string(trim(likwid_info(host, chosen.topology)))}}}};
+  if (arguments.has("info")) return info_report(host, chosen.topology, output);
   if (arguments.has("doctor")) return doctor_report(host, chosen.topology);
   if (arguments.has("dump-pmus")) return pmu_dump(host, chosen.topology);
   const Columns columns(chosen.cpus, chosen.topology);
@@ -152,12 +160,13 @@ int run(const Tool& tool) {
   const CounterHost host;
   if (arguments.has("lint")) {
     bool is_clean = false;
-    output.write(lint_report(tool, arguments.command, host, is_clean));
-    return is_clean ? 0 : status_finding;
+    const Report report = lint_report(tool, arguments.command, host, is_clean);
+    output.write(report);
+    return status_because(tool, is_clean ? 0 : status_finding, std::get<Lines>(report.blocks.front()).lines);
   }
   if (arguments.has("validate")) return validate_groups(make_job(tool, output, host));
   if (std::ranges::any_of(inquiries, [&](std::string_view inquiry) { return arguments.has(inquiry); })) {
-    output.write(inquire(tool, host));
+    output.write(inquire(tool, host, output));
     return 0;
   }
   const Job job = make_job(tool, output, host);
@@ -170,6 +179,7 @@ int run(const Tool& tool) {
     throw Error("no command to run", "write it like 'perfctr -C 0-3 -g CLOCK ./app', or see perfctr -h");
   }
   if (monitors(tool)) return monitor_node(job);
+  if (arguments.has_likwid_name) write_likwid_banner(job);
   return arguments.has("marker") ? measure_regions(job) : measure_groups(job);
 }
 

@@ -85,7 +85,7 @@ class Counting {
     }
     if (timeline_) return timeline_->finish({{"seconds", seconds_}, {"groups", groups}});
     report_.data.emplace_back("groups", groups);
-    job_.output.write(report_);
+    job_.write(report_);
   }
 
   std::vector<GroupCounts> totals;

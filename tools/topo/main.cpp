@@ -2,9 +2,11 @@
 #include "base/format.hpp"
 #include "common/machine.hpp"
 #include "common/output.hpp"
+#include "common/status_reason.hpp"
 #include "drawing/machine_drawing.hpp"
 #include "topo/checks.hpp"
 #include "topo/extras.hpp"
+#include "topo/likwid_topology.hpp"
 #include "topo/topology_report.hpp"
 #include "topology/fingerprint.hpp"
 
@@ -46,6 +48,14 @@ Report full_report(const Tool& tool, const Topology& topology, bool is_live, boo
   return report;
 }
 
+/// What LIKWID lacks follows in our own layout.
+std::string sheet_as_likwid(const Arguments& arguments, const Topology& topology, bool is_csv) {
+  Report extras;
+  if (arguments.has("devices")) add_devices(extras, topology);
+  if (arguments.has("power")) add_power(extras, topology, !arguments.has("topology"));
+  return likwid_topology(topology, arguments, is_csv) + (is_csv ? to_csv(extras, true) : to_text(extras));
+}
+
 int run(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   for (const char* addition : {"caches", "graphical", "clock", "devices", "power"}) {
@@ -69,13 +79,20 @@ int run(const Tool& tool) {
   if (arguments.has("check")) {
     const std::vector<Check> checks = run_checks(topology);
     output.write(checks_report(checks, topology));
-    return count_findings(checks) > 0 ? status_finding : 0;
+    std::vector<std::string> reasons;
+    for (const Check& check : checks) {
+      if (check.verdict == Check::Verdict::finding) reasons.push_back(check.text);
+    }
+    return status_because(tool, reasons.empty() ? 0 : status_finding, reasons);
   }
   if (arguments.has("fingerprint")) {
     const std::string hash = fingerprint(topology);
     output.write(Report{"fingerprint",
                         {{"fingerprint", hash}},
                         {Lines{{hash}}, Table{{"Info"}, {"Fingerprint"}, {{hash}}, Table::Style::csv_only}}});
+  } else if (arguments.has_likwid_name &&
+             (output.format() == Format::text || output.format() == Format::csv)) {
+    output.write(sheet_as_likwid(arguments, topology, output.format() == Format::csv));
   } else {
     output.write(full_report(tool, topology, !source.description,
                              arguments.has("graphical") || output.format() == Format::svg));

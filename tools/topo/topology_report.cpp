@@ -11,10 +11,6 @@
 namespace numawise {
 namespace {
 
-std::string in_parentheses(const CpuList& cpus) {
-  return cpus.empty() ? "( )" : text("( {} )", join(cpus, " "));
-}
-
 /// A bare number on a regular machine. On others no single number is true, so all are given: "2 or 1".
 std::string distinct_counts(const std::map<int, int>& counts) {
   std::set<int, std::greater<>> distinct;
@@ -58,45 +54,16 @@ void add_kinds(std::vector<Block>& blocks, const Topology& topology) {
   if (table.rows.size() > 1) blocks.emplace_back(std::move(table));
 }
 
-/// Caches that read alike. Hybrid CPUs have several such families on one level.
-struct CacheFamily {
-  const Cache* example;
-  std::vector<std::string> groups{};
-  std::map<int, int> sharers{};
-};
-
-void add_cache_details(Fields& fields, const CacheFamily& family) {
-  const Cache& cache = *family.example;
-  const char* inclusion = cache.is_inclusive.value_or(false) ? "Inclusive" : "Non Inclusive";
-  fields.rows.insert(fields.rows.end(),
-                     {{"Type", cache.type == CacheType::data ? "Data cache" : "Unified cache"},
-                      {"Associativity", cache.ways},
-                      {"Number of sets", cache.sets()},
-                      {"Cache line size", cache.line_bytes},
-                      {"Cache type", cache.is_inclusive ? inclusion : "n/a (not reported)"},
-                      {"Shared by threads", distinct_counts(family.sharers)}});
-}
-
 void add_caches(std::vector<Block>& blocks, const Topology& topology, bool with_details) {
-  std::vector<CacheFamily> families;
-  for (const Cache& cache : topology.caches) {
-    if (cache.type == CacheType::instruction) continue;
-    auto family = std::ranges::find_if(families, [&](const CacheFamily& known) {
-      const Cache& other = *known.example;
-      return other.level == cache.level && other.size_bytes == cache.size_bytes && other.ways == cache.ways;
-    });
-    if (family == families.end()) family = families.insert(family, {&cache});
-    family->groups.push_back(in_parentheses(topology.in_compact_order(cache.cpus)));
-    family->sharers[*cache.cpus.begin()] = static_cast<int>(cache.cpus.size());
-  }
+  const std::vector<CacheFamily> families = cache_families(topology);
   blocks.emplace_back(Heading{"Cache Topology"});
   if (families.empty()) blocks.emplace_back(Lines{{"n/a: this machine does not report its caches"}});
   for (const CacheFamily& family : families) {
     const Cache& cache = *family.example;
     Fields fields{text("Cache Topology L{}", cache.level),
                   {{"Level", cache.level}, {"Size", Cell::cache_size(cache.size_bytes)}}};
-    if (with_details) add_cache_details(fields, family);
-    fields.rows.emplace_back("Cache groups", join(family.groups, " "));
+    if (with_details) std::ranges::copy(family.details().rows, std::back_inserter(fields.rows));
+    fields.rows.emplace_back("Cache groups", family.groups_text());
     blocks.emplace_back(std::move(fields));
   }
 }
@@ -132,6 +99,43 @@ Fields node_fields(const NumaNode& node, const Topology& topology) {
 }
 
 }  // namespace
+
+std::string in_parentheses(const CpuList& cpus) {
+  return cpus.empty() ? "( )" : text("( {} )", join(cpus, " "));
+}
+
+std::string CacheFamily::groups_text() const {
+  std::vector<std::string> shown;
+  std::ranges::transform(groups, std::back_inserter(shown), in_parentheses);
+  return join(shown, " ");
+}
+
+Fields CacheFamily::details() const {
+  std::map<int, int> sharers;
+  for (const CpuList& cpus : groups) sharers[cpus.front()] = static_cast<int>(cpus.size());
+  const char* inclusion = example->is_inclusive.value_or(false) ? "Inclusive" : "Non Inclusive";
+  return {"Details",
+          {{"Type", example->type == CacheType::data ? "Data cache" : "Unified cache"},
+           {"Associativity", example->ways},
+           {"Number of sets", example->sets()},
+           {"Cache line size", example->line_bytes},
+           {"Cache type", example->is_inclusive ? inclusion : "n/a (not reported)"},
+           {"Shared by threads", distinct_counts(sharers)}}};
+}
+
+std::vector<CacheFamily> cache_families(const Topology& topology) {
+  std::vector<CacheFamily> families;
+  for (const Cache& cache : topology.caches) {
+    if (cache.type == CacheType::instruction) continue;
+    auto family = std::ranges::find_if(families, [&](const CacheFamily& known) {
+      const Cache& other = *known.example;
+      return other.level == cache.level && other.size_bytes == cache.size_bytes && other.ways == cache.ways;
+    });
+    if (family == families.end()) family = families.insert(family, {&cache});
+    family->groups.push_back(topology.in_compact_order(cache.cpus));
+  }
+  return families;
+}
 
 Report topology_report(const Topology& topology, bool with_cache_details) {
   Fields cpu{"Info", {{"CPU name", topology.cpu_name}, {"CPU type", topology.cpu_type}}};
