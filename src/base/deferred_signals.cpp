@@ -15,7 +15,7 @@ constexpr std::array signals_of_faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP,
 std::atomic<int> first_deferred_signal = 0;
 
 void defer_signal(int number, siginfo_t* signal, void* /*context*/) {
-  if (signal->si_code > 0 && std::ranges::count(signals_of_faults, number) > 0) {
+  if (std::ranges::count(signals_of_faults, number) > 0 && signal->si_code > 0) {
     std::signal(number, SIG_DFL);
     raise(number);
   }

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -11,6 +13,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "base/deferred_signals.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/private_directory.hpp"
@@ -29,7 +32,7 @@ std::string support_file(const char* name) {
   throw errno_error("cannot read " + quote(path), "build or install numawise again");
 }
 
-/// A private directory for one compilation, removed with the files that it has named.
+/// A private directory for one compilation, removed with all that is in it, even after a signal.
 class Workshop {
  public:
   explicit Workshop(const std::string& parent) : directory_(parent + "/numawise-XXXXXX") {
@@ -39,34 +42,80 @@ class Workshop {
   Workshop(const Workshop&) = delete;
   Workshop& operator=(const Workshop&) = delete;
   ~Workshop() {
-    for (const std::string& name : list_directory(directory_)) unlink(file(name).c_str());
-    rmdir(directory_.c_str());
+    const auto remove_entry = [](const char* path, const struct stat*, int, FTW*) {
+      std::remove(path);
+      return 0;
+    };
+    constexpr int most_open_directories = 4;
+    nftw(directory_.c_str(), remove_entry, most_open_directories, FTW_DEPTH | FTW_PHYS);
   }
 
+  [[nodiscard]] const std::string& directory() const { return directory_; }
   [[nodiscard]] std::string file(const std::string& name) const { return text("{}/{}", directory_, name); }
 
  private:
+  DeferredSignals signals_;
   std::string directory_;
 };
 
-void run_compiler(std::vector<std::string> command, const std::string& log) {
-  std::vector<char*> arguments;
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  for (std::string& each : strings) pointers.push_back(each.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// In a process group of its own, so that its passes can be ended with it, and with its temporary files in
+/// the workshop.
+pid_t start_compiler(std::vector<std::string> command, const Workshop& workshop, const std::string& log) {
+  std::vector<std::string> environment{"TMPDIR=" + workshop.directory()};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with("TMPDIR=")) environment.emplace_back(*entry);
+  }
+  posix_spawnattr_t attributes{};
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
   posix_spawn_file_actions_t actions{};
   posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_CREAT, 0600);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   std::signal(SIGCHLD, SIG_DFL);  // Ignoring it would lose the status.
   pid_t compiler = 0;
-  errno = posix_spawnp(&compiler, arguments[0], &actions, nullptr, arguments.data(), environ);
-  const int code = errno;
+  const int code = posix_spawnp(&compiler, command[0].c_str(), &actions, &attributes,
+                                null_terminated(command).data(), null_terminated(environment).data());
   posix_spawn_file_actions_destroy(&actions);
-  if (code != 0)
-    throw Error(text("cannot run the compiler {}: {}", quote(command[0]), errno_text(code)),
-                "set CC to gcc or clang");
+  posix_spawnattr_destroy(&attributes);
+  if (code == 0) return compiler;
+  throw Error(text("cannot run the compiler {}: {}", quote(command[0]), errno_text(code)),
+              "set CC to gcc or clang");
+}
+
+constexpr useconds_t compiler_poll_us = 2000;
+
+/// Returns once all of the group have ended. A compiler cache gets a moment to remove files of its own.
+void end_compiler(pid_t group) {
+  constexpr int polls_before_killing = 250;
+  prctl(PR_SET_CHILD_SUBREAPER, 1);  // Passes that outlive their driver can then be waited for.
+  kill(-group, SIGTERM);
+  for (int polls = 0; waitpid(-group, nullptr, WNOHANG) >= 0; ++polls) {
+    if (polls == polls_before_killing) kill(-group, SIGKILL);
+    usleep(compiler_poll_us);
+  }
+  kill(-group, SIGKILL);  // Those that were orphans before.
+}
+
+void run_compiler(const std::vector<std::string>& command, const Workshop& workshop) {
+  const std::string log = workshop.file("log");
+  const pid_t compiler = start_compiler(command, workshop, log);
   int status = -1;
-  while (waitpid(compiler, &status, 0) < 0 && errno == EINTR) continue;
+  // Any thread may get the signal, so a blocking wait might not be interrupted.
+  while (!DeferredSignals::any_has_come() && waitpid(compiler, &status, WNOHANG) == 0)
+    usleep(compiler_poll_us);
+  if (DeferredSignals::any_has_come()) {
+    end_compiler(compiler);
+    throw Error("a signal has interrupted the compiler");
+  }
   if (status == 0) return;
   const std::string said = try_read_file(log, support_limit_bytes).value_or("");
   const std::vector<std::string_view> lines = split(said, '\n');
@@ -111,7 +160,7 @@ const NumawiseCompiledVariant* compile_variants(const Kernel& kernel, std::span<
   std::vector<std::string> command(first_words.begin(), first_words.end());
   command.insert(command.end(), {"-fPIC", "-shared", "-I" + installed_path("share/numawise"),
                                  workshop.file("kernel.c"), "-o", workshop.file(name)});
-  run_compiler(command, workshop.file("log"));
+  run_compiler(command, workshop);
   const NumawiseCompiledVariant* loaded = load_variants(workshop.file(name));
   if (loaded == nullptr)
     throw Error(text("cannot load the compiled kernel: {}", dlerror()),

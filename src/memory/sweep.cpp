@@ -52,8 +52,9 @@ Outcome fill(int node) {
   }
 }
 
-[[noreturn]] void fill_and_exit(int node) {
+[[noreturn]] void fill_and_exit(int node, pid_t parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(failed);  // It ended before that call.
   const Descriptor score(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
   if (score && write(score.get(), "1000", 4) < 0) _exit(failed);
   try {
@@ -66,9 +67,10 @@ Outcome fill(int node) {
 int fill_in_child(int node) {
   // With SIGCHLD ignored there would be no status. The command must inherit the setting unchanged.
   const auto inherited = std::signal(SIGCHLD, SIG_DFL);
+  const pid_t parent = getpid();
   const pid_t child = fork();
   if (child < 0) throw errno_error("cannot start the sweeper", "check ulimit -u");
-  if (child == 0) fill_and_exit(node);
+  if (child == 0) fill_and_exit(node, parent);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
   }
