@@ -1,9 +1,9 @@
-"""The marker library leaves alone what is the program's. The probe aborts if it finds otherwise."""
+"""The markers and the shim leave alone what is the program's. The markers' probe aborts if they do not."""
 
 import pytest
 
 from counting import by_name, measured, require_counting
-from support import MARKER_FLAGS, output, program
+from support import MARKER_FLAGS, output, program, run
 
 VISIT = pytest.approx(106, abs=6)  # 100 pages, and a few that the markers touch.
 
@@ -53,3 +53,10 @@ def test_closed_standard_streams_stay_closed_and_no_marker_cancels_a_thread(faul
 def test_no_descriptor_survives_exec(probe, tmp_path):
     wrapper = ["perfctr", "-C", "N", "-m", "-g", "page-faults", "-o", tmp_path / "out.json"]
     assert output(*wrapper, probe, "exec") == output(probe, "exec")
+
+
+def test_the_shims_warning_stays_out_of_a_file_that_has_replaced_stderr(two_cpus, tmp_path):
+    command = ["pin", "-c", "P:{},{}".format(*two_cpus), program("unpinnable.c", "unpinnable", "-pthread")]
+    assert "a thread is not pinned" in run(*command, input="").stderr
+    output(*command, tmp_path / "data", input="")
+    assert (tmp_path / "data").read_text() == ""
