@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/deferred_signals.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -98,6 +99,7 @@ class Replacement {
     if (fsync(file_.get()) != 0) throw failure();
   }
 
+  DeferredSignals signals_;  ///< First, so that a signal ends the process only after the file has gone.
   std::string name_;
   std::string target_;
   std::string temporary_;

@@ -9,6 +9,7 @@
 #include "profile/roofline_plot.hpp"
 #include "records/saved_file.hpp"
 #include "records/topology_data.hpp"
+#include "records/troubles.hpp"
 
 namespace numawise {
 namespace {
@@ -28,6 +29,7 @@ Fields machine_fields(const Value& document) {
   add("CPU", machine.is_null() ? document["cpu_name"] : machine["cpu"]);
   add("Fingerprint", document["fingerprint"]);
   add("Measured", document["time"]);
+  if (kind_of(document) == "profile") add("Disturbed", disturbance_of(document));
   if (machine.is_null()) return fields;
   const Value& cpus = document["cpus"].is_null() ? machine["allowed_cpus"] : document["cpus"];
   fields.rows.insert(fields.rows.end(), {{"CPUs", CpuSet(cpus.ids()).to_list()},
@@ -68,16 +70,13 @@ void add_roofline(Page& page, const Value& profile) {
 void add_caveats(Page& page, const Value& document) {
   Fields notes{"Notes"};
   if (document["complete"] == false) notes.rows.emplace_back("Incomplete", "the run was cut short");
-  std::map<std::string, std::size_t> troubles;
   for (const Value& result : document["results"].items()) {
     if (!is_usable(result))
       notes.rows.emplace_back("WRONG RESULT", label_of(result) + " failed its check, and is left out");
     if (result["verified"].is_null() && result["reason"].string())
       notes.rows.emplace_back("n/a", text("{}: {}", label_of(result), result["reason"].shown()));
-    for (const Value& warning : result["warnings"].items())
-      ++troubles[std::string(split(warning.shown(), ':').front())];
   }
-  for (const auto& [trouble, count] : troubles)
+  for (const auto& [trouble, count] : count_troubles(document))
     notes.rows.emplace_back("Warning", text("{} at {} of {}", trouble, count,
                                             count_of(document["results"].items().size(), "point")));
   if (!notes.rows.empty()) page.blocks.insert(page.blocks.end(), {Heading{"Notes"}, notes});

@@ -11,6 +11,8 @@ struct CpuHealth {
   double clock_hz = 0;
   /// The part of the time in which the measuring thread had the CPU.
   double share = 0;
+
+  [[nodiscard]] bool was_alone() const { return share > 0.75; }
 };
 
 /// Runs on all the CPUs at once, for about a seventh of a second.

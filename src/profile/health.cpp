@@ -19,6 +19,7 @@ namespace {
 
 constexpr double budget_seconds = 8;
 constexpr std::size_t most_attempts = 8;
+constexpr double busy_share = 0.4;  ///< Of a CPU's time.
 constexpr const char* new_baseline = "make a new one with 'bench node -o node.json'";
 
 struct CheckedCpu {
@@ -65,23 +66,35 @@ class HealthCheck {
   }
 
   void judge(HealthReport& report) const {
-    judge_cpus(report);
+    const CpuSet busy = judge_other_work(report);
+    judge_cpus(report, busy);
     for (const CheckedNode& node : nodes_) {
       const HealthProbe& probe = report.probes.emplace_back(node.bandwidth);
       if (node.is_wrong)
         report.findings.push_back(
             {Health::critical, "wrong_result", text("node {} gave a wrong result", node.id)});
       if (!falls_short(probe)) continue;
-      report.findings.push_back(
-          {Health::critical, "slow_node",
-           text("node {} reaches {}, not {}", node.id, Cell::in_unit(probe.best, 1e9, "GB/s", 1).shown,
-                Cell::in_unit(probe.expected, 1e9, "GB/s", 1).shown)});
+      report.findings.push_back(slowness(
+          "slow_node", !(cpus_around(node) & busy).empty(),
+          text("node {} reaches {}, not {}", node.id, Cell::in_unit(probe.best, 1e9, "GB/s", 1).shown,
+               Cell::in_unit(probe.expected, 1e9, "GB/s", 1).shown)));
     }
     report.cpus = cpus_.size();
     report.nodes = nodes_.size();
   }
 
  private:
+  /// Beside other work, it says nothing about the hardware.
+  static HealthFinding slowness(const char* kind, bool is_beside_work, const std::string& figures) {
+    if (!is_beside_work) return {Health::critical, kind, figures};
+    return {Health::warning, kind, figures + ", which that work may explain"};
+  }
+
+  /// Those whose work competes with the measurement of that node.
+  [[nodiscard]] CpuSet cpus_around(const CheckedNode& node) const {
+    return topology_.node(node.id)->cpus | CpuSet(node.plan.cpus());
+  }
+
   [[nodiscard]] bool falls_short(const HealthProbe& probe) const {
     return probe.best < (1 - tolerance_) * probe.expected;
   }
@@ -103,7 +116,8 @@ class HealthCheck {
     const CpuSet online = topology_.online_cpus();
     if (const CpuSet barred = (CpuSet(cpus) & online) - topology_.allowed_cpus(); !barred.empty()) {
       throw Error(text("the baseline covers CPUs {}, which this process may not use", barred.to_list()),
-                  "check outside the job, or make a baseline with these CPUs");
+                  "check outside the job and outside slurmd's CPUs, as prologue.sh does, or make a baseline "
+                  "with these CPUs");
     }
     for (std::size_t i = 0; i < cpus.size(); ++i) {
       if (online.contains(cpus[i]))
@@ -144,7 +158,7 @@ class HealthCheck {
       CheckedCpu& cpu = cpus_[list[i]];
       cpu.clock.best = std::max(cpu.clock.best, found[i].clock_hz);
       ++cpu.clock.attempts;
-      cpu.was_free |= found[i].share > 0.75 && busy[i] < 0.4;
+      cpu.was_free |= found[i].was_alone() && busy[i] < busy_share;
     }
   }
 
@@ -156,24 +170,49 @@ class HealthCheck {
     node.is_wrong |= !result.verified;
   }
 
-  void judge_cpus(HealthReport& report) const {
-    CpuSet taken;
-    CpuSet slow;
-    const HealthProbe* slowest = nullptr;
+  /// Returns the CPUs that have other work: those that were never free, and where a node is slow, also those
+  /// of processes that move about or that the baseline does not cover.
+  CpuSet judge_other_work(HealthReport& report) const {
+    CpuSet busy;
     for (const auto& [id, cpu] : cpus_) {
-      report.probes.push_back(cpu.clock);
-      if (!cpu.was_free) taken.insert(id);
-      if (!falls_short(cpu.clock)) continue;
-      slow.insert(id);
-      if (slowest == nullptr || cpu.clock.best < slowest->best) slowest = &cpu.clock;
+      if (!cpu.was_free) busy.insert(id);
     }
-    if (!taken.empty())
+    CpuSet around_slow_nodes;
+    for (const CheckedNode& node : nodes_) {
+      if (falls_short(node.bandwidth)) around_slow_nodes = around_slow_nodes | cpus_around(node);
+    }
+    if (busy.empty() && around_slow_nodes.empty()) return busy;
+    report.rivals = watch_for_rivals(0.25);
+    for (const Rival& rival : report.rivals) {
+      if (rival.load >= busy_share) busy = busy | (rival.cpus & around_slow_nodes);
+    }
+    std::erase_if(report.rivals, [&](const Rival& rival) { return (rival.cpus & busy).empty(); });
+    report.is_busy = !busy.empty();
+    if (!report.is_busy) return busy;
+    report.findings.push_back({Health::warning, "taken_cpu",
+                               text("other work keeps CPU {} busy: {}", busy.to_list(),
+                                    report.rivals.empty() ? "no lasting process that this user can see, so "
+                                                            "brief or hidden ones, interrupts or a hypervisor"
+                                                          : name_rivals(report.rivals))});
+    return busy;
+  }
+
+  void judge_cpus(HealthReport& report, const CpuSet& busy) const {
+    for (const auto& entry : cpus_) report.probes.push_back(entry.second.clock);
+    for (const bool is_beside_work : {false, true}) {
+      CpuSet slow;
+      const HealthProbe* slowest = nullptr;
+      for (const auto& [id, cpu] : cpus_) {
+        if (!falls_short(cpu.clock) || busy.contains(id) != is_beside_work) continue;
+        slow.insert(id);
+        if (slowest == nullptr || cpu.clock.best < slowest->best) slowest = &cpu.clock;
+      }
+      if (slowest == nullptr) continue;
       report.findings.push_back(
-          {Health::critical, "taken_cpu", text("other work keeps CPU {} busy", taken.to_list())});
-    if (slowest == nullptr) return;
-    report.findings.push_back({Health::critical, "slow_cpu",
-                               text("CPU {} runs at {}, not {}", slow.to_list(),
-                                    Cell::clock(slowest->best).shown, Cell::clock(slowest->expected).shown)});
+          slowness("slow_cpu", is_beside_work,
+                   text("CPU {} runs at {}, not {}", slow.to_list(), Cell::clock(slowest->best).shown,
+                        Cell::clock(slowest->expected).shown)));
+    }
   }
 
   const Topology& topology_;

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "profile/rivals.hpp"
 #include "report/value.hpp"
 #include "topology/topology.hpp"
 
@@ -32,6 +33,8 @@ struct HealthReport {
   std::vector<HealthProbe> probes{};
   std::size_t cpus = 0;
   std::size_t nodes = 0;
+  bool is_busy = false;
+  std::vector<Rival> rivals{};  ///< Those that make it so.
 
   [[nodiscard]] Health verdict() const { return findings.empty() ? Health::ok : findings.front().severity; }
 };
@@ -43,7 +46,8 @@ Value::Object clock_settings(const Topology& topology, const CpuList& cpus);
 std::vector<HealthFinding> compare_equipment(const Value& baseline, const Value& now);
 
 /// That, and the measurements. Whatever falls short by more than `tolerance` is measured again while the time
-/// lasts, and its best counts. Throws if the baseline cannot be checked here.
+/// lasts, and its best counts. Other work, and slowness beside it, are warnings. Throws if the baseline
+/// cannot be checked here.
 HealthReport check_health(const Value& baseline, const Value& now, const Topology& topology,
                           double tolerance);
 

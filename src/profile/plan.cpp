@@ -10,11 +10,28 @@
 #include "model/levels.hpp"
 #include "profile/cpu_health.hpp"
 #include "profile/steps.hpp"
+#include "records/troubles.hpp"
 #include "report/cell.hpp"
 #include "runtimes/openmp.hpp"
 
 namespace numawise {
 namespace {
+
+Value::Object measure_clocks(const CpuList& cpus) {
+  std::vector<double> clocks;
+  CpuSet shared;
+  for (const CpuHealth& health : measure_cpu_health(cpus)) {
+    if (!health.was_alone()) shared.insert(cpus[clocks.size()]);
+    clocks.push_back(health.clock_hz);
+  }
+  std::vector<std::string> warnings;
+  if (!shared.empty())
+    warnings.push_back(text("{}: other work took turns on CPU {}", busy_trouble, shared.to_list()));
+  return {{"verified", Value()},
+          {"cycles_per_s", to_value(summarize(clocks))},
+          {"clocks_hz", clocks},
+          {"warnings", warnings}};
+}
 
 /// Only the widest set is tried, which halves the trial.
 CompiledKernel tuned_variants_of(const std::string& kernel) {
@@ -88,14 +105,8 @@ class ProfilePlanner {
 
   void add_clocks() {
     const CpuList cpus = CpuSet(request_->cpus).ids();
-    steps_.push_back({{{"name", "clock"}, {"cpus", cpus}}, 0.2, 0, {}, [cpus] {
-                        std::vector<double> clocks;
-                        for (const CpuHealth& health : measure_cpu_health(cpus))
-                          clocks.push_back(health.clock_hz);
-                        return Value::Object{{"verified", Value()},
-                                             {"cycles_per_s", to_value(summarize(clocks))},
-                                             {"clocks_hz", clocks}};
-                      }});
+    steps_.push_back(
+        {{{"name", "clock"}, {"cpus", cpus}}, 0.2, 0, {}, [cpus] { return measure_clocks(cpus); }});
     title_last("clock", "clock of each CPU", {});
   }
 

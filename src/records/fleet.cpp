@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "records/saved_file.hpp"
+#include "records/troubles.hpp"
 
 namespace numawise {
 namespace {
@@ -78,6 +79,7 @@ void Fleet::add(const std::string& file, const Value& document) {
     if (!figure.variant.empty()) ++group.figures[entry->second].variants[figure.variant];
   }
   for (const Value& result : document["results"].items()) member.failed_checks += is_usable(result) ? 0 : 1;
+  member.was_busy = disturbance_of(document).has_value();
   group.members.push_back(std::move(member));
 }
 

@@ -15,6 +15,7 @@ class Fleet {
     std::string host;
     std::vector<float> values{};  ///< By figure of its group; zero for one that it lacks.
     std::size_t failed_checks = 0;
+    bool was_busy = false;
   };
 
   struct Figure {

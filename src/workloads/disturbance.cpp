@@ -5,6 +5,7 @@
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "counters/measurement.hpp"
+#include "records/troubles.hpp"
 #include "report/cell.hpp"
 
 namespace numawise {
@@ -36,11 +37,11 @@ std::optional<std::string> BusyWatch::warning() const {
   const double slack = 0.03 + 0.02 * own / seconds;
   const double others = now.busy_seconds - machine_.busy_seconds - own;
   if (others > slack + seconds / 4)
-    return text("the machine is busy: other programs used {} CPUs meanwhile",
+    return text("{}: other programs used {} CPUs meanwhile", busy_trouble,
                 Cell::fixed(others / seconds, 1).shown);
   const double stolen = now.stolen_seconds - machine_.stolen_seconds;
   if (stolen > slack + own / 10)
-    return text("the machine is busy: its hypervisor took {} CPUs away meanwhile",
+    return text("{}: its hypervisor took {} CPUs away meanwhile", busy_trouble,
                 Cell::fixed(stolen / seconds, 1).shown);
   return std::nullopt;
 }

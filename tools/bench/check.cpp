@@ -5,8 +5,10 @@
 #include "base/strings.hpp"
 #include "bench/experiment.hpp"
 #include "common/profiles.hpp"
+#include "common/status_reason.hpp"
 #include "profile/health.hpp"
 #include "records/saved_file.hpp"
+#include "records/troubles.hpp"
 
 namespace numawise {
 namespace {
@@ -16,13 +18,16 @@ constexpr std::array verdict_names{"OK", "WARNING", "CRITICAL", "UNKNOWN"};
 Usage check_usage() {
   return {.name = "bench",
           .summary = "is this node still as fast and complete as its profile?",
-          .synopses = {"check --baseline FILE [--tolerance PERCENT]"},
+          .synopses = {"check --baseline FILE [--tolerance PERCENT] [--strict]"},
           .options = {{"", "baseline", "FILE", "a profile of this node, or of one like it"},
                       {"", "tolerance", "PERCENT", "how much slower passes (default: 25)"},
+                      {"", "strict", "", "a busy node is CRITICAL too"},
                       {"q", "quiet", "", "leave out notes"}},
           .epilogue = R"(It prints one line, which begins with what the exit status means:
-  0 OK    1 WARNING: a changed setting    2 CRITICAL: slow, taken or missing
-  3 UNKNOWN: the check could not be made
+  0 OK
+  1 WARNING    busy with a process, which it names, or a setting has changed
+  2 CRITICAL   broken: slow with nothing in its way, or hardware is missing
+  3 UNKNOWN    the check could not be made
 
 Examples:
   bench node -o node.json && bench check --baseline node.json
@@ -46,7 +51,16 @@ Value::Object check_data(const HealthReport& health) {
                                       {each.unit, each.best},
                                       {"attempts", each.attempts}});
   }
-  return {{"findings", findings}, {"measurements", probes}};
+  Value::Array processes;
+  for (const Rival& each : health.rivals) {
+    processes.emplace_back(Value::Object{{"pid", each.pid},
+                                         {"name", each.name},
+                                         {"user", each.user},
+                                         {"cpus", each.cpus},
+                                         {"used_cpus", each.load}});
+  }
+  return {
+      {"findings", findings}, {"measurements", probes}, {"busy", health.is_busy}, {"processes", processes}};
 }
 
 int run_check(const Tool& tool) {
@@ -66,8 +80,14 @@ int run_check(const Tool& tool) {
   const CpuSet allowed_then(baseline["machine"]["allowed_cpus"].ids());
   for (Cpu& cpu : as_then.topology.cpus) cpu.allowed = allowed_then.contains(cpu.id);
   const HealthReport health = check_health(baseline, profile_head(as_then), chosen.topology, tolerance);
+  const std::optional<std::string> disturbance = disturbance_of(baseline);
+  if (disturbance)
+    tool.warn(
+        text("the baseline was {}, so a slow node may pass; make a new one on an idle node", *disturbance));
 
-  const char* verdict = verdict_names.at(static_cast<std::size_t>(health.verdict()));
+  const auto status = static_cast<int>(health.is_busy && tool.arguments().has("strict") ? Health::critical
+                                                                                        : health.verdict());
+  const char* verdict = verdict_names.at(static_cast<std::size_t>(status));
   std::vector<std::string> reasons;
   for (const HealthFinding& finding : health.findings) reasons.push_back(finding.text);
   const std::string said = reasons.empty()
@@ -78,12 +98,14 @@ int run_check(const Tool& tool) {
                 {{"machine", machine_value(chosen.topology)},
                  {"verdict", verdict},
                  {"text", said},
+                 {"baseline_disturbance", disturbance},
                  {"seconds", monotonic_seconds() - started_at}},
                 {Lines{{printable(text("{}: {}", verdict, said))}},
                  Table{{"Check"}, {"Verdict", "Text"}, {{verdict, said}}, Table::Style::csv_only}}};
   std::ranges::copy(check_data(health), std::back_inserter(report.data));
   output.write(report);
-  return static_cast<int>(health.verdict());
+  // On stdout the line is all that a monitoring system expects.
+  return tool.arguments().has("output") ? status_because(tool, status, reasons) : status;
 }
 
 }  // namespace

@@ -44,6 +44,7 @@ Value add_outlier(const Fleet::Outlier& outlier, Table& table) {
                      {"file", member.file},
                      {"fingerprint", outlier.group->fingerprint},
                      {"failed_checks", member.failed_checks},
+                     {"was_busy", member.was_busy},
                      {"figures", outlier.figures}};
   std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{table.rows.size() + 1, member.host});
   if (outlier.figure != nullptr) {
@@ -61,6 +62,7 @@ Value add_outlier(const Fleet::Outlier& outlier, Table& table) {
          measure.unit, Cell::percent(outlier.shortfall)});
   }
   row.resize(7);
+  if (member.was_busy && outlier.figure != nullptr) row[2] = row[2].shown + " (busy machine)";
   if (member.failed_checks > 0)
     row[2] = text("WRONG RESULT in {}{}{}", count_of(member.failed_checks, "run"),
                   row[2].shown.empty() ? "" : "; ", row[2].shown);

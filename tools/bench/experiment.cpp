@@ -11,6 +11,7 @@
 #include "common/interruption.hpp"
 #include "common/progress_bar.hpp"
 #include "pages/page.hpp"
+#include "records/troubles.hpp"
 #include "topology/fingerprint.hpp"
 
 namespace numawise {
@@ -57,8 +58,8 @@ class Logbook {
     results_.emplace_back(std::move(members));
     if (measured.keep) measured.keep();
     if (measured.verified == false) wrong_.push_back(step.label);
-    for (const std::string& warning : measured.warnings)
-      troubles_[warning.substr(0, warning.find(':'))].push_back(step.label);
+    for (const std::string& trouble : troubles_in(measured.warnings))
+      troubles_[trouble].push_back(step.label);
   }
 
   void close() {

@@ -76,6 +76,8 @@ Fields balance_fields(const LoopModel& loop, const ModelMachine& machine) {
                  {"Code balance", text("({} loaded + {} allocated + {} stored) x {} B = {} B an update",
                                        brief(lines.loaded), brief(lines.allocated), brief(lines.written),
                                        brief(line_bytes / loop.updates_per_line), brief(bytes))}}};
+  if (machine.disturbance)
+    fields.rows.insert(fields.rows.begin() + 2, {"Warning", "the profile was " + *machine.disturbance});
   if (loop.flops > 0)
     fields.rows.emplace_back("Intensity", text("{} Flop / {} B = {} Flop/B", brief(loop.flops), brief(bytes),
                                                brief(loop.flops / bytes)));
@@ -116,8 +118,10 @@ int run_model(const Tool& tool) {
                                            {"flops_per_update", loop.flops},
                                            {"traffic_bytes_per_update", loop.bytes_per_update()},
                                            {"flops_per_byte", loop.flops / loop.bytes_per_update()}});
+  report.data.emplace_back("profile_disturbance", machine.disturbance);
   add_roofline_model(report, loop, machine.figures, measured);
   add_ecm_model(report, loop, machine.figures, measured, overlap);
+  if (machine.disturbance) mark_plots_as_disturbed(report);
   report.title = "Models of " + loop.name;
   output.write(report);
   return 0;

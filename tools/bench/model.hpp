@@ -17,6 +17,7 @@ struct ModelMachine {
   std::vector<CacheLevel> caches{};
   /// The CPUs to measure on, one on each core. Null if nothing about this machine is needed.
   std::optional<ChosenCpus> chosen{};
+  std::optional<std::string> disturbance{};  ///< Of its profile.
 };
 
 /// The options that give a machine's figures.

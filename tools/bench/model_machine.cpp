@@ -8,6 +8,7 @@
 #include "experiments/cpu_relations.hpp"
 #include "profile/ceilings.hpp"
 #include "records/topology_data.hpp"
+#include "records/troubles.hpp"
 
 namespace numawise {
 namespace {
@@ -19,6 +20,7 @@ void take_from_profile(const Value& profile, ModelMachine& machine) {
   if (cpus.empty()) throw Error("the profile names no CPUs", "make a new one with bench node");
   machine.caches = usable_caches(topology, one_per_core(topology, cpus.ids()));
   machine.source = text("the profile of {}, {}", profile["machine"]["host"].shown(), profile["time"].shown());
+  machine.disturbance = disturbance_of(profile);
 }
 
 void take_links_from_options(const Arguments& arguments, MachineModel& figures) {

@@ -62,6 +62,7 @@ int run_node(const Tool& tool) {
   if (tool.arguments().has("cached") && !topology_source(tool).is_hypothetical()) {
     const Output output(tool, {Output::Format::svg, Output::Format::html});
     if (const std::optional<Value> profile = cached_profile(choose_bench_cpus(tool))) {
+      warn_if_disturbed(tool, *profile);
       Report report{"profile", profile->members(), page_blocks(*profile)};
       std::erase_if(report.data, [](const auto& member) { return member.first == "schema"; });
       write_results(output, report);

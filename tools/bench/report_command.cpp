@@ -1,8 +1,10 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "bench/experiment.hpp"
+#include "common/profiles.hpp"
 #include "pages/page.hpp"
 #include "records/saved_file.hpp"
+#include "records/troubles.hpp"
 
 namespace numawise {
 namespace {
@@ -27,6 +29,7 @@ int run_report(const Tool& tool) {
   const std::vector<std::string> files = saved_files_in(tool.arguments().command);
   Report report{"report"};
   Value::Array shown;
+  bool is_disturbed = false;
   const auto skipped =
       for_each_saved_file(files, kinds_with_pages(), "", [&](std::size_t i, const Value& document) {
         std::vector<Block> blocks = page_blocks(document);
@@ -35,8 +38,11 @@ int run_report(const Tool& tool) {
         std::get<Heading>(blocks.front()).title = files.size() == 1 ? "Machine" : page_title(document);
         std::get<Fields>(blocks.at(1)).rows.emplace_back("File", files[i]);
         std::ranges::move(blocks, std::back_inserter(report.blocks));
-        shown.emplace_back(Value::Object{{"file", files[i]}, {"title", page_title(document)}});
+        is_disturbed |= kind_of(document) == "profile" && disturbance_of(document);
+        shown.emplace_back(Value::Object{
+            {"file", files[i]}, {"title", page_title(document)}, {"disturbance", disturbance_of(document)}});
       });
+  if (is_disturbed && output.format() == Output::Format::svg) mark_plots_as_disturbed(report);
   const int status = say_skipped_files(tool, skipped, files.size());
   report.data = {{"files", shown}, {"skipped", skipped_files_value(skipped)}};
   for (const SkippedFile& file : skipped)

@@ -13,6 +13,7 @@
 #include "records/figures.hpp"
 #include "records/saved_file.hpp"
 #include "records/topology_data.hpp"
+#include "records/troubles.hpp"
 #include "topology/fingerprint.hpp"
 
 namespace numawise {
@@ -50,6 +51,32 @@ Value measure_profile(const Tool& tool, const ChosenCpus& chosen) {
   return to_document(report);
 }
 
+std::optional<Value> read_cached_profile(const std::string& its_fingerprint, const CpuSet& cpus) {
+  const std::optional<std::string> path = profile_cache_path(its_fingerprint, cpus);
+  if (!path) return std::nullopt;
+  try {
+    Value profile = read_saved_file(*path, {"profile"});
+    const bool fits = profile["fingerprint"] == its_fingerprint && CpuSet(profile["cpus"].ids()) == cpus;
+    return fits && profile["complete"] == true ? std::optional(std::move(profile)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Value find_or_measure_profile(const Tool& tool, const ChosenCpus& chosen) {
+  if (const auto path = tool.arguments().value("profile")) return read_saved_file(*path, {"profile"});
+  if (std::optional<Value> cached = cached_profile(chosen)) {
+    tool.note(text("using the profile that {} measured at {}; bench node renews it",
+                   quote((*cached)["machine"]["host"].shown()), (*cached)["time"].shown()));
+    return *std::move(cached);
+  }
+  if (topology_source(tool).is_hypothetical())
+    throw Error("that machine has no profile here", "give one with --profile");
+  Value profile = measure_profile(tool, chosen);
+  cache_profile(tool, profile);
+  return profile;
+}
+
 }  // namespace
 
 Value::Object profile_head(const ChosenCpus& chosen) {
@@ -67,6 +94,13 @@ void cache_profile(const Tool& tool, const Value& profile) {
   if (!path)
     return tool.note(
         "the profile is not cached, for want of a directory that only you can change; set XDG_CACHE_HOME");
+  if (disturbance_of(profile)) {
+    const std::optional<Value> earlier =
+        read_cached_profile(profile["fingerprint"].shown(), CpuSet(profile["cpus"].ids()));
+    if (earlier && !disturbance_of(*earlier))
+      return tool.note(text("the machine was busy, so the cache keeps the undisturbed profile from {}",
+                            (*earlier)["time"].shown()));
+  }
   try {
     replace_file(*path, to_json(profile));
     tool.detail("cached as " + *path);
@@ -76,30 +110,27 @@ void cache_profile(const Tool& tool, const Value& profile) {
 }
 
 std::optional<Value> cached_profile(const ChosenCpus& chosen) {
-  const std::string wanted = fingerprint(chosen.topology);
-  const std::optional<std::string> path = profile_cache_path(wanted, CpuSet(chosen.cpus));
-  if (!path) return std::nullopt;
-  try {
-    Value profile = read_saved_file(*path, {"profile"});
-    const bool fits =
-        profile["fingerprint"] == wanted && CpuSet(profile["cpus"].ids()) == CpuSet(chosen.cpus);
-    return fits && profile["complete"] == true ? std::optional(std::move(profile)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
+  return read_cached_profile(fingerprint(chosen.topology), CpuSet(chosen.cpus));
+}
+
+void warn_if_disturbed(const Tool& tool, const Value& profile) {
+  if (const std::optional<std::string> disturbance = disturbance_of(profile))
+    tool.warn(
+        text("the profile was {}, so its ceilings may be too low; run bench node when the machine is idle",
+             *disturbance));
+}
+
+void mark_plots_as_disturbed(Report& report) {
+  for (std::vector<Block>* blocks : {&report.blocks, &report.figures}) {
+    for (Block& block : *blocks) {
+      if (auto* plot = std::get_if<LinePlot>(&block)) plot->title += " (profile of a busy machine)";
+    }
   }
 }
 
 Value requested_profile(const Tool& tool, const ChosenCpus& chosen) {
-  if (const auto path = tool.arguments().value("profile")) return read_saved_file(*path, {"profile"});
-  if (std::optional<Value> cached = cached_profile(chosen)) {
-    tool.note(text("using the profile that {} measured at {}; bench node renews it",
-                   quote((*cached)["machine"]["host"].shown()), (*cached)["time"].shown()));
-    return *std::move(cached);
-  }
-  if (topology_source(tool).is_hypothetical())
-    throw Error("that machine has no profile here", "give one with --profile");
-  Value profile = measure_profile(tool, chosen);
-  cache_profile(tool, profile);
+  Value profile = find_or_measure_profile(tool, chosen);
+  warn_if_disturbed(tool, profile);
   return profile;
 }
 

@@ -11,6 +11,7 @@
 #include "model/levels.hpp"
 #include "model/roofline.hpp"
 #include "profile/roofline_plot.hpp"
+#include "records/troubles.hpp"
 
 namespace numawise {
 namespace {
@@ -171,6 +172,12 @@ void RegionRoofline::add(const std::vector<MarkedRegion>& regions, Report& repor
                                                {at(first), at(first + most_points)}));
     }
   }
+  const std::optional<std::string> disturbance = disturbance_of(profile_);
+  if (disturbance) {
+    notes.rows.emplace_back("Warning", "the profile was " + *disturbance);
+    mark_plots_as_disturbed(plots_);
+  }
+  report.data.emplace_back("profile_disturbance", disturbance);
   report.blocks.emplace_back(Lines{{"", "Roofline"}});
   if (!table.rows.empty()) report.blocks.emplace_back(table);
   if (!notes.rows.empty()) report.blocks.emplace_back(notes);
