@@ -1,9 +1,13 @@
 """The programs in tests/programs that report where their threads may run."""
 
+import contextlib
 import re
+import shutil
+import subprocess
+import time
 from collections import Counter
 
-from support import numbers, program
+from support import ENVIRONMENT, numbers, program
 
 
 def threads():
@@ -16,6 +20,29 @@ def openmp():
 
 def work():
     return program("work.c", "work", "-fopenmp")
+
+
+def with_pool(directory, library_name):
+    """A command that works in a library of that name, which has a pool of threads."""
+    library = program("pool_library.c", "pool_library.so", "-shared", "-fPIC", "-pthread")
+    loader = program("load_library.c", "load_library", "-ldl", "-pthread")
+    return [loader, shutil.copy(library, directory / library_name)]
+
+
+@contextlib.contextmanager
+def running(directory, *launcher):
+    """Two busy OpenMP threads."""
+    ready = directory / "ready"
+    command = [*launcher, work(), "parallel", 16, 60, ready]
+    environment = ENVIRONMENT | {"OMP_NUM_THREADS": "2"}
+    with subprocess.Popen(list(map(str, command)), env=environment) as process:
+        try:
+            while not ready.exists():
+                assert process.poll() is None
+                time.sleep(0.01)
+            yield process.pid
+        finally:
+            process.kill()
 
 
 def pages_by_node(numa_maps):

@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "shim/protocol.h"
+#include "shim/sanitizers.h"
 
 namespace numawise {
 namespace {
@@ -63,9 +64,10 @@ void plan_preload(PinPlan& plan, const Environment& environment, const std::stri
   if (preload.find(shim_path) == std::string::npos) {
     plan.variables["LD_PRELOAD"] = preload.empty() ? shim_path : preload + ":" + shim_path;
   }
-  // AddressSanitizer otherwise refuses to start behind a preloaded library. The user's options still win.
+  // AddressSanitizer otherwise refuses to start behind a preloaded library.
   const std::string sanitizer = value_of(environment, "ASAN_OPTIONS");
-  plan.variables["ASAN_OPTIONS"] = "verify_asan_link_order=0" + (sanitizer.empty() ? "" : ":" + sanitizer);
+  if (!sanitizer.ends_with(NUMAWISE_ASAN_OPTION))
+    plan.variables["ASAN_OPTIONS"] = (sanitizer.empty() ? "" : sanitizer + ":") + NUMAWISE_ASAN_OPTION;
 }
 
 }  // namespace

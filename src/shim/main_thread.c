@@ -12,6 +12,8 @@
 static int (*next_sched_setaffinity)(pid_t, size_t, const cpu_set_t*);
 static int (*next_pthread_setaffinity)(pthread_t, size_t, const cpu_set_t*);
 static atomic_bool is_pinned;
+static atomic_bool is_held;
+static atomic_bool has_been_held;
 static atomic_bool program_set_a_mask;
 static atomic_bool left_list_by_itself;
 static bool is_child_of_fork;
@@ -23,6 +25,8 @@ void set_up_main_thread(void) {
 
 void reset_main_thread_after_fork(void) {
   is_pinned = false;
+  is_held = false;
+  has_been_held = false;
   program_set_a_mask = false;
   left_list_by_itself = false;
   is_child_of_fork = true;
@@ -35,7 +39,25 @@ static bool main_thread_has_whole_list(const Settings* config) {
   return read_mask(getpid(), &mask) && masks_equal(&mask, &config->whole);
 }
 
-#define LLVM_RUNTIMES "libomp.:libomp-:libiomp5"
+void hold_main_thread(const Settings* config) {
+  if (is_pinned || is_child_of_fork || !config->is_commands_process) return;
+  if (!main_thread_has_whole_list(config)) return;
+  const Mask mask = mask_of_cpu(config->cpus[0]);
+  is_held = write_mask(getpid(), &mask);
+  has_been_held = true;
+}
+
+static void end_hold(void) {
+  if (!atomic_exchange(&is_held, false)) return;
+  const Settings* config = settings();
+  Mask mask;
+  if (read_mask(getpid(), &mask) && only_cpu(&mask) == config->cpus[0]) write_mask(getpid(), &config->whole);
+}
+
+void release_main_thread(void) {
+  if (is_held && is_main_thread()) end_hold();
+}
+
 /* tbb::this_task_arena::max_concurrency */
 #define TBB_MAX_CONCURRENCY "_ZN3tbb6detail2r115max_concurrencyEPKNS0_2d115task_arena_baseE"
 
@@ -65,6 +87,7 @@ static void let_runtimes_count_cpus(void) {
 
 void pin_main_thread(const Settings* config, bool is_for_runtime) {
   if (atomic_exchange(&is_pinned, true)) return;
+  end_hold();
   if (!main_thread_has_whole_list(config)) return;
   if (!is_for_runtime) let_runtimes_count_cpus();
   const Mask mask = mask_of_cpu(config->cpus[0]);
@@ -74,14 +97,20 @@ void pin_main_thread(const Settings* config, bool is_for_runtime) {
 bool main_thread_left_list_by_itself(void) { return left_list_by_itself; }
 
 bool main_thread_bound_itself(void) {
-  if (is_any_library_loaded(openmp_runtimes)) return false;
+  if (is_any_library_loaded(OPENMP_RUNTIMES)) return false;
   return !is_pinned || program_set_a_mask;
+}
+
+/* A thread that the shim has placed for its runtime may still be moved by that runtime. */
+static void record_binding_unless_by_runtime(const void* caller) {
+  if (is_openmp_thread() && !is_in_library(caller, PREPLACED_RUNTIMES)) record_runtime_binding();
 }
 
 INTERPOSED int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t* mask) {
   const Settings* config = settings(); /* It must see the mask that the process started with. */
   program_set_a_mask = true;
-  record_runtime_binding();
+  if (thread == 0 || thread == getpid()) release_main_thread();
+  record_binding_unless_by_runtime(__builtin_return_address(0));
   const bool is_the_programs =
       config != NULL && !is_pinned && (left_list_by_itself || main_thread_has_whole_list(config));
   const int status = next_sched_setaffinity(thread, size, mask);
@@ -112,10 +141,14 @@ static bool should_ignore_runtime(void) {
 
 INTERPOSED int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_set_t* mask) {
   const Settings* config = settings();
-  if (config != NULL && pthread_equal(thread, pthread_self()) &&
-      is_in_openmp_runtime(__builtin_return_address(0)) && should_ignore_runtime()) {
-    return 0;
+  const void* caller = __builtin_return_address(0);
+  if (config != NULL && pthread_equal(thread, pthread_self())) {
+    if (is_in_library(caller, OPENMP_RUNTIMES) && should_ignore_runtime()) {
+      if (has_been_held) hold_main_thread(config); /* The runtime has counted its CPUs. */
+      return 0;
+    }
+    release_main_thread();
   }
-  record_runtime_binding();
+  record_binding_unless_by_runtime(caller);
   return next_pthread_setaffinity(thread, size, mask);
 }

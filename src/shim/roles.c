@@ -5,15 +5,12 @@
 
 #include "shim/shim.h"
 
-const char openmp_runtimes[] = "libgomp:libomp.:libomp-:libomp5:libiomp5:libnvomp";
-static const char worker_runtimes[] = TBB_LIBRARY ":libpython";
-
 static const char* file_name(const char* path) {
   const char* slash = strrchr(path, '/');
   return slash != NULL ? slash + 1 : path;
 }
 
-static bool is_among(const char* module, const char* names) {
+bool is_among(const char* module, const char* names) {
   while (*names != '\0') {
     const size_t length = strcspn(names, ":");
     if (length > 0 && strncmp(module, names, length) == 0) return true;
@@ -57,11 +54,16 @@ static const char* module_of(const void* address) {
 }
 #endif
 
+bool has_pool(const char* module) {
+  return is_among(module, COMPUTE_LIBRARIES) && !is_among(module, settings()->worker_libraries);
+}
+
 static Role role_in(const char* module) {
   const Settings* config = settings();
   if (is_among(module, config->helper_libraries)) return ROLE_HELPER;
-  if (is_among(module, openmp_runtimes)) return ROLE_OPENMP;
-  if (*module == '\0' || is_among(module, worker_runtimes)) return ROLE_WORKER;
+  if (is_among(module, OPENMP_RUNTIMES)) return ROLE_OPENMP;
+  if (*module == '\0' || is_among(module, WORKER_RUNTIMES)) return ROLE_WORKER;
+  if (has_pool(module)) return is_in_process_pool(config) ? ROLE_HELPER : ROLE_WORKER;
   return is_among(module, config->worker_libraries) ? ROLE_WORKER : ROLE_HELPER;
 }
 
@@ -72,7 +74,7 @@ Role role_of_thread(const void* start_routine, const void* argument, const char*
   return role_in(*module);
 }
 
-bool is_in_openmp_runtime(const void* address) { return is_among(module_of(address), openmp_runtimes); }
+bool is_in_library(const void* address, const char* names) { return is_among(module_of(address), names); }
 
 /* Replaces the names by the path of the library that has one of them. */
 static int check_for_name(struct dl_phdr_info* module, size_t size, void* data) {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "shim/protocol.h"
 #include "shim/shim.h"
@@ -16,6 +17,7 @@ static char helpers[MAX_NAMES_BYTES];
 static char ledger[64];
 static Settings config = {
     .cpus = list, .worker_libraries = workers, .helper_libraries = helpers, .ledger_path = ledger};
+static bool is_set_up;
 static bool is_active;
 static bool has_started;
 
@@ -55,6 +57,7 @@ static void set_up(void) {
   is_active = read_mask(0, &current) && read_list(&current);
   if (is_active) {
     config.main_now = strcmp(variable(NUMAWISE_PIN_MAIN), "now") == 0;
+    config.is_commands_process = strtol(variable(NUMAWISE_PIN_PROCESS), NULL, 10) == getpid();
     config.skip_mask = strtoull(variable(NUMAWISE_PIN_SKIP), NULL, 16);
     /* Copies, since programs that retitle themselves overwrite their environment. */
     memccpy(workers, variable(NUMAWISE_PIN_WORKERS), '\0', sizeof workers - 1);
@@ -63,11 +66,13 @@ static void set_up(void) {
     reset_slots(&config);
   }
   errno = saved;
+  __atomic_store_n(&is_set_up, true, __ATOMIC_RELEASE);
 }
 
 const Settings* settings(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, set_up);
+  /* ThreadSanitizer's pthread_once() would crash in a thread that has not reached its start routine. */
+  if (!__atomic_load_n(&is_set_up, __ATOMIC_ACQUIRE)) pthread_once(&once, set_up);
   return is_active ? &config : NULL;
 }
 

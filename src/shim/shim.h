@@ -10,6 +10,7 @@
 #include <sys/types.h>
 
 #include "shim/ledger.h"
+#include "shim/libraries.h"
 
 /* Marks a function that stands in for libc's. Everything else is hidden. */
 #define INTERPOSED __attribute__((visibility("default")))
@@ -41,6 +42,7 @@ typedef struct {
   size_t count;
   Mask whole;
   bool main_now;
+  bool is_commands_process; /* As opposed to one that the command has started. */
   uint64_t skip_mask;
   const char* worker_libraries;
   const char* helper_libraries;
@@ -62,12 +64,13 @@ typedef enum NumawiseRole Role;
 
 /* `module` gets the file name of the library that owns the thread; "" for the executable. */
 Role role_of_thread(const void* start_routine, const void* argument, const char** module);
-bool is_in_openmp_runtime(const void* address);
+/* Whether its threads form a pool; see pools.c. With --worker they are the program's own workers instead. */
+bool has_pool(const char* module);
 /* `names` are starts of file names, joined by colons. */
+bool is_among(const char* module, const char* names);
+bool is_in_library(const void* address, const char* names);
 bool is_any_library_loaded(const char* names);
 const char* path_of_loaded_library(const char* names); /* NULL if there is none. */
-extern const char openmp_runtimes[];
-#define TBB_LIBRARY "libtbb"
 
 /* --- slots.c: which entries of the list are in use --- */
 
@@ -80,6 +83,18 @@ int take_openmp_slot(const Settings* config);
 void release_slot(int slot, Role role);
 /* The next worker gets the first free entry, not the one after the last worker's. */
 void restart_slot_order(void);
+
+/* --- pools.c --- */
+
+enum { NO_POOL = -1 };
+
+/* Returns the pool of the library's next thread, and puts that thread's entry in `slot`. */
+int join_pool(const Settings* config, const char* module, int* slot);
+void leave_pool(int pool);
+/* Whether this process is a copy of its parent, as those of Python's multiprocessing are. The pools of all
+ * copies would meet on the same entries. */
+bool is_in_process_pool(const Settings* config);
+void reset_pools_after_fork(void);
 
 /* --- ledger.c --- */
 
@@ -113,6 +128,11 @@ bool is_main_thread(void);
 /* Moves the main thread to entry 0, the first time only, unless something else has bound it.
  * `is_for_runtime`: OpenMP or TBB is creating a thread, and must not be called back. */
 void pin_main_thread(const Settings* config, bool is_for_runtime);
+/* For a pool, which starts when its library is loaded and may never work: moves the main thread to entry 0
+ * until release_main_thread(). Only in the command's own process, since others may run side by side. */
+void hold_main_thread(const Settings* config);
+/* If the caller is a main thread that is held, gives it the whole list back. It does not set up. */
+void release_main_thread(void);
 /* Whether the program narrowed its main thread's mask before pinning did. Even entry 0 is then its own
  * choice. */
 bool main_thread_left_list_by_itself(void);

@@ -3,14 +3,13 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
 #include "shim/shim.h"
+#include "shim/warning.h"
 
 enum { GATE_CLOSED, GATE_AWAITED, GATE_OPEN };
 
@@ -21,6 +20,8 @@ typedef struct Thread {
   void* argument;
   Role role;
   int slot;
+  int pool;
+  bool is_placed_by_shim;
   bool needs_mask;
   LedgerEntry* entry;
   /* The creator sets the mask while the thread waits here. A thread that set its own would first have to be
@@ -46,7 +47,11 @@ static PER_THREAD LedgerEntry* own_entry;
 
 static void retire(void* record) {
   Thread* thread = record;
-  release_slot(thread->slot, thread->role);
+  if (thread->pool != NO_POOL) {
+    leave_pool(thread->pool);
+  } else {
+    release_slot(thread->slot, thread->role);
+  }
   pthread_mutex_lock(&unused_lock);
   thread->next_unused = unused;
   unused = thread;
@@ -85,6 +90,7 @@ void reset_threads_after_fork(void) {
   is_of_openmp = false;
   own_entry = NULL;
   pthread_setspecific(end_of_thread, NULL);
+  reset_pools_after_fork();
 }
 
 bool has_created_threads(void) { return threads_created > 0; }
@@ -114,7 +120,7 @@ static bool names_cpus(const pthread_attr_t* attributes) {
 }
 
 static int planned_cpu(const Settings* config, const Thread* thread) {
-  return thread->role == ROLE_WORKER && thread->slot != NO_SLOT ? config->cpus[thread->slot] : NO_CPU;
+  return thread->is_placed_by_shim ? config->cpus[thread->slot] : NO_CPU;
 }
 
 /* A worker that the program places is held against the entry that its turn would have given it. */
@@ -124,13 +130,31 @@ static int intended_cpu(const Settings* config, const Thread* thread, uint64_t n
   return thread->needs_mask ? planned_cpu(config, thread) : config->cpus[(number + 1) % config->count];
 }
 
+static void take_entry(const Settings* config, Thread* thread, const char* module) {
+  if (thread->role == ROLE_OPENMP) {
+    thread->slot = take_openmp_slot(config);
+    thread->is_placed_by_shim = thread->needs_mask && is_among(module, PREPLACED_RUNTIMES);
+    pin_main_thread(config, true);
+  }
+  if (thread->role != ROLE_WORKER || !thread->needs_mask) return;
+  thread->is_placed_by_shim = true;
+  if (has_pool(module)) {
+    thread->pool = join_pool(config, module, &thread->slot);
+    hold_main_thread(config);
+  } else {
+    thread->slot = take_worker_slot(config);
+    pin_main_thread(config, is_among(module, TBB_LIBRARY));
+  }
+}
+
 /* NULL if there is no memory. */
 static Thread* plan_thread(const Settings* config, void* start_routine, void* argument,
                            const pthread_attr_t* attributes) {
   Thread* thread = new_record();
   if (thread == NULL) return NULL;
   LedgerEntry* entry = new_ledger_entry(config, thread->entry);
-  *thread = (Thread){.start_routine = start_routine, .argument = argument, .slot = NO_SLOT, .entry = entry};
+  *thread = (Thread){
+      .start_routine = start_routine, .argument = argument, .slot = NO_SLOT, .pool = NO_POOL, .entry = entry};
   const char* module = "";
   thread->role = role_of_thread(start_routine, argument, &module);
   const uint64_t number = threads_created++;
@@ -139,11 +163,7 @@ static Thread* plan_thread(const Settings* config, void* start_routine, void* ar
 
   Mask mask;
   thread->needs_mask = !names_cpus(attributes) && read_mask(0, &mask) && is_mask_from_pinning(config, &mask);
-  if (thread->role == ROLE_OPENMP) thread->slot = take_openmp_slot(config);
-  if (thread->role == ROLE_WORKER && thread->needs_mask) thread->slot = take_worker_slot(config);
-  const bool is_for_runtime =
-      thread->role == ROLE_OPENMP || strncmp(module, TBB_LIBRARY, strlen(TBB_LIBRARY)) == 0;
-  if (thread->slot != NO_SLOT) pin_main_thread(config, is_for_runtime);
+  take_entry(config, thread, module);
   describe_in_ledger(entry, thread->role, intended_cpu(config, thread, number), module);
   thread->gate = thread->needs_mask ? GATE_CLOSED : GATE_OPEN;
   return thread;
@@ -163,7 +183,7 @@ static void place_and_release(const Settings* config, Thread* thread, pthread_t 
   /* A wake makes the kernel search a list that may hold all of the program's sleeping threads. */
   if (atomic_exchange(&thread->gate, GATE_OPEN) == GATE_AWAITED) futex(&thread->gate, FUTEX_WAKE_PRIVATE, 1);
   if (failed && !atomic_exchange(&has_warned, true)) {
-    dprintf(STDERR_FILENO, "pin: warning: a thread is not pinned, since its CPU is no longer available\n");
+    warn_on_first_stderr("pin: warning: a thread is not pinned, since its CPU is no longer available\n");
   }
 }
 

@@ -170,15 +170,14 @@ def test_python(pinned, two_cpus):
 
 def test_numpy(pinned, two_cpus):
     require("/usr/lib/python3/dist-packages/numpy")
-    check_workers_and_helpers(pinned("/usr/bin/python3", PYTHON_PROBE, "numpy"), two_cpus)
+    assert pinned("/usr/bin/python3", PYTHON_PROBE, "numpy") == in_order(two_cpus) | {"other0": [two_cpus[1]]}
 
 
 @pytest.mark.parametrize("threading", ["-fopenmp", "-pthread"])
 def test_openblas(pinned, two_cpus, threading):
     require(f"/usr/lib/{os.uname().machine}-linux-gnu/openblas-pthread")
     found = pinned(program("with_helpers.c", f"blas{threading}", threading, "-lopenblas"))
-    check_workers_and_helpers(found, two_cpus)
-    assert found["processors"] == [2]
+    assert found == in_order(two_cpus) | {"other0": [two_cpus[1]], "processors": [2]}
 
 
 @pytest.mark.parametrize("threading", ["-fopenmp", "-pthread"])

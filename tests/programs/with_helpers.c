@@ -17,7 +17,7 @@ int openblas_get_num_threads(void);
 static pid_t worker;
 
 static void* work(void* number) {
-  if (number != NULL) worker = gettid();
+  if (number != NULL) worker = (pid_t)syscall(SYS_gettid);
   report("t", number != NULL);
   return NULL;
 }
