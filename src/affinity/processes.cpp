@@ -45,7 +45,8 @@ std::optional<ThreadState> parse_stat(std::string_view stat) {
   const std::size_t close = stat.rfind(')');
   if (open == std::string_view::npos || close == std::string_view::npos || close < open) return std::nullopt;
   const std::vector<std::string_view> rest = words(stat.substr(close + 1));
-  constexpr std::size_t first = 3;  // Fields are numbered as in proc(5).
+  constexpr std::uint64_t forked_without_exec = 0x40;  // PF_FORKNOEXEC
+  constexpr std::size_t first = 3;                     // Fields are numbered as in proc(5).
   if (rest.size() <= 39 - first) return std::nullopt;
   const auto field = [&](std::size_t number) { return to_unsigned(rest[number - first]).value_or(0); };
   return ThreadState{
@@ -55,7 +56,8 @@ std::optional<ThreadState> parse_stat(std::string_view stat) {
       .cpu_seconds = static_cast<double>(field(14) + field(15)) / static_cast<double>(sysconf(_SC_CLK_TCK)),
       .last_cpu = static_cast<int>(field(39)),
       .started_tick = field(22),
-      .is_zombie = rest.front() == "Z"};
+      .is_zombie = rest.front() == "Z",
+      .is_forked = (field(9) & forked_without_exec) != 0};
 }
 
 std::vector<ThreadState> read_threads(pid_t process) {

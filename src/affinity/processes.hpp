@@ -21,6 +21,7 @@ struct ThreadState {
   int last_cpu = 0;
   std::uint64_t started_tick = 0;
   bool is_zombie = false;
+  bool is_forked = false;  ///< Without an exec since. Of a main thread; all others are.
   CpuSet cpus{};
 };
 

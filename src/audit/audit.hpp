@@ -3,10 +3,14 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "affinity/pin_plan.hpp"
+#include "audit/process_facts.hpp"
 #include "memory/census.hpp"
 #include "topology/topology.hpp"
 
@@ -32,6 +36,7 @@ struct AuditedThread {
   double cpu_seconds = 0;
   double watched_cpu_seconds = 0;  ///< The part of it that was used under observation.
   std::vector<Span> active{};      ///< When it used that, in order and without overlap.
+  Span life{0, std::numeric_limits<double>::infinity()};  ///< As far as it is known.
 };
 
 /// What the kernel says about a program's threads and pages, beside what pinning meant for them.
@@ -39,6 +44,15 @@ struct Audit {
   std::vector<AuditedThread> threads{};
   PageCensus pages{};
   std::uint64_t unrecorded_threads = 0;  ///< Those that found the ledger full.
+
+  // The rest decides only which remedy a finding gets.
+  std::optional<PinRequest> request{};  ///< Null if pin did not start the program.
+  std::map<pid_t, ProcessFacts> processes{};
+  std::map<int, std::uint64_t> cache_bytes{};  ///< The page cache on each node.
+  bool is_running = false;
+  bool was_swept = false;
+  bool is_rank = false;           ///< One of several on this node.
+  std::string launcher_remedy{};  ///< Set if a launcher's binding has cost this rank cores.
 };
 
 const char* role_name(AuditedThread::Role role);

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "affinity/processes.hpp"
 #include "audit/audit.hpp"
+#include "audit/remedies.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "memory/mapping.hpp"
@@ -13,7 +15,7 @@ namespace numawise {
 namespace {
 
 using Role = AuditedThread::Role;
-using Threads = std::vector<const AuditedThread*>;
+using Threads = AuditedThreads;
 
 constexpr double least_overlap_share = 0.25;
 /// Less than this is stacks and bookkeeping, whose place does not matter.
@@ -64,6 +66,28 @@ Threads active_together(const Threads& threads) {
   return together;
 }
 
+/// The pools of two libraries take turns, as their caller does, faster than looks can tell.
+bool are_alternating_pools(const Threads& threads) {
+  std::set<std::string> libraries;
+  return std::ranges::all_of(threads, [&](const AuditedThread* thread) {
+    return thread->pid == threads.front()->pid && is_of_compute_library(*thread) &&
+           libraries.insert(thread->library).second;
+  });
+}
+
+IdSet processes_side_by_side(const Threads& busy) {
+  std::map<pid_t, const AuditedThread*> busiest;
+  for (const AuditedThread* thread : busy) {
+    const AuditedThread*& best = busiest[thread->pid];
+    if (best == nullptr || thread->watched_cpu_seconds > best->watched_cpu_seconds) best = thread;
+  }
+  Threads one_each;
+  for (const auto& entry : busiest) one_each.push_back(entry.second);
+  IdSet processes;
+  for (const AuditedThread* thread : active_together(one_each)) processes.insert(thread->pid);
+  return processes;
+}
+
 class Judge {
  public:
   Judge(const Audit& audit, const Topology& topology) : audit_(audit), topology_(topology) {
@@ -71,7 +95,6 @@ class Judge {
     for (const AuditedThread& thread : audit.threads) {
       busiest = std::max(busiest, thread.watched_cpu_seconds);
       ++threads_in_[thread.pid];
-      if (thread.role == Role::unknown && thread.intended) unreached_.insert(thread.pid);
     }
     for (const AuditedThread& thread : audit.threads) {
       if (!thread.actual) continue;
@@ -79,6 +102,7 @@ class Judge {
       if (has_work) busy_.push_back(&thread);
       if (has_work || (thread.role != Role::helper && !is_bystander(thread))) working_.push_back(&thread);
     }
+    remedies_.emplace(audit, topology, busy_, processes_side_by_side(busy_));
   }
 
   std::vector<Finding> findings() && {
@@ -108,13 +132,11 @@ class Judge {
     CpuSet crowded;
     for (const auto& [cpu, threads] : by_cpu) {
       const Threads together = active_together(threads);
-      if (together.empty()) continue;
+      if (together.empty() || are_alternating_pools(together)) continue;
       crowded.insert(cpu);
       findings_.push_back(
-          {"shared_core",
-           text("busy {} share a core and take turns on its CPU {}; list a CPU for each thread, or "
-                "run fewer threads",
-                name_threads(together), cpu)});
+          {"shared_core", text("busy {} share a core and take turns on its CPU {}; {}",
+                               name_threads(together), cpu, remedies_->for_sharing(together, true))});
     }
     // With work on every core, SMT is a choice and no accident.
     const std::size_t idle_cores =
@@ -124,37 +146,20 @@ class Judge {
       const CpuSet siblings(cpus_of_core.at(core));
       const Threads together = active_together(threads);
       if (idle_cores == 0 || together.empty() || !(siblings & crowded).empty()) continue;
+      if (are_alternating_pools(together)) continue;
       findings_.push_back(
           {"shared_core",
-           text("busy {} share a core as SMT siblings (CPUs {}), with {} unused; N:0-3 and the "
-                "like take cores first",
-                name_threads(together), siblings.to_list(), count_of(idle_cores, "allowed core"))});
+           text("busy {} share a core as SMT siblings (CPUs {}), with {} unused; {}", name_threads(together),
+                siblings.to_list(), count_of(idle_cores, "allowed core"),
+                remedies_->for_sharing(together, false))});
     }
-  }
-
-  [[nodiscard]] std::string remedy_for_floating(const AuditedThread& thread) const {
-    if (!thread.intended) return "start the program under pin, or use pin --pid";
-    if (thread.is_overridden) return "switch off the program's own binding";
-    if (unreached_.contains(thread.pid)) {
-      return "pin's library is not in this program (it is static or setuid, or LD_PRELOAD was cleared), so "
-             "use pin --pid";
-    }
-    if (thread.role == Role::main) return "--main now pins a main thread that has no workers";
-    if (thread.role == Role::helper && !thread.library.empty())
-      return text("to pin such threads, add --worker {}", thread.library);
-    if (thread.role == Role::helper) return "check the skip mask";
-    if (thread.library.starts_with("libomp") || thread.library.starts_with("libiomp")) {
-      return "this runtime leaves the threads for target nowait unbound, unless "
-             "LIBOMP_USE_HIDDEN_HELPER_TASK=0; or something changes OMP_PLACES";
-    }
-    return "something changes OMP_PLACES or OMP_PROC_BIND after pin has set them";
   }
 
   void find_floating() {
     std::map<std::pair<std::string, std::string>, Threads> alike;
     for (const AuditedThread* thread : busy_) {
       if (topology_.cores_of(*thread->actual).size() > 1)
-        alike[{thread->actual->to_list(), remedy_for_floating(*thread)}].push_back(thread);
+        alike[{thread->actual->to_list(), remedies_->for_floating(*thread)}].push_back(thread);
     }
     for (const auto& [key, threads] : alike) {
       findings_.push_back({"floating_thread", text("busy {} float{} over CPUs {}; {}", name_threads(threads),
@@ -162,10 +167,14 @@ class Judge {
     }
   }
 
-  [[nodiscard]] double share_on(const NodeSet& nodes) const {
+  [[nodiscard]] std::uint64_t pages_on(const NodeSet& nodes) const {
     std::uint64_t pages = 0;
     for (const auto& [node, count] : audit_.pages.pages) pages += nodes.contains(node) ? count : 0;
-    return static_cast<double>(pages) / static_cast<double>(total_pages(audit_.pages.pages));
+    return pages;
+  }
+
+  [[nodiscard]] double share_on(const NodeSet& nodes) const {
+    return static_cast<double>(pages_on(nodes)) / static_cast<double>(total_pages(audit_.pages.pages));
   }
 
   void find_misplaced_pages() {
@@ -174,17 +183,17 @@ class Judge {
     for (const AuditedThread* thread : working_) cpus = cpus | *thread->actual;
     NodeSet holders;
     for (const auto& entry : audit_.pages.pages) holders.insert(entry.first);
-    const NodeSet remote = holders - memory_near(topology_, cpus);
-    if (share_on(remote) <= 0.5) return find_uneven_pages();
-    findings_.push_back(
-        {"remote_pages",
-         text("most pages ({}) are on {}, where no thread runs; check the memory policy, or evict page cache "
-              "from the threads' nodes with -S",
-              Cell::percent(share_on(remote)).shown, name_ids("node", remote))});
+    const NodeSet homes = memory_near(topology_, cpus);
+    const NodeSet remote = holders - homes;
+    if (share_on(remote) <= 0.5) return find_uneven_pages(homes);
+    const std::uint64_t remote_bytes = pages_on(remote) * page_size_bytes();
+    findings_.push_back({"remote_pages", text("most pages ({}) are on {}, where no thread runs; {}",
+                                              Cell::percent(share_on(remote)).shown, name_ids("node", remote),
+                                              remedies_->for_remote_pages(homes, remote_bytes))});
   }
 
   /// Serial initialisation leaves the pages beside the main thread, so that some thread does run there.
-  void find_uneven_pages() {
+  void find_uneven_pages(const NodeSet& all_homes) {
     std::map<int, double> threads_on;
     double placed = 0;
     for (const AuditedThread* thread : working_) {
@@ -202,10 +211,9 @@ class Judge {
         std::ranges::max_element(audit_.pages.pages, {}, &PagesByNode::value_type::second)->first;
     findings_.push_back(
         {"uneven_pages",
-         text("{} of the pages are on node {} and {} on {}, although threads run there too, as after serial "
-              "initialization; let each thread touch its own data first, or interleave with -i",
+         text("{} of the pages are on node {} and {} on {}, although threads run there too; {}",
               Cell::percent(share_on({fullest})).shown, fullest, Cell::percent(share_on(starved)).shown,
-              name_ids("node", starved))});
+              name_ids("node", starved), remedies_->for_uneven_pages(all_homes))});
   }
 
   void find_overrides() {
@@ -218,7 +226,7 @@ class Judge {
     findings_.push_back(
         {"overridden",
          text("the program or another tool overrode the pinning of {}: {} has {} in place of {}; "
-              "switch off that binding, or rely on it alone",
+              "switch off the program's own binding, or run it without pin",
               name_threads(overridden), first.tid, name_ids("CPU", *first.actual),
               first.intended->to_list())});
   }
@@ -226,9 +234,9 @@ class Judge {
   const Audit& audit_;
   const Topology& topology_;
   std::map<pid_t, int> threads_in_;
-  IdSet unreached_;  ///< Processes under pin whose threads the shim did not see.
   Threads busy_;
   Threads working_;  ///< Busy, or meant to be.
+  std::optional<Remedies> remedies_;
   std::vector<Finding> findings_;
 };
 

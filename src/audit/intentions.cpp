@@ -26,9 +26,11 @@ std::optional<CpuSet> final_mask(const NumawiseLedgerEntry& entry) {
 /// The ledger has exact times, where looks have only their intervals.
 void add_life(AuditedThread& thread, const NumawiseLedgerEntry& entry) {
   const double born = seconds(entry.started_ns);
+  thread.life.from = born;
   if (entry.ended_ns != 0) {
     const double unseen = std::max(0.0, seconds(entry.cpu_ns) - thread.cpu_seconds);
     const double died = seconds(entry.ended_ns);
+    thread.life.until = died;
     const double last_seen = thread.active.empty() ? born : thread.active.back().until;
     thread.active.push_back({thread.actual ? std::max(last_seen, died - 2 * unseen) : born, died});
     thread.cpu_seconds += unseen;
@@ -72,6 +74,13 @@ void infer_the_rest(const std::vector<AuditedThread*>& threads, const PinRequest
   }
 }
 
+std::vector<std::string> libraries_in(pid_t process, std::string_view variable) {
+  const std::optional<std::string> joined = variable_of(process, variable);
+  if (!joined) return {};
+  const std::vector<std::string_view> names = split(*joined, ':');
+  return {names.begin(), names.end()};
+}
+
 }  // namespace
 
 void add_intentions(Audit& audit, const std::optional<PinRequest>& request, const LedgerContents& ledger) {
@@ -81,6 +90,7 @@ void add_intentions(Audit& audit, const std::optional<PinRequest>& request, cons
     if (thread.tid == thread.pid) thread.role = Role::main;
     unclaimed.try_emplace({thread.pid, thread.tid}, i);
   }
+  audit.request = request;
   if (!request) return;
   const CpuSet whole(request->cpus);
   for (const NumawiseLedgerEntry& entry : ledger.entries) {
@@ -103,7 +113,11 @@ void add_intentions(Audit& audit, const std::optional<PinRequest>& request, cons
 
 std::optional<PinRequest> read_pin_request(pid_t process) {
   const std::string list = variable_of(process, NUMAWISE_PIN_CPUS).value_or("");
-  PinRequest request{.main_now = variable_of(process, NUMAWISE_PIN_MAIN) == "now"};
+  PinRequest request{
+      .main_now = variable_of(process, NUMAWISE_PIN_MAIN) == "now",
+      .skip_mask = to_unsigned(variable_of(process, NUMAWISE_PIN_SKIP).value_or(""), 16).value_or(0),
+      .worker_libraries = libraries_in(process, NUMAWISE_PIN_WORKERS),
+      .helper_libraries = libraries_in(process, NUMAWISE_PIN_HELPERS)};
   for (const std::string_view entry : split(list, ',')) {
     const std::optional<std::uint64_t> cpu = to_unsigned(entry);
     if (!cpu || *cpu >= max_cpus) return std::nullopt;

@@ -26,6 +26,7 @@ Audit audit_running(pid_t process) {
     ledger.entries.insert(ledger.entries.end(), later.entries.begin(), later.entries.end());
   }
   Audit audit = watch.audit();
+  audit.is_running = true;
   add_intentions(audit, request, ledger);
   return audit;
 }

@@ -1,17 +1,15 @@
 """pin --verify, --status and --pid on the host. Pages on several nodes are tested in the guests."""
 
-import contextlib
 import json
 import os
 import re
-import subprocess
 import time
 
 import pytest
 
 import probes
-from probes import finding_kinds
-from support import ENVIRONMENT, document, output, program, refusal, run
+from probes import finding_kinds, running
+from support import document, output, program, refusal, require, run
 
 
 @pytest.fixture
@@ -31,21 +29,6 @@ def verify(tmp_path):
         return report
 
     return verified
-
-
-@contextlib.contextmanager
-def running(directory, *launcher):
-    """Two busy OpenMP threads."""
-    ready = directory / "ready"
-    command = [*launcher, probes.work(), "parallel", 16, 60, ready]
-    with subprocess.Popen(list(map(str, command)), env=ENVIRONMENT | {"OMP_NUM_THREADS": "2"}) as process:
-        try:
-            while not ready.exists():
-                assert process.poll() is None
-                time.sleep(0.01)
-            yield process.pid
-        finally:
-            process.kill()
 
 
 def placements(report):
@@ -134,6 +117,46 @@ def test_without_strict_and_after_a_failure_the_status_is_the_commands(verify, t
     assert verify(crowded, "sh", "-c", '"$0" parallel 1 0.1; exit 7', probes.work(), status=7)["findings"]
 
 
+def test_asking_for_a_form_of_the_report_asks_for_the_report(tmp_path):
+    assert output("pin", "-o", tmp_path / "p.json", "echo", "hello") == "hello\n"
+    for report in (json.loads((tmp_path / "p.json").read_text()), document("pin", "true")):
+        assert [thread["role"] for thread in report["threads"]] == ["main"]
+    assert output("pin", "-O", "true").startswith("TABLE,Threads")
+    assert "Findings:" in output("pin", "--strict", "true")
+
+
+def test_the_examples_in_the_help_work(tmp_path):
+    examples = re.findall(r"^  pin (.*?)(?:  |$)", output("pin", "-h").split("Examples:")[1], re.MULTILINE)
+    assert len(examples) > 4
+    for example in examples:
+        words = example.replace("$(pgrep -n app)", str(os.getpid())).split()
+        # Few machines have the CPUs that they name, so they plan for one that does.
+        plan = [] if "--status" in words else ["--topology", "package:2 [numa] core:4 pu:2"]
+        assert output("pin", *plan, *(word for word in words if word not in ("./app", "--verify")))
+
+
+def test_counting_pages_walks_a_process_a_few_times_and_then_a_gigabyte_a_second(tmp_path):
+    """Each small program that ends asks for a last look, while a large one waits for them all."""
+    require("strace")
+    script = (
+        "import os, subprocess, sys; data = b'x' * 500_000_000; print(os.getpid());"
+        "[subprocess.run([sys.argv[1], 'churn', '1'], stdout=subprocess.DEVNULL) for _ in range(60)]"
+    )
+    strace = ["strace", "-o", tmp_path / "calls", "-y", "-s", 0, "-e", "trace=read"]
+    started_at = time.monotonic()
+    pid = output(
+        *strace, "pin", "-o", tmp_path / "p.json", "/usr/bin/python3", "-c", script, probes.threads()
+    )
+    seconds = time.monotonic() - started_at
+    calls = (tmp_path / "calls").read_text()
+    # A walk ends in an empty read. Only those after the first child's are of the whole size.
+    walks = re.findall(r"/proc/(\d+)/numa_maps>.* = 0$", calls, re.MULTILINE)
+    first_child = next(index for index, walked in enumerate(walks) if walked != pid.strip())
+    assert walks[first_child:].count(pid.strip()) <= 5 + 2 * seconds
+    report = json.loads((tmp_path / "p.json").read_text())
+    assert sum(report["pages"].values()) * report["page_size_bytes"] >= 500e6
+
+
 def test_status_of_a_process_that_pin_started(both, two_cpus, tmp_path):
     a, b = two_cpus
     with running(tmp_path, "pin", "-c", both) as pid:
@@ -176,12 +199,12 @@ def test_memory_policies_are_inherited():
         ("--status self", "a process id"),
         ("--status 1 true", "was not run"),
         ("--pid 1", "needs -c"),
-        ("--strict true", "needs --verify or --status"),
+        ("--strict", "needs a command, or --status"),
         ("--verify", "no command"),
         ("-i -m true", "exclude each other"),
         ("--mem membind:999 true", "there is no node 999"),
         ("--mem serial true", "up to the program"),
-        ("--json true", "a result to write"),
+        ("--status 1 --oversubscribe", "exclude each other"),
         ("--pid 1 -c 0 -s 1", "needs a command"),
         ("-d : true", "needs -p"),
         ("--main soon true", "now or lazy"),

@@ -1,10 +1,14 @@
 """pin's memory options and --verify on four NUMA nodes, as an unprivileged user."""
 
+import json
+import shlex
+
 import pytest
 
 import probes
 from guest.boot import boot, page_cache_filler, verified
 from probes import finding_kinds, pages_by_node, shares
+from support import ROOT
 
 POLICIES = {
     "": {1: 0.5, 3: 0.5},
@@ -13,6 +17,36 @@ POLICIES = {
     "--mem membind:2": {2: 1},
     "--mem preferred:0": {0: 1},
 }
+
+
+# Options, how the program initializes its data, and the finding whose remedies are applied.
+FAULTS = {
+    "serial": ("-c M:scatter:2 --no-numa-balancing", "serial", "uneven_pages"),
+    "serial-bound": ("-c M:scatter:2 -m", "serial", "uneven_pages"),
+    "remote": ("-c M0:0-1 --mem membind:2", "parallel", "remote_pages"),
+    "remote-of-two": ("-c M:scatter:2 --mem preferred:3", "serial", "remote_pages"),
+    "siblings": ("-c 0,1", "parallel", "shared_core"),
+}
+
+AS_CHECK_SAYS = """topo --check | sed -n 's/^ *Remedy: *\\(pin [^;]*\\);.*/\\1/p' >remedies
+    $(grep -e -S remedies) >&2 && $(grep balancing remedies) topo --check --json"""
+
+
+def followed(options, mode, mebibytes=16):
+    """A command that applies each printed remedy, and prints the reports before and after."""
+    commands = [f"{probes.work()} {each} {mebibytes} 0.3" for each in (mode, "parallel")]
+    return shlex.join(["/usr/bin/python3", "-BIS", f"{ROOT}/tests/remedies.py", options, *commands])
+
+
+def moved_as_told():
+    """Moves a program's threads away from its pages, and runs the command that --status then prints."""
+    return f"""
+        rm -f ready; export OMP_NUM_THREADS=1
+        numactl -l -C 0 {probes.work()} parallel 32 100 ready >/dev/null & pid=$!
+        until [ -e ready ]; do sleep 0.1; done; taskset -pc 12 $pid >&2
+        pin --status $pid | sed -n 's/^ *remote_pages.*, run pin/pin/p' | tee remedy >&2
+        test -s remedy && sh remedy >&2 && pin --status $pid --json
+        status=$?; kill $pid; exit $status"""
 
 
 def marked_pages(options):
@@ -45,8 +79,8 @@ def ring4(tmp_path_factory):
         "serial-bound": f"pin -c M1:0@M3:0 -m {work} serial 32 0",
         "parallel": verified("-c M:scatter:4", work, "parallel 32 0.3"),
         "serial": verified("-c M:scatter:4", work, "serial 32 0.3"),
-        "remote": verified("-c M0:0-1 --mem membind:2", work, "parallel 32 0.3"),
-        "siblings": verified("-c 0,1", work, "parallel 1 0.5"),
+        **{f"remedy-{name}": followed(*fault[:2]) for name, fault in FAULTS.items()},
+        "remedy-moved": moved_as_told(),
         "balanced": marked_pages(""),
         "exempt": marked_pages("--no-numa-balancing"),
         "follow": moved("-c M3:1-0"),
@@ -56,6 +90,8 @@ def ring4(tmp_path_factory):
         "spilled": f"pin -c M2:0 {work} parallel 640 0",
         "swept": f"pin -c M2:0 -S {work} parallel 640 0",
         "sweep": f"pin -c M2:0 cat {filler} >/dev/null; pin -S -c M2 --json",
+        "remedy-check": f"pin -c M2:0 cat {filler} >/dev/null; {AS_CHECK_SAYS}",
+        "remedy-spilled": f"pin -c M2:0 cat {filler} >/dev/null; {followed('-c M2:0', 'parallel', 720)}",
         "kills": "grep oom_kill /proc/vmstat",
     }
     return boot(tmp_path_factory.mktemp("ring4"), "ring4", commands, options=["--user"])
@@ -84,9 +120,28 @@ def test_verify_catches_serial_initialisation_and_passes_parallel(ring4):
     assert shares(bad["pages"])[0] > 0.9
 
 
-def test_verify_catches_remote_pages_and_shared_cores(ring4):
-    assert finding_kinds(ring4["remote"].json(status=1)) == ["remote_pages"]
-    assert "SMT siblings (CPUs 0-1)" in ring4["siblings"].json(status=1)["findings"][0]["text"]
+@pytest.mark.parametrize("name", [*FAULTS, "spilled"])
+def test_each_remedy_removes_its_finding_and_brings_no_other(ring4, name):
+    before, after = ring4[f"remedy-{name}"].json()
+    assert finding_kinds(before) == [FAULTS[name][2] if name in FAULTS else "remote_pages"]
+    assert after and {remedy: report["findings"] for remedy, report in after.items()} == {
+        remedy: [] for remedy in after
+    }
+
+
+def test_siblings_are_named(ring4):
+    assert "SMT siblings (CPUs 0-1)" in ring4["remedy-siblings"].json()[0]["findings"][0]["text"]
+
+
+def test_the_remedy_for_a_running_programs_remote_pages(ring4):
+    assert ring4["remedy-moved"].json()["findings"] == []
+
+
+def test_the_remedies_of_the_check_that_need_no_root(ring4):
+    verdicts = {
+        check["kind"]: check["verdict"] for check in json.loads(ring4["remedy-check"].stdout)["checks"]
+    }
+    assert (verdicts["page_cache"], verdicts["numa_balancing"]) == ("ok", "ok")
 
 
 def test_balancing_is_off_for_that_program_alone(ring4):

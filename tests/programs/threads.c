@@ -1,6 +1,7 @@
 /* Starts threads and processes in the way that argv[1] names, and reports each one's mask. */
 #include <pthread.h>
 #include <spawn.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -106,6 +107,19 @@ static void relay(void) {
   for (long i = 0; i < argument; ++i) in_thread(spin, NULL);
 }
 
+static void* spin_for_good(void* unused) {
+  for (volatile bool goes_on = true; goes_on;) continue;
+  return unused;
+}
+
+/* Two busy threads, until it is killed. */
+static void endless(void) {
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, spin_for_good, NULL) != 0) abort();
+  report("t", 0);
+  spin_for_good(NULL);
+}
+
 static void* do_nothing(void* unused) { return unused; }
 
 static void churn(void) {
@@ -155,6 +169,7 @@ int main(int argc, char** argv) {
                {"self", pins_itself},
                {"children", children},
                {"relay", relay},
+               {"spin", endless},
                {"churn", churn}};
   if (argc < 2) return 2;
   self = argv[0];

@@ -40,8 +40,10 @@ PinPlan pin_plan(const Tool& tool, PinRequest request) {
     const std::string& program = tool.arguments().command.front();
     const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(program);
     if (obstacle && set.size() > 1) {
-      tool.warn(text("{} {}, so its threads, other than OpenMP's, are confined to CPUs {} but not pinned",
-                     quote(program), obstacle->description, set.to_list()));
+      tool.warn(
+          text("{} {}, so its threads, other than OpenMP's, are confined to CPUs {} but not pinned; while it "
+               "runs, run pin --pid PID -c P:{}",
+               quote(program), obstacle->description, set.to_list(), join(cpus, ",")));
     }
     request.can_preload = !obstacle || obstacle->tolerates_preload;
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "affinity/processes.hpp"
+#include "audit/library_names.hpp"
+#include "audit/remedies.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/machine.hpp"
@@ -42,10 +44,11 @@ Table thread_table(const std::vector<AuditedThread>& threads, const Topology& to
               {"Process", "Thread", "Role", "Intended", "Actual", "Node", "CPU time [s]", "Name"}};
   for (const AuditedThread& thread : threads) {
     const auto nodes = thread.actual ? std::optional(topology.nodes_of(*thread.actual)) : std::nullopt;
-    const bool is_named_by_library = thread.role == AuditedThread::Role::helper && !thread.library.empty();
+    const bool is_named_by_library = is_of_compute_library(thread) ||
+                                     (thread.role == AuditedThread::Role::helper && !thread.library.empty());
     table.rows.push_back({thread.pid, thread.tid, role_name(thread.role), list_cell(thread.intended),
                           list_cell(thread.actual), list_cell(nodes), Cell::fixed(thread.cpu_seconds, 3),
-                          is_named_by_library ? thread.library : thread.name});
+                          is_named_by_library ? library_stem(thread.library) : thread.name});
   }
   return table;
 }

@@ -1,5 +1,6 @@
-#include "affinity/launch.hpp"
+#include <algorithm>
 
+#include "affinity/launch.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
 #include "common/rank_options.hpp"
@@ -38,23 +39,25 @@ Usage usage() {
                    "--ranks LAYOUT [--gpus] [OPTION...] COMMAND [ARGUMENT...]",
                    "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]", "--status PID [--strict]",
                    "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]"},
-      .options = {{"cC", "cpus", "EXPR",
-                   "thread k gets entry k of this list (default: all\nallowed CPUs, cores first)"},
-                  {"i", "interleave", "", "interleave memory over the nodes of those CPUs"},
-                  {"m", "membind", "", "bind memory to those nodes"},
-                  {"", "mem", "POLICY", "first-touch, interleave[:NODES], membind:NODES or\npreferred:NODE"},
-                  {"", "no-numa-balancing", "", "keep the kernel from moving this program's pages"},
-                  {"S", "sweep", "", "first evict the page cache from those nodes"},
-                  {"", "verify", "", "report on threads and pages when the program ends"},
-                  {"", "status", "PID", "the same report on a running process"},
-                  {"", "strict", "", "exit with 1 if the report has a finding"},
-                  {"", "pid", "PID", "pin a running process and move its pages"},
-                  {"p", "print", "", "print the list; without -c, every domain"},
-                  {"d", "delimiter", "TEXT", "what -p puts between CPUs (default: a comma)"},
-                  {"", "explain", "", "draw the list on the machine"},
-                  {"", "export", "FORMAT", "print the list for omp, slurm or a rankfile"},
-                  {"", "oversubscribe", "", "let an E: expression, or ranks, use a CPU again"},
-                  {"q", "quiet", "", "leave out notes"}},
+      .options =
+          {{"cC", "cpus", "EXPR",
+            "thread k gets entry k of this list (default: all\nallowed CPUs, cores first)"},
+           {"i", "interleave", "", "interleave memory over the nodes of those CPUs"},
+           {"m", "membind", "", "bind memory to those nodes"},
+           {"", "mem", "POLICY", "first-touch, interleave[:NODES], membind:NODES or\npreferred:NODE"},
+           {"", "no-numa-balancing", "", "keep the kernel from moving this program's pages"},
+           {"S", "sweep", "", "first evict the page cache from those nodes"},
+           {"", "verify", "",
+            "report on threads and pages when the program ends;\n-o, -O, --json and --strict imply it"},
+           {"", "status", "PID", "the same report on a running process"},
+           {"", "strict", "", "exit with 1 if the report has a finding"},
+           {"", "pid", "PID", "pin a running process and move its pages"},
+           {"p", "print", "", "print the list; without -c, every domain"},
+           {"d", "delimiter", "TEXT", "what -p puts between CPUs (default: a comma)"},
+           {"", "explain", "", "draw the list on the machine"},
+           {"", "export", "FORMAT", "print the list for omp, slurm or a rankfile"},
+           {"", "oversubscribe", "", "let an E: expression, or ranks, use a CPU again"},
+           {"q", "quiet", "", "leave out notes"}},
       .epilogue = epilogue,
       .takes_command = true,
       .remedies = {{"--membind", "for particular nodes, write --mem membind:0"},
@@ -86,13 +89,17 @@ void check_combination(const Tool& tool, bool prints) {
   for (const char* option : {"print", "explain", "export", "status", "pid"}) tool.refuse_command_with(option);
   require_for_pinning_options(tool, runs || prints, "a command to start");
   tool.require("delimiter", prints && !arguments.has("export"), "-p, without --export");
-  tool.require("strict", arguments.has("verify") || arguments.has("status"), "--verify or --status");
+  tool.require("strict", runs || arguments.has("status"), "a command, or --status");
+  tool.allow_one_of({"status", "oversubscribe"});
   tool.require("pid", arguments.has("cpus"), "-c EXPR");
   tool.require("no-numa-balancing", runs || prints,
                "a command, since only a process itself can switch it off");
-  for (const char* option : {"output", "json", "csv"}) {
-    tool.require(option, !runs || arguments.has("verify"), "a result to write, such as that of --verify");
-  }
+}
+
+/// A command's only result is the report, so asking for a form of it asks for the report.
+bool verifies(const Arguments& arguments) {
+  const auto options = {"verify", "strict", "output", "json", "csv"};
+  return std::ranges::any_of(options, [&](const char* option) { return arguments.has(option); });
 }
 
 int run_command(const Tool& tool) {
@@ -117,7 +124,7 @@ int run(const Tool& tool) {
   if (prints) return print_plan(tool);
   if (const auto process = arguments.value("status")) return show_status(tool, *process);
   if (const auto process = arguments.value("pid")) return repin(tool, *process);
-  if (!arguments.command.empty()) return arguments.has("verify") ? run_verified(tool) : run_command(tool);
+  if (!arguments.command.empty()) return verifies(arguments) ? run_verified(tool) : run_command(tool);
   if (arguments.has("sweep") && !arguments.has("verify")) return sweep_only(tool);
   throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
 }

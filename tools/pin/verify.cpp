@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "common/output.hpp"
 #include "common/pinning.hpp"
+#include "common/status_reason.hpp"
 #include "pin/audit_report.hpp"
 #include "pin/commands.hpp"
 #include "pin/memory_options.hpp"
@@ -16,7 +17,7 @@ namespace {
 
 /// Returns the status that the findings call for.
 int write_verdict(const Tool& tool, const Output& output, const Audit& audit, const Topology& topology,
-                  const std::optional<RankIdentity>& rank = {},
+                  bool is_strict, const std::optional<RankIdentity>& rank = {},
                   const std::vector<Finding>& across_ranks = {}) {
   std::vector<Finding> findings = judge(audit, topology);
   findings.insert(findings.end(), across_ranks.begin(), across_ranks.end());
@@ -29,7 +30,10 @@ int write_verdict(const Tool& tool, const Output& output, const Audit& audit, co
                                                rank->local_rank, host_name())}}});
   }
   output.write(report);
-  return tool.arguments().has("strict") && !findings.empty() ? status_finding : 0;
+  if (!is_strict || findings.empty()) return 0;
+  std::vector<std::string> reasons;
+  for (const Finding& finding : findings) reasons.push_back(text("{}: {}", finding.kind, finding.text));
+  return status_because(tool, status_finding, reasons);
 }
 
 }  // namespace
@@ -46,10 +50,14 @@ int run_verified(const Tool& tool) {
   const PinPlan plan = pin_plan(tool, request);
   prepare_memory(tool, chosen);
   Child child(tool.arguments().command, plan);
-  const AuditedRun run = audit_command(child, request, *ledger);
+  AuditedRun run = audit_command(child, request, *ledger);
   ledger.reset();  // Processes that the command left behind must not wait for us.
+  run.audit.was_swept = tool.arguments().has("sweep");
+  run.audit.is_rank = place || (neighbours.identity() && neighbours.identity()->local_size > 1U);
+  run.audit.launcher_remedy = unbinding_advice(tool, chosen.topology);
+  const bool is_strict = tool.arguments().has("strict") && run.end.wait_status == 0;
   const int verdict =
-      write_verdict(tool, output, run.audit, chosen.topology, neighbours.identity(),
+      write_verdict(tool, output, run.audit, chosen.topology, is_strict, neighbours.identity(),
                     neighbours.shared_cores(run.audit, chosen.topology, run.end.wait_status == 0));
   return run.end.wait_status == 0 ? verdict : mirror_exit(run.end.wait_status);
 }
@@ -57,7 +65,7 @@ int run_verified(const Tool& tool) {
 int show_status(const Tool& tool, const std::string& process_id) {
   const Output output(tool);
   const Audit audit = audit_running(parse_process_id(process_id));
-  return write_verdict(tool, output, audit, load_topology({}));
+  return write_verdict(tool, output, audit, load_topology({}), tool.arguments().has("strict"));
 }
 
 }  // namespace numawise

@@ -1,5 +1,9 @@
 #include "topo/checks.hpp"
 
+#include <linux/mempolicy.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/format.hpp"
@@ -32,8 +36,8 @@ struct Subject {
 Check check_governor(const MachineSettings& settings) {
   const Subject subject{"governor", "Governor"};
   if (!settings.governor) return subject.unknown("the kernel has no cpufreq driver here");
-  if (settings.governor == "performance" || settings.governor == "userspace")
-    return subject.ok(*settings.governor);
+  const auto is_steady = [](std::string_view name) { return name == "performance" || name == "userspace"; };
+  if (std::ranges::all_of(split(*settings.governor, ','), is_steady)) return subject.ok(*settings.governor);
   return subject.finding(
       text("the governor is {}, so the clock follows the load and short runs are slow", *settings.governor),
       "as root: cpupower frequency-set -g performance; in Slurm: --cpu-freq=Performance");
@@ -65,11 +69,20 @@ Check check_huge_pages(const MachineSettings& settings) {
   return subject.ok(*settings.transparent_huge_pages);
 }
 
+/// Balancing leaves alone any explicit policy, unless that carries a flag which invites it.
+bool is_exempt_from_balancing() {
+  constexpr int invites_balancing = 1 << 13;  // MPOL_F_NUMA_BALANCING, which older headers lack.
+  int mode = MPOL_DEFAULT;
+  return syscall(SYS_get_mempolicy, &mode, nullptr, 0, nullptr, 0) == 0 && mode != MPOL_DEFAULT &&
+         (mode & invites_balancing) == 0;
+}
+
 Check check_balancing(const MachineSettings& settings, const Topology& topology) {
   const Subject subject{"numa_balancing", "NUMA balancing"};
   if (topology.nodes.size() == 1) return subject.ok("it has no effect with one NUMA node");
   if (!settings.numa_balancing) return subject.unknown("this kernel has no automatic NUMA balancing");
   if (!*settings.numa_balancing) return subject.ok("off");
+  if (is_exempt_from_balancing()) return subject.ok("on, but not under this process's memory policy");
   return subject.finding("automatic NUMA balancing is on, so the kernel faults and moves pages during a run",
                          "pin --no-numa-balancing; or as root: sysctl kernel.numa_balancing=0");
 }
@@ -78,17 +91,21 @@ Check check_page_cache(const Topology& topology) {
   const Subject subject{"page_cache", "Page cache"};
   if (topology.nodes.size() == 1) return subject.ok("with one NUMA node, pages have nowhere to spill");
   std::vector<std::string> filled;
+  NodeSet nodes;
   for (const NumaNode& node : topology.nodes) {
     if (node.memory_bytes.value_or(0) == 0 || !node.allowed) continue;
     const std::optional<NodeMemory> memory = read_node_memory(node.id);
     if (!memory) return subject.unknown("the kernel does not report each node's memory");
     const double share =
         static_cast<double>(memory->cache_bytes) / static_cast<double>(node.memory_bytes.value_or(1));
-    if (share >= 0.25) filled.push_back(text("{} of node {}", Cell::percent(share).shown, node.id));
+    if (share < 0.25) continue;
+    filled.push_back(text("{} of node {}", Cell::percent(share).shown, node.id));
+    nodes.insert(node.id);
   }
   if (filled.empty()) return subject.ok("under a quarter of each node");
-  return subject.finding(text("page cache fills {}, so new pages spill to other nodes", join(filled, ", ")),
-                         "pin -S; or as root: sync; echo 1 > /proc/sys/vm/drop_caches");
+  return subject.finding(
+      text("page cache fills {}, so new pages spill to other nodes", join(filled, ", ")),
+      text("pin -S --mem membind:{}; or as root: sync; echo 1 > /proc/sys/vm/drop_caches", nodes.to_list()));
 }
 
 Check check_counters() {
