@@ -164,7 +164,7 @@ int measure_regions(const Job& job) {
     for (const MarkedRegion& region : merged.regions) add_region_blocks(job, region, report.blocks);
   }
   if (roofline) roofline->add(merged.regions, report);
-  is_json ? job.output.write(regions_json(job, report, merged)) : job.output.write(report);
+  is_json ? job.output.write(regions_json(job, report, merged)) : job.write(report);
   if (roofline) roofline->write_plot();
   return mirror_exit(end.wait_status);
 }
