@@ -9,6 +9,7 @@
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
 #include "counters/event_spec.hpp"
+#include "topology/topology.hpp"
 
 namespace numawise {
 namespace {
@@ -20,19 +21,35 @@ std::uint64_t model_number(const SourceFile& file, const SourceFile::Line& line,
 
 bool lists_model(const SourceFile& file, const SourceFile::Line& line, std::string_view list,
                  std::uint64_t model) {
-  bool is_listed = false;
-  for (const std::string_view range : split(list, ',')) {
-    const std::vector<std::string_view> ends = split(range, '-');
-    const std::uint64_t first = model_number(file, line, ends.front());
-    const std::uint64_t last = model_number(file, line, ends.back());
-    is_listed |= first <= model && model <= last;
+  try {
+    return lists_number(list, model);
+  } catch (const Error& error) {
+    throw file.error_at(line, list, error.what(), "");
   }
-  return is_listed;
+}
+
+std::string short_vendor_name(std::string_view vendor) {
+  if (vendor == "GenuineIntel") return "intel";
+  return std::string(vendor == "AuthenticAMD" ? "amd" : vendor);
 }
 
 }  // namespace
 
+bool lists_number(std::string_view list, std::uint64_t number) {
+  bool is_listed = false;
+  for (const std::string_view range : split(list, ',')) {
+    const std::vector<std::string_view> ends = split(range, '-');
+    const std::optional<std::uint64_t> first = to_code(ends.front());
+    const std::optional<std::uint64_t> last = to_code(ends.back());
+    if (!first || !last || ends.size() > 2 || *last < *first)
+      throw Error("bad number or range " + quote(range), "write it like 85, 0x55 or 0x30-0x4f");
+    is_listed |= *first <= number && number <= *last;
+  }
+  return is_listed;
+}
+
 std::string CpuIdentity::description() const {
+  if (vendor.empty()) return "which the topology does not name";
   if (vendor == "arm") return text("Arm implementer {:#x}, part {:#x}", family, model);
   return text("{} family {:#x}, model {:#x}", vendor, family, model);
 }
@@ -53,12 +70,27 @@ CpuIdentity parse_cpu_identity(std::string_view cpuinfo_entry) {
     return std::uint64_t{0};
   };
   if (field_text(cpuinfo_entry, "CPU implementer")) {
-    return {"arm", number("CPU implementer"), number("CPU part"), number("CPU revision")};
+    return {"arm", number("CPU implementer"), number("CPU part"),
+            number("CPU variant") << 4U | number("CPU revision")};
   }
-  std::string vendor(field_text(cpuinfo_entry, "vendor_id").value_or("unknown"));
-  if (vendor == "GenuineIntel") vendor = "intel";
-  if (vendor == "AuthenticAMD") vendor = "amd";
-  return {vendor, number("cpu family"), number("model"), number("stepping")};
+  return {short_vendor_name(field_text(cpuinfo_entry, "vendor_id").value_or("unknown")), number("cpu family"),
+          number("model"), number("stepping"),
+          std::string(field_text(cpuinfo_entry, "model name").value_or(""))};
+}
+
+CpuIdentity recorded_cpu_identity(const Topology& topology) {
+  // It reads "GenuineIntel family 6 model 79" or "implementer 0x41 part 0xd0c".
+  const std::string type = topology.cpu_type.value_or("");
+  const std::vector<std::string_view> parts = words(type);
+  const auto number = [&](std::string_view label) {
+    const auto found = std::ranges::find(parts, label);
+    return parts.end() - found > 1 ? to_code(*(found + 1)) : std::nullopt;
+  };
+  if (number("implementer") && number("part"))
+    return {"arm", *number("implementer"), *number("part"), topology.arm_revision};
+  if (!number("family") || !number("model") || parts.front() == "family") return {};
+  return {short_vendor_name(parts.front()), *number("family"), *number("model"),
+          to_code(topology.cpu_stepping.value_or("")).value_or(0), topology.cpu_name.value_or("")};
 }
 
 CpuModel find_cpu_model(const SourceFile& models, CpuIdentity identity) {
@@ -66,7 +98,8 @@ CpuModel find_cpu_model(const SourceFile& models, CpuIdentity identity) {
   for (const SourceFile::Line& line : models.lines()) {
     const std::vector<std::string_view> parts = words(line.content());
     if (parts.empty()) continue;
-    const std::string name = found.all_names.emplace_back(lower(parts[0]));
+    const std::string name = lower(parts[0]);
+    if (std::ranges::count(found.all_names, name) == 0) found.all_names.push_back(name);
     if (parts.size() > 2 && parts[1] == "=") {
       const auto holds_it = [&](std::string_view member) { return found.names.contains(lower(member)); };
       if (std::any_of(parts.begin() + 2, parts.end(), holds_it)) found.names.insert(name);

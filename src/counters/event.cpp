@@ -15,6 +15,7 @@ Encoding Encoding::leader() const {
 std::string Encoding::description() const {
   std::string said = pmu.empty() ? "" : pmu + ": ";
   if (is_zero) return said + "nothing to count";
+  if (planned_terms) return said + *planned_terms;
   said += text("type {}, config {:#x}", type, config[0]);
   for (std::size_t i = 1; i < config.size(); ++i) {
     if (config.at(i) != 0) said += text(", config{} {:#x}", i, config.at(i));

@@ -26,6 +26,9 @@ struct Encoding {
   bool is_zero = false;
   /// The config of the event that must lead this one's kernel group, as Intel's top-down events need.
   std::optional<std::uint64_t> leader_config{};
+  /// In a plan for another machine the terms as they were written. Only that machine's kernel knows the type
+  /// and the bits that they stand for, so such an encoding is never opened.
+  std::optional<std::string> planned_terms{};
 
   [[nodiscard]] bool is_software() const { return type == PERF_TYPE_SOFTWARE; }
   [[nodiscard]] bool applies_to(int cpu) const { return !cpus || cpus->contains(cpu); }

@@ -3,7 +3,6 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "base/system_files.hpp"
 #include "counters/group_names.hpp"
 #include "counters/group_source.hpp"
 #include "counters/obstacles.hpp"
@@ -44,10 +43,15 @@ class GroupBuilder {
     group.explanation = source.explanation;
     read_definitions(file, source, set, false);
     for (const Line* line : source.metrics) read_metric(file, *line);
-    if (errors.empty() && source.sets.empty() && group.counters.empty() && source.metrics.empty()) {
+    for (const GroupSource::SelectedMetrics& section : source.selected_metrics) {
+      // A lint checks those for other machines too.
+      if (!is_selected(host_, file, *section.heading, section.selectors) && resolves_) continue;
+      for (const Line* line : section.lines) read_metric(file, *line);
+    }
+    if (errors.empty() && source.sets.empty() && group.counters.empty() && group.metrics.empty()) {
       errors.emplace_back(file.error("no events", "list them under EVENTSET, as 'NAME event'").what());
     }
-    if (source.refuses_smt && read_system_number("/sys/devices/system/cpu/smt/active") == 1) {
+    if (source.refuses_smt && host_.has_smt()) {
       for (Group::Counter& counter : group.counters) {
         counter.event = {.name = counter.event.name,
                          .obstacle = "the group asks for a machine without SMT (REQUIRE_NOHT)"};
@@ -210,6 +214,31 @@ class GroupBuilder {
   std::set<std::string> used_;
 };
 
+/// The sets for other machines leave many names that nothing here needs, and results would carry them along.
+void drop_unused_missing_quantities(Group& group) {
+  std::vector<Group::Input*> uses;
+  for (auto* all : {&group.quantities, &group.metrics}) {
+    for (Group::Derived& derived : *all) {
+      for (Group::Input& input : derived.inputs) {
+        if (input.kind == Group::Input::Kind::quantity) uses.push_back(&input);
+      }
+    }
+  }
+  std::vector<Group::Derived> kept;
+  for (std::size_t index = 0; index < group.quantities.size(); ++index) {
+    bool is_used = false;
+    for (Group::Input* use : uses) {
+      if (use->index != index) continue;
+      is_used = true;
+      use->index = kept.size();
+    }
+    // A move keeps the inputs where they are.
+    if (is_used || group.quantities[index].obstacle.empty())
+      kept.push_back(std::move(group.quantities[index]));
+  }
+  group.quantities = std::move(kept);
+}
+
 }  // namespace
 
 Group parse_group(const SourceFile& file, const CounterHost& host, const GroupFinder& find) {
@@ -217,6 +246,7 @@ Group parse_group(const SourceFile& file, const CounterHost& host, const GroupFi
   GroupBuilder builder(host, find, true);
   builder.read(file, source, source.set_for(host, file));
   if (!builder.errors.empty()) throw Error(builder.errors.front());
+  drop_unused_missing_quantities(builder.group);
   return std::move(builder.group);
 }
 

@@ -57,6 +57,11 @@ class SectionReader {
       section_ = Section::always;
     } else if (keyword == "METRICS" && rest.empty()) {
       section_ = Section::metrics;
+      has_selectors_ = false;
+    } else if (parts[0] == "METRICS" && parts.size() > 2 && parts[1] == "FOR") {
+      source_.selected_metrics.push_back({&line, {parts.begin() + 2, parts.end()}});
+      section_ = Section::metrics;
+      has_selectors_ = true;
     } else if (keyword == "LONG" && rest.empty()) {
       section_ = Section::explanation;
     } else {
@@ -81,12 +86,14 @@ class SectionReader {
                            "write it like '* = n/a reason'");
     }
     if (is_identifier(left_side(content))) return list().quantities.push_back(&line);
-    (section_ == Section::metrics ? source_.metrics : list().events).push_back(&line);
+    if (section_ != Section::metrics) return list().events.push_back(&line);
+    (has_selectors_ ? source_.selected_metrics.back().lines : source_.metrics).push_back(&line);
   }
 
   const SourceFile& file_;
   GroupSource source_;
   Section section_ = Section::none;
+  bool has_selectors_ = false;  ///< Of the METRICS section that is being read.
 };
 
 }  // namespace
@@ -102,17 +109,23 @@ std::optional<std::string> stated_reason(std::string_view source) {
   return join(std::vector<std::string>(parts.begin() + 1, parts.end()), " ");
 }
 
+bool is_selected(const CounterHost& host, const SourceFile& file, const SourceFile::Line& heading,
+                 const std::vector<std::string_view>& selectors) {
+  bool matches = false;
+  for (const std::string_view selector : selectors) {
+    try {
+      matches |= host.matches(selector);
+    } catch (const Error& error) {
+      throw file.error_at(heading, selector, error.what(), "");
+    }
+  }
+  return matches;
+}
+
 const GroupSource::EventSet* GroupSource::set_for(const CounterHost& host, const SourceFile& file) const {
   const EventSet* first = nullptr;
   for (const EventSet& set : sets) {
-    bool matches = set.selectors.empty();
-    for (const std::string_view selector : set.selectors) {
-      try {
-        matches |= host.matches(selector);
-      } catch (const Error& error) {
-        throw file.error_at(*set.heading, selector, error.what(), "");
-      }
-    }
+    const bool matches = set.selectors.empty() || is_selected(host, file, *set.heading, set.selectors);
     if (matches && first == nullptr) first = &set;
     if (&set == &sets.back() || !set.selectors.empty()) continue;
     throw file.error_at(*(&set + 1)->heading, (&set + 1)->heading->content(), "this EVENTSET is never taken",

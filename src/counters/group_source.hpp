@@ -26,6 +26,13 @@ struct GroupSource {
     std::optional<std::string> reason_for_others{};
   };
 
+  /// A section that begins with METRICS FOR.
+  struct SelectedMetrics {
+    const SourceFile::Line* heading = nullptr;
+    std::vector<std::string_view> selectors{};
+    Lines lines{};
+  };
+
   std::string summary{};
   std::string explanation{};
   bool refuses_smt = false;
@@ -33,10 +40,15 @@ struct GroupSource {
   List common{};  ///< From ALWAYS, with the quantities under METRICS.
   std::vector<EventSet> sets{};
   Lines metrics{};
+  std::vector<SelectedMetrics> selected_metrics{};
 
   /// The first that matches; null if none does. Throws for a bad selector in any of them.
   [[nodiscard]] const EventSet* set_for(const CounterHost& host, const SourceFile& file) const;
 };
+
+/// Whether any selector of a section's heading holds. Throws for a bad one, with its place in the file.
+bool is_selected(const CounterHost& host, const SourceFile& file, const SourceFile::Line& heading,
+                 const std::vector<std::string_view>& selectors);
 
 GroupSource split_group_source(const SourceFile& file);
 

@@ -32,6 +32,11 @@ std::optional<Pmu> read_pmu(const std::string& name) {
 
 }  // namespace
 
+void add_planned_term(Encoding& encoding, std::string_view term) {
+  encoding.planned_terms =
+      encoding.planned_terms ? text("{},{}", *encoding.planned_terms, term) : std::string(term);
+}
+
 bool is_same_event_name(std::string_view a, std::string_view b) {
   const auto plain = [](char c) {
     if (c == '.' || c == '-') return '_';
@@ -50,18 +55,21 @@ std::string Pmu::family() const {
 }
 
 std::vector<std::string> Pmu::alias_names() const {
+  if (assumed_aliases) return *assumed_aliases;
   std::vector<std::string> names = list_system_directory(text("{}/{}/events", pmu_directory, name));
   std::erase_if(names, [](const std::string& file) { return file.find('.') != std::string::npos; });
   return names;
 }
 
 std::vector<std::string> Pmu::term_names() const {
+  if (assumed_aliases) return {};
   return list_system_directory(text("{}/{}/format", pmu_directory, name));
 }
 
 std::optional<Pmu::Alias> Pmu::alias(std::string_view wanted) const {
   for (const std::string& file : alias_names()) {
     if (!is_same_event_name(file, wanted)) continue;
+    if (assumed_aliases) return Alias{file, ""};
     Alias found{file, read_attribute(name, "events/" + file).value_or("")};
     if (found.terms.empty()) return std::nullopt;
     if (const auto scale = read_attribute(name, "events/" + file + ".scale")) {
@@ -75,6 +83,10 @@ std::optional<Pmu::Alias> Pmu::alias(std::string_view wanted) const {
 }
 
 Pmu::TermResult Pmu::set_term(Encoding& encoding, std::string_view term, std::uint64_t value) const {
+  if (assumed_aliases) {
+    add_planned_term(encoding, text("{}={:#x}", term, value));
+    return TermResult::set;
+  }
   constexpr std::array<std::string_view, 3> fields{"config", "config1", "config2"};
   const bool is_field = std::ranges::count(fields, term) > 0;
   const std::string format =

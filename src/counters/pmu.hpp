@@ -31,6 +31,8 @@ struct Pmu {
   bool is_shared = false;
   /// For a core PMU the CPUs that have it, and for a shared one those on which to open it. Null: all.
   std::optional<CpuSet> cpus{};
+  /// Set for a PMU that a plan assumes on another machine. Sysfs is never read for it, and it takes any term.
+  std::optional<std::vector<std::string>> assumed_aliases{};
 
   /// The name without the number that tells the instances of one kind apart.
   [[nodiscard]] std::string family() const;
@@ -47,6 +49,10 @@ struct Pmu {
 /// This machine's PMUs, read when first asked for.
 class PmuCatalog {
  public:
+  PmuCatalog() = default;
+  /// Those of another machine.
+  explicit PmuCatalog(std::vector<Pmu> assumed) : pmus_(std::move(assumed)) {}
+
   /// By name, with uncore_imc_2 before uncore_imc_10.
   [[nodiscard]] const std::vector<Pmu>& all() const;
   [[nodiscard]] std::vector<const Pmu*> core() const;
@@ -56,6 +62,8 @@ class PmuCatalog {
  private:
   mutable std::optional<std::vector<Pmu>> pmus_;
 };
+
+void add_planned_term(Encoding& encoding, std::string_view term);
 
 /// Names of events are the same whatever their letter case, and whichever of . - _ separates their words.
 bool is_same_event_name(std::string_view a, std::string_view b);

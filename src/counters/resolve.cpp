@@ -21,7 +21,7 @@ Event resolve_generic(const CounterHost& host, const GenericEvent& generic) {
   // These two would always read 0 with the kernel's own work left out.
   encoding.counts_kernel = encoding.is_software() && (generic.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
                                                       generic.config == PERF_COUNT_SW_CPU_MIGRATIONS);
-  if (encoding.is_software() || host.pmus().core().size() < 2) {
+  if (encoding.is_software() || host.is_planned() || host.pmus().core().size() < 2) {
     event.encodings = {encoding};
     return event;
   }
@@ -72,11 +72,17 @@ Event resolve_on(const Pmu& pmu, const EventSpec& spec) {
   for (const EventSpec::Term& term : spec.terms) {
     const std::optional<Pmu::Alias> alias = term.value ? std::nullopt : pmu.alias(term.name);
     if (alias && alias->is_level) return unavailable("it is a level, such as a temperature, and no count");
-    if (alias) {
+    if (alias && pmu.assumed_aliases) {
+      add_planned_term(encoding, alias->name);
+    } else if (alias) {
       event.unit = alias->unit;
       if (const std::string why = apply_alias(pmu, *alias, spec, encoding); !why.empty()) return unknown(why);
     } else if (term.name == "none" && !term.value) {
       encoding.is_zero = true;
+    } else if (pmu.assumed_aliases && !term.value && spec.terms.size() == 1) {
+      return unavailable(
+          text("the plan assumes no event {}/{}/; perfctr -e on that machine lists what it has", pmu.name,
+               term.name));
     } else {
       plain_terms.push_back(term);
     }
@@ -120,6 +126,10 @@ Event resolve_pmu_event(const CounterHost& host, const EventSpec& spec) {
       host.matches("hybrid")) {
     pmus = host.pmus().core();
   }
+  if (pmus.empty() && host.is_planned()) {
+    return unavailable(
+        text("the plan assumes no PMU {}; perfctr -i on that machine lists what it has", quote(spec.pmu)));
+  }
   if (pmus.empty()) return unavailable(text("the kernel offers no PMU {} on this machine", quote(spec.pmu)));
   return resolve_on_all(pmus, spec);
 }
@@ -147,6 +157,7 @@ std::optional<Event> resolve_alias(const CounterHost& host, const std::string& n
 Event resolve_memory_channel(const CounterHost& host, const EventSpec& spec, const std::string& alias) {
   if (host.matches("two-schedulers"))
     return unavailable("this CPU counts the two halves of a channel apart; use the group MEM");
+  if (host.is_planned()) return unavailable("only that machine can say which memory channels it has");
   std::vector<const Pmu*> channels = host.pmus().matching("uncore_imc");
   std::erase_if(channels, [&](const Pmu* pmu) { return !pmu->alias(alias); });
   if (channels.empty())
@@ -182,6 +193,9 @@ Event resolve_name(const CounterHost& host, const EventSpec& spec) {
   if (!found.empty()) return resolve_event(host, found);
   const bool may_be_a_vendors =
       spec.name.find_first_of("._:") != std::string::npos || spec.name == upper(spec.name);
+  if (may_be_a_vendors && host.is_planned())
+    return {.obstacle = "only that machine can look it up in its PMUs and in libpfm4",
+            .is_unresolved_name = true};
   if (may_be_a_vendors && !host.has_core_pmu())
     return {.obstacle = no_pmu_reason, .is_unresolved_name = true};
   return {.obstacle = "no event of this name is known on this machine",

@@ -52,7 +52,8 @@ std::vector<EventSpec> events_in_shipped_groups(const CounterHost& host) {
 std::vector<EventSpec> find_vendor_event(const CounterHost& host, const std::string& name) {
   std::vector<EventSpec> found = with_name(host.shipped_events(), name);
   if (found.empty()) found = with_name(host.site_events(), name);
-  if (!found.empty()) return found;
+  // libpfm4 would answer for the CPU that it runs on.
+  if (!found.empty() || host.is_planned()) return found;
   if (const std::optional<EventSpec> event = find_in_libpfm(host, name)) found.push_back(*event);
   return found;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -138,6 +139,13 @@ std::optional<std::string> read_cpu_type(const HwlocSession& hwloc) {
   return parts.empty() ? cpu_info(hwloc, "Architecture") : join(parts, " ");
 }
 
+std::uint64_t read_arm_revision(const HwlocSession& hwloc) {
+  const auto number = [&](const char* name) {
+    return std::strtoull(cpu_info(hwloc, name).value_or("").c_str(), nullptr, 0);
+  };
+  return cpu_info(hwloc, "CPUImplementer") ? number("CPUVariant") << 4U | number("CPURevision") : 0;
+}
+
 CpuSet parse_allowed(const std::string& list, const CpuSet& online) {
   const std::optional<CpuSet> allowed = CpuSet::from_list(list);
   const std::string remedy = "list some of the online CPUs, " + online.to_list();
@@ -161,6 +169,7 @@ Topology load_topology(const TopologySource& source) {
   Topology topology{.cpu_name = cpu_info(hwloc, "CPUModel"),
                     .cpu_type = read_cpu_type(hwloc),
                     .cpu_stepping = cpu_info(hwloc, "CPUStepping"),
+                    .arm_revision = read_arm_revision(hwloc),
                     .caches = read_caches(hwloc),
                     .kinds = read_kinds(hwloc),
                     .devices = read_devices(hwloc)};

@@ -85,7 +85,8 @@ struct Topology {
   std::optional<std::string> cpu_name{};
   std::optional<std::string> cpu_type{};  ///< The maker's numbers for the model, without the stepping.
   std::optional<std::string> cpu_stepping{};
-  std::vector<Cpu> cpus{};  ///< Compact order: socket by socket, core by core, SMT siblings adjacent.
+  std::uint64_t arm_revision = 0;  ///< 0x12 for r1p2; 0 also where it is not known.
+  std::vector<Cpu> cpus{};         ///< Compact order: socket by socket, core by core, SMT siblings adjacent.
   std::map<int, std::size_t> positions{};  ///< In `cpus`, by CPU id.
   std::vector<Cache> caches{};             ///< By level, then in compact order.
   std::vector<NumaNode> nodes{};           ///< By id.

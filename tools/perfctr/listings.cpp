@@ -46,13 +46,17 @@ Value counter_value(const Group::Counter& counter) {
   for (const Encoding& each : counter.event.encodings) {
     if (each.is_zero) continue;
     // Codes have 64 bits, more than a number in JSON holds.
+    const auto code = [&](std::size_t i) {
+      return each.planned_terms ? Value() : Value(text("{:#x}", each.config.at(i)));
+    };
     encodings.emplace_back(Value::Object{{"pmu", text_or_null(each.pmu)},
-                                         {"type", each.type},
-                                         {"config", text("{:#x}", each.config[0])},
-                                         {"config1", text("{:#x}", each.config[1])},
-                                         {"config2", text("{:#x}", each.config[2])},
+                                         {"type", each.planned_terms ? Value() : Value(each.type)},
+                                         {"config", code(0)},
+                                         {"config1", code(1)},
+                                         {"config2", code(2)},
                                          {"scale", each.scale},
-                                         {"cpus", each.cpus}});
+                                         {"cpus", each.cpus},
+                                         {"terms", each.planned_terms}});
   }
   return Value::Object{{"name", text_or_null(counter.name)},
                        {"event", counter.spelling},
@@ -63,12 +67,12 @@ Value counter_value(const Group::Counter& counter) {
 }
 
 /// For each metric, why it would be missing if the counters were missing for these reasons.
-std::vector<std::string> metric_obstacles(const Group& group, const std::vector<std::string>& of_counters) {
+std::vector<std::string> metric_obstacles(const Group& group, const std::vector<std::string>& of_counters,
+                                          const MachineConstants& constants) {
   std::vector<Reading> counts;
   for (const std::string& reason : of_counters)
     counts.push_back(reason.empty() ? Reading::of(static_cast<double>(counts.size()) + 2)
                                     : Reading::missing(reason));
-  static const MachineConstants constants{nominal_clock_hz()};
   std::vector<std::string> reasons;
   for (const Reading& metric : derive(group, counts, 1, constants).metrics)
     reasons.push_back(metric.reason == undefined_reason ? "" : metric.reason);
@@ -91,19 +95,22 @@ Value::Object described(const Group& group, const std::vector<std::string>& of_m
                                        {"formula", text_or_null(metric.source)},
                                        {"reason", text_or_null(of_metrics[metrics.size()])}});
   }
-  return {{"name", group.name},
-          {"summary", group.summary},
-          {"events", event_names(group)},
-          {"counters", counters},
-          {"metrics", metrics},
-          {"notes", group.notes},
-          {"explanation", group.explanation}};
+  Value::Array quantities;
+  for (const Group::Derived& quantity : group.quantities) {
+    if (quantity.obstacle.empty())
+      quantities.emplace_back(Value::Object{{"name", quantity.name}, {"formula", quantity.source}});
+  }
+  return {{"name", group.name},   {"summary", group.summary},        {"events", event_names(group)},
+          {"counters", counters}, {"quantities", quantities},        {"metrics", metrics},
+          {"notes", group.notes}, {"explanation", group.explanation}};
 }
 
-Value groups_value(const std::vector<Group>& groups) {
+Value groups_value(const std::vector<Group>& groups, bool is_for_other_machine) {
+  // Only reasons are wanted here, and whether another machine declares its clock is not known.
+  const MachineConstants constants{is_for_other_machine ? Reading::of(1) : nominal_clock_hz()};
   Value::Array data;
   for (const Group& group : groups)
-    data.emplace_back(described(group, metric_obstacles(group, known_obstacles(group))));
+    data.emplace_back(described(group, metric_obstacles(group, known_obstacles(group), constants)));
   return data;
 }
 
@@ -139,21 +146,14 @@ void note_unknown_names(const Tool& tool, const std::string& path, const Group& 
     tool.note(text("{}: not known on this machine, and so not checked: {}", path, join(names, ", ")));
 }
 
-bool uses_quantity(const Group& group, std::size_t index) {
-  const auto has_it = [&](const Group::Derived& derived) {
-    return std::ranges::any_of(derived.inputs, [&](const Group::Input& input) {
-      return input.kind == Group::Input::Kind::quantity && input.index == index;
-    });
-  };
-  return std::ranges::any_of(group.metrics, has_it) || std::ranges::any_of(group.quantities, has_it);
-}
+}  // namespace
 
-/// Each name once, with where it comes from.
-std::vector<std::pair<std::string, std::string>> known_events(const CounterHost& host) {
-  std::vector<std::pair<std::string, std::string>> events;
+std::vector<KnownEvent> known_events(const CounterHost& host, const std::string& part) {
+  std::vector<KnownEvent> events;
   std::set<std::string> seen;
   const auto add = [&](const std::string& name, const char* source) {
-    if (seen.insert(lower(name)).second) events.emplace_back(name, source);
+    if (lower(name).find(lower(part)) != std::string::npos && seen.insert(lower(name)).second)
+      events.push_back({name, source, name.ends_with('/') ? parse_event_spec(name) : EventSpec{name}});
   };
   for (const GenericEvent& event : generic_events()) add(event.name, "generic");
   for (const Pmu& pmu : host.pmus().all()) {
@@ -168,23 +168,28 @@ std::vector<std::pair<std::string, std::string>> known_events(const CounterHost&
   return events;
 }
 
-}  // namespace
+std::vector<Group> loadable_groups(const Tool& tool, const CounterHost& host) {
+  std::vector<Group> groups;
+  for (const auto& entry : group_paths()) {
+    try {
+      groups.push_back(load_group(entry.first, host));
+    } catch (const Error& error) {
+      tool.warn(error.what());
+    }
+  }
+  return groups;
+}
 
 Report groups_listing(const Tool& tool, const CounterHost& host, const Columns& columns) {
   PerfCalls kernel;
   Value::Array data;
   Footnotes footnotes;
   Table table{{"Groups"}, {"Group name", "Description", "Here"}};
-  for (const auto& [name, path] : group_paths()) {
-    Group group;
-    try {
-      group = load_group(name, host);
-    } catch (const Error& error) {
-      tool.warn(error.what());
-      continue;
-    }
+  const MachineConstants constants{nominal_clock_hz()};
+  std::map<std::string, std::string> paths = group_paths();
+  for (const Group& group : loadable_groups(tool, host)) {
     const std::vector<std::string> of_counters = probe_events(kernel, group.events(), columns);
-    const std::vector<std::string> of_metrics = metric_obstacles(group, of_counters);
+    const std::vector<std::string> of_metrics = metric_obstacles(group, of_counters, constants);
     const Availability here = availability(group, of_counters, of_metrics);
     std::string verdict =
         here.working == here.wanted
@@ -193,7 +198,7 @@ Report groups_listing(const Tool& tool, const CounterHost& host, const Columns& 
     for (const std::string& reason : here.reasons) verdict += " " + footnotes.mark(reason);
     table.rows.push_back({group.name, group.summary, verdict});
     Value::Object value = described(group, of_metrics);
-    value.insert(value.end(), {{"path", path},
+    value.insert(value.end(), {{"path", paths[upper(group.name)]},
                                {"available", here.reasons.empty()},
                                {"reason", text_or_null(join(here.reasons, "; "))}});
     data.emplace_back(std::move(value));
@@ -208,9 +213,7 @@ Report events_listing(const CounterHost& host, const Columns& columns, const std
   Value::Array data;
   Footnotes footnotes;
   Table table{{"Events"}, {"Event", "Source", "Here"}};
-  for (const auto& [name, source] : known_events(host)) {
-    if (lower(name).find(lower(part)) == std::string::npos) continue;
-    const EventSpec spec = name.ends_with('/') ? parse_event_spec(name) : EventSpec{name};
+  for (const auto& [name, source, spec] : known_events(host, part)) {
     const std::string reason =
         probe_events(kernel, {resolve_event(host, std::span(&spec, 1))}, columns).front();
     data.emplace_back(Value::Object{
@@ -225,11 +228,12 @@ Report events_listing(const CounterHost& host, const Columns& columns, const std
   return report;
 }
 
-Report groups_explanation(const std::vector<Group>& groups) {
-  Report report{"groups", {{"groups", groups_value(groups)}}};
+Report groups_explanation(const std::vector<Group>& groups, bool is_for_other_machine) {
+  Report report{"groups", {{"groups", groups_value(groups, is_for_other_machine)}}};
   for (const Group& group : groups) {
     Footnotes footnotes;
-    Table events{{group.name, "Events"}, {"Name", "Event", "On this machine"}};
+    Table events{{group.name, "Events"},
+                 {"Name", "Event", is_for_other_machine ? "On that machine" : "On this machine"}};
     for (const Group::Counter& counter : group.counters) {
       const Event& event = counter.event;
       std::string meaning = event.encodings.empty() ? "n/a " + footnotes.mark(event.obstacle)
@@ -243,12 +247,8 @@ Report groups_explanation(const std::vector<Group>& groups) {
       return each.obstacle.empty() ? each.source : "n/a " + footnotes.mark(each.obstacle);
     };
     Table quantities{{group.name, "Quantities"}, {"Quantity", "Formula"}};
-    for (std::size_t i = 0; i < group.quantities.size(); ++i) {
-      const Group::Derived& quantity = group.quantities[i];
-      // Other machines' sets leave names here that nothing needs.
-      if (quantity.obstacle.empty() || uses_quantity(group, i))
-        quantities.rows.push_back({quantity.name, formula_of(quantity)});
-    }
+    for (const Group::Derived& quantity : group.quantities)
+      quantities.rows.push_back({quantity.name, formula_of(quantity)});
     Table metrics{{group.name, "Metrics"}, {"Metric", "Formula"}};
     for (const Group::Derived& metric : group.metrics)
       metrics.rows.push_back({metric.name, formula_of(metric)});
@@ -264,11 +264,17 @@ Report groups_explanation(const std::vector<Group>& groups) {
   return report;
 }
 
-Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus) {
+Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus, bool is_for_other_machine) {
   Fields fields{"Plan", {{"CPUs", join(cpus, ",")}}};
-  for (const Group& group : groups)
+  for (const Group& group : groups) {
     fields.rows.emplace_back("Group " + group.name, join(event_names(group), ", "));
-  return {"counter_plan", {{"cpus", cpus}, {"groups", groups_value(groups)}}, {fields}};
+    const std::vector<std::string> of_counters = known_obstacles(group);
+    const Availability there =
+        availability(group, of_counters, metric_obstacles(group, of_counters, {Reading::of(1)}));
+    if (is_for_other_machine && !there.reasons.empty())
+      fields.rows.emplace_back("n/a in " + group.name, join(there.reasons, "; "));
+  }
+  return {"counter_plan", {{"cpus", cpus}, {"groups", groups_value(groups, is_for_other_machine)}}, {fields}};
 }
 
 Report lint_report(const Tool& tool, const std::vector<std::string>& paths, const CounterHost& host,
