@@ -39,11 +39,8 @@ class Doctor {
             cpu_model(),
             watchdog(),
             descriptors(),
-            units("memory", "Memory traffic", "MEM",
-                  "load the CPU's uncore driver (intel_uncore, amd_uncore or arm-cmn); virtual machines "
-                  "seldom have one"),
-            units("energy", "Energy", "ENERGY",
-                  "on x86, load the rapl module; virtual machines and Arm have no such PMU"),
+            memory(),
+            energy(),
             vendor_names()};
   }
 
@@ -112,16 +109,54 @@ class Doctor {
     return {"descriptors", "Descriptors",
             text("the hard limit is {}, and a large group on {} needs {}", limit.rlim_max,
                  count_of(columns_.cpus.size(), "CPU"), needed),
-            "have ulimit -Hn raised, or count on fewer CPUs"};
+            text("have the hard limit raised, as by ulimit -Hn {} as root", needed)};
   }
 
-  Examination units(const char* kind, const char* subject, const char* group, const char* remedy) {
-    std::vector<Event> events = load_group(group, host_).events();
-    std::erase_if(events, [](const Event& event) { return !event.is_socket_wide; });
-    if (events.empty()) return {kind, subject, text("the kernel offers no PMU that {} knows", group), remedy};
-    const std::string reason = probe_events(kernel_, {events.front()}, columns_).front();
+  /// For a machine that lacks the PMU of this module. Loading it helps only if that has not been done.
+  static std::string driver_remedy(const std::string& module) {
+    if (first_cpuinfo_entry().find(" hypervisor") != std::string::npos)
+      return "use a bare-metal node, since virtual machines seldom have this PMU";
+    if (!list_system_directory("/sys/module/" + module).empty())
+      return text("the driver {} is loaded but does not know this CPU or machine; a newer kernel may",
+                  module);
+    return text("as root: modprobe {}; if that fails or adds no PMU, the kernel is too old for this CPU",
+                module);
+  }
+
+  Examination tried(const char* kind, const char* subject, const Event& event) {
+    const std::string reason = probe_events(kernel_, {event}, columns_).front();
     if (!reason.empty()) return {kind, subject, "there is a PMU, but it cannot be counted", reason};
     return {kind, subject, "may be counted"};
+  }
+
+  Examination memory() {
+    const Group group = load_group("MEM", host_);
+    // Where MEM knows what this kernel lacks, its reason is "cause; remedy", or else it points to the doctor.
+    for (const Group::Derived& quantity : group.quantities) {
+      const std::string& reason = quantity.obstacle;
+      const std::size_t cut = reason.find("; ");
+      if (cut != std::string::npos && reason.find("--doctor") == std::string::npos)
+        return {"memory", "Memory traffic", reason.substr(0, cut), reason.substr(cut + 2)};
+    }
+    // A64FX counts memory traffic in its cores. A group's own events come last.
+    if (host_.matches("a64fx")) return tried("memory", "Memory traffic", group.counters.back().event);
+    for (const Event& event : group.events()) {
+      if (event.is_socket_wide) return tried("memory", "Memory traffic", event);
+    }
+    const std::string& vendor = host_.cpu().identity.vendor;
+    std::string remedy =
+        driver_remedy(vendor == "arm" ? "arm_cmn" : (vendor == "amd" ? "amd_uncore" : "intel_uncore"));
+    if (host_.matches("neoverse-v2")) remedy += " (on NVIDIA Grace the driver is nvidia_cspmu)";
+    return {"memory", "Memory traffic", "the kernel offers no PMU that MEM knows", remedy};
+  }
+
+  Examination energy() {
+    for (const Event& event : load_group("ENERGY", host_).events()) {
+      if (event.is_socket_wide) return tried("energy", "Energy", event);
+    }
+    return {"energy", "Energy", "the kernel offers no PMU that ENERGY knows",
+            host_.cpu().identity.vendor == "arm" ? "Arm has no such PMU; ask the node's BMC or hwmon sensors"
+                                                 : driver_remedy("rapl")};
   }
 
   Examination vendor_names() {

@@ -6,6 +6,7 @@
 #include "base/strings.hpp"
 #include "common/machine.hpp"
 #include "common/progress_bar.hpp"
+#include "common/status_reason.hpp"
 #include "counters/group_catalog.hpp"
 #include "workloads/known_work.hpp"
 
@@ -57,7 +58,7 @@ int validate_groups(const Job& job) {
   Table counts{{"Counts"}, {"Group", "Name", "Work", "Counted", "Right from", "To", "Agrees"}};
   Table verdicts{{"Verdicts"}, {"Group", "Verdict", "Remark"}};
   Value::Array data;
-  bool all_agree = true;
+  std::vector<std::string> disagreements;
   ProgressBar progress(job.tool, groups.size());
   for (const Group& group : groups) {
     progress.show(data.size(), group.name);
@@ -71,7 +72,8 @@ int validate_groups(const Job& job) {
                              Cell::fixed(answer.most, 0), answer.agrees() ? "yes" : "no"});
     }
     const Verdict verdict = verdict_on(answers);
-    all_agree &= std::string_view(verdict.word) != "disagrees";
+    if (std::string_view(verdict.word) == "disagrees")
+      disagreements.push_back(text("the counts of {} disagree with known work", group.name));
     verdicts.rows.push_back({group.name, verdict.word, verdict.reason});
     data.emplace_back(Value::Object{{"name", group.name},
                                     {"verdict", verdict.word},
@@ -83,7 +85,7 @@ int validate_groups(const Job& job) {
       "validation", {{"machine", machine_value(job.topology)}, {"cpu", cpu}, {"groups", data}}, {verdicts}};
   if (!counts.rows.empty()) report.blocks.emplace_back(counts);
   job.output.write(report);
-  return all_agree ? 0 : status_finding;
+  return status_because(job.tool, disagreements.empty() ? 0 : status_finding, disagreements);
 }
 
 }  // namespace numawise
