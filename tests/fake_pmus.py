@@ -5,6 +5,7 @@ another name, so it really counts: event 2 is page faults, and event 0 the time 
 """
 
 import os
+import shutil
 from pathlib import Path
 
 from support import ROOT
@@ -22,6 +23,8 @@ INTEL = UNCORE | {
     "offcore_rsp": "config1:0-63",
 }
 AMD = INTEL | {"event": "config:0-7,32-35"}
+NARROW_FABRIC = UNCORE | {"event": "config:0-7,32-35,59-60"}
+WIDE_FABRIC = {"event": "config:0-7,32-37", "umask": "config:8-15,24-27"}  # Zen 4 and later, from Linux 6.0.
 REFERENCE = {"ref-cycles": "event=0x00,umask=0x03"}
 TOPDOWN = {"slots": "event=0x00,umask=0x4"} | {
     f"topdown-{name}": f"event=0x00,umask={0x80 + i:#x}"
@@ -36,8 +39,15 @@ ARM_CODES = {
     **{"l1d_cache_wb": 0x15, "l2d_cache": 0x16, "l2d_cache_refill": 0x17, "l2d_cache_wb": 0x18},
     **{"br_retired": 0x21, "br_mis_pred_retired": 0x22, "remote_access": 0x31, "dtlb_walk": 0x34},
     **{"itlb_walk": 0x35, "ll_cache_rd": 0x36, "ll_cache_miss_rd": 0x37},
+    **{"br_mis_pred": 0x10, "stall_frontend": 0x23, "stall_backend": 0x24},
 }
-ARM_SLOT_CODES = {"op_retired": 0x3A, "op_spec": 0x3B, "stall_slot_backend": 0x3D}
+ARM_SLOT_CODES = {
+    "op_retired": 0x3A,
+    "op_spec": 0x3B,
+    "stall_slot_backend": 0x3D,
+    "stall_slot_frontend": 0x3E,
+    "stall_slot": 0x3F,
+}
 SERVERS = (
     "haswell-ep",
     "broadwell-de",
@@ -58,21 +68,22 @@ def known_models():
         words = line.split()
         if len(words) >= 5 and "=" not in words and words[0] != "#":
             first = words[3].replace("-", ",").split(",")[0]
-            models[words[0]] = (words[1], int(words[2], 0), int(first, 0), " ".join(words[4:]))
+            models.setdefault(words[0], (words[1], int(words[2], 0), int(first, 0), " ".join(words[4:])))
     return models
 
 
 class Machine:
-    def __init__(self, root, vendor="intel", family=6, model=0, sockets=1):
+    def __init__(self, root, vendor="intel", family=6, model=0, sockets=1, stepping=0, brand="Made up"):
         self.root, self.next_type = Path(root), 100
         self.env = {"NUMAWISE_SYSROOT": str(root)}
         self.first_cpus = CPUS[:sockets]
         if vendor == "arm":
             identity = f"CPU implementer\t: {family:#x}\nCPU part\t: {model:#x}"
+            identity += f"\nCPU variant\t: {stepping >> 4:#x}\nCPU revision\t: {stepping & 15}"
         else:
             maker = {"intel": "GenuineIntel", "amd": "AuthenticAMD"}[vendor]
             identity = (
-                f"vendor_id\t: {maker}\ncpu family\t: {family}\nmodel\t\t: {model}\nmodel name\t: Made up"
+                f"vendor_id\t: {maker}\ncpu family\t: {family}\nmodel\t\t: {model}\nmodel name\t: {brand}"
             )
         self.write("/proc/cpuinfo", f"processor\t: {CPUS[0]}\n{identity}\n")
         self.write("/sys/devices/system/cpu/online", ",".join(map(str, CPUS)))
@@ -97,6 +108,18 @@ class Machine:
             files |= {f"events/{alias}.{key}": value for key, value in (alias_files or {}).items()}
         for file, content in files.items():
             self.write(f"{DEVICES}/{name}/{file}", content)
+
+    def remove(self, pattern):
+        """Takes away the PMUs that a glob names, as an older kernel would."""
+        for directory in (self.root / DEVICES.lstrip("/")).glob(pattern):
+            shutil.rmtree(directory)
+
+    def give_each_cpu_a_node(self):
+        for file in ("online", "has_cpu"):
+            self.write(f"/sys/devices/system/node/{file}", f"0-{len(CPUS) - 1}")
+        for node, cpu in enumerate(CPUS):
+            self.write(f"/sys/devices/system/node/node{node}/cpulist", cpu)
+            self.write(f"/sys/devices/system/node/node{node}/cpumap", mask([cpu]))
 
     def uncore(self, name, formats, events=None, **options):
         self.pmu(name, formats, events, cpumask=",".join(map(str, self.first_cpus)), **options)
@@ -151,7 +174,7 @@ def add_intel_pmus(machine, name):
 def add_amd_pmus(machine, name):
     machine.pmu("cpu", AMD, number=4)
     machine.uncore("amd_l3", UNCORE)
-    machine.uncore("amd_df", UNCORE | {"event": "config:0-7,32-35,59-60"})
+    machine.uncore("amd_df", WIDE_FABRIC if name in ("zen4", "zen5") else NARROW_FABRIC)
     for unit in (0, 1) if name in ("zen4", "zen5") else ():
         machine.uncore(f"amd_umc_{unit}", {"event": "config:0-7", "rdwrmask": "config:8-9"})
     machine.uncore("power", {"event": "config:0-7"}, {"energy-pkg": "event=0x02"}, alias_files=JOULES)
@@ -160,22 +183,26 @@ def add_amd_pmus(machine, name):
         machine.pmu("power_core", {"event": "config:0-7"}, events, alias_files=JOULES, cpumask=every_core)
 
 
+def arm_aliases(name):
+    """Those that the groups use. For A64FX they use none."""
+    return {"a64fx": {}, "neoverse-n1": ARM_CODES}.get(name, ARM_CODES | ARM_SLOT_CODES)
+
+
 def add_arm_pmus(machine, name):
-    codes = ARM_CODES | ({} if name == "neoverse-n1" else ARM_SLOT_CODES)
-    aliases = {alias: f"event={code:#06x}" for alias, code in codes.items()}
+    aliases = {alias: f"event={code:#06x}" for alias, code in arm_aliases(name).items()}
     machine.pmu("armv8_pmuv3_0", {"event": "config:0-15"}, aliases, cpus=",".join(map(str, CPUS)))
     if name == "neoverse-v2":
         aliases = {"cmem_rd_data": "event=0x1a5", "cmem_wr_total_bytes": "event=0x1db"}
         machine.uncore("nvidia_scf_pmu_0", {"event": "config:0-31"}, aliases)
-    else:
+    elif name != "a64fx":
         formats = {"type": "config:0-15", "eventid": "config:16-26"}
         aliases = {"hnf_mc_reqs": "type=0x5,eventid=0xd", "hnf_mc_retries": "type=0x5,eventid=0xc"}
         machine.uncore("arm_cmn_0", formats, aliases)
 
 
-def known_machine(root, name):
+def known_machine(root, name, **changes):
     vendor, family, model, _ = known_models()[name]
-    machine = Machine(root, vendor, family, model)
+    machine = Machine(root, vendor, **({"family": family, "model": model} | changes))
     {"intel": add_intel_pmus, "amd": add_amd_pmus, "arm": add_arm_pmus}[vendor](machine, name)
     return machine
 

@@ -8,8 +8,8 @@ import pytest
 
 import group_table
 from counting import can_count_whole_cpus
-from event_names import kernels_event_files, resolved
-from fake_pmus import ARM_CODES, ARM_SLOT_CODES, UNCORE, Machine, known_machine, known_models, replay
+from event_names import config_of, entries_in, kernel_source, kernels_event_files, resolved
+from fake_pmus import UNCORE, Machine, arm_aliases, known_machine, known_models, replay
 from group_table import GROUPS, groups_on
 from support import (
     ROOT,
@@ -69,12 +69,9 @@ def kernels_x86_events(name):
         for line in (directory / "mapfile.csv").read_text().replace("[:xdigit:]", "0-9A-F").splitlines()
     ]
     row = next(row for row in rows if re.fullmatch(row[0], identity) or re.fullmatch(row[0], identity + "-0"))
-    entries = [
-        entry for file in (directory / row[2]).glob("*.json") for entry in json.loads(file.read_text())
-    ]
     return {
         (entry["EventName"], entry.get("Unit") == "cpu_atom"): entry
-        for entry in entries
+        for entry in entries_in(f"x86/{row[2]}")
         if "EventName" in entry
     }
 
@@ -97,40 +94,31 @@ def test_x86_codes_agree_with_the_kernels_event_files(machines, name):
     assert len(codes) >= (4 if name == "sierra-forest" else 20)  # It has only those of MEM.
     for (pmu, event), config in codes.items():
         entry = theirs[event, pmu == "cpu_atom"]
-        field = {
-            key: int(entry.get(key, "0"), 0)
-            for key in ("EventCode", "UMask", "RdWrMask", "CounterMask", "EdgeDetect", "Invert")
-        }
-        code = (
-            field["EventCode"] & 0xFF
-            | field["EventCode"] >> 8 << 32
-            | (field["UMask"] | field["RdWrMask"]) << 8
-        )
-        assert (
-            config == code | field["EdgeDetect"] << 18 | field["Invert"] << 23 | field["CounterMask"] << 24
-        ), event
+        expected = config_of(entry)
+        # These masks choose a precision and no kind of operation, so those of all kinds must be added.
+        if re.fullmatch(r"fp_ret_sse_avx_ops\.(scalar|packed)_\w+", event):
+            expected |= config_of(theirs["fp_ret_sse_avx_ops.all", False])
+        assert config == expected, event
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if MODELS[name][0] == "arm"])
 def test_arm_events_agree_with_the_kernels_event_files(machines, name):
-    directory = kernels_event_files() / "arm64"
-    standard = {
+    shared = "arm/neoverse-n2-v2" if name[-1] == "2" else f"arm/{name}"
+    own = entries_in("arm64/" + ("fujitsu/a64fx" if name == "a64fx" else shared))
+    known = {
         entry["EventName"].upper(): int(entry["EventCode"], 0)
-        for file in directory.glob("*.json")
-        for entry in json.loads(file.read_text())
+        for entry in entries_in("arm64") + own
         if "EventName" in entry
     }
-    own = directory / "arm" / ("neoverse-n2-v2" if name[-1] == "2" else name)
-    implemented = {
-        entry.get("ArchStdEvent", "").upper()
-        for file in own.glob("*.json")
-        for entry in json.loads(file.read_text())
-    }
-    aliases = ARM_CODES | ({} if name == "neoverse-n1" else ARM_SLOT_CODES)
+    implemented = {entry.get("ArchStdEvent", entry.get("EventName", "")).upper() for entry in own}
     codes = {event: config for (_, event), config in named_codes(machines[name]).items()}
     assert "LD_SPEC" in codes
-    for event, config in (codes | aliases).items():
-        assert (config, event.upper() in implemented) == (standard[event.upper()], True), event
+    for event, config in (codes | arm_aliases(name)).items():
+        assert (config, event.upper() in implemented) == (known[event.upper()], True), event
+    driver = (kernel_source() / "drivers/perf/arm_pmuv3.c").read_text()
+    assert set(arm_aliases(name)) <= set(re.findall(r"ARMV8_EVENT_ATTR\((\w+),", driver))
+    _, implementer, part, _ = MODELS[name]
+    assert f"{implementer:x}0f{part:03x}0,v1," in (kernels_event_files() / "arm64/mapfile.csv").read_text()
 
 
 def libpfm_codes(names):
@@ -175,7 +163,9 @@ def test_an_unknown_cpu_keeps_the_generic_energy_and_memory_groups(tmp_path):
     assert working == {
         "BRANCH",
         "CACHE",
+        "CACHES",
         "CLOCK",
+        "CPI",
         "DATA",
         "ENERGY",
         "ICACHE",
