@@ -6,8 +6,9 @@ import re
 import pytest
 
 from counting import require_counting
-from likwid import ours, theirs
-from support import TWO_SOCKETS, document, output, recorded_machines
+from fake_pmus import Machine
+from likwid import alias, ours, theirs
+from support import TWO_SOCKETS, document, output, recorded_machines, run
 
 RULE = "-" * 80
 FREE_TEXT = (
@@ -142,12 +143,22 @@ def test_perfctrs_tables_have_likwids_columns(two_cpus, tmp_path):
     assert len([row for row in rows if row.startswith("STRUCT")]) == 1
 
 
-def test_powermeter_has_a_paragraph_for_each_socket():
+def test_regions_have_likwids_layout_too():
+    require_counting()
+    line = f"perfctr -C N:0 -g page-faults -m {alias('bench')} -t load -w N:32kB -i 1"
+    text = ours(line).stdout
+    assert f"{RULE}\nRegion bench, Group 1: Custom\n+-" in text and text.count("CPU clock") == 1
+    assert re.search(r"^\|     call count    \| +1 \|\n\+[-+]+\n\n\+", text, re.MULTILINE)
+
+
+def test_powermeter_has_a_paragraph_for_each_socket_and_fails_without_energy(tmp_path):
     domains = "".join(
         f"Domain {name}:\nEnergy consumed: \\S+ Joules\nPower consumed: \\S+ Watt\n"
         for name in ("PKG", "PP0", "DRAM")
     )
-    text = ours("powermeter -s 10ms").stdout
+    result = run(alias("powermeter"), "-s", "10ms", env=Machine(tmp_path).env)
+    assert result.returncode == 125 and "no energy was measured" in result.stderr
+    text = result.stdout
     assert re.search(
         rf"\n{RULE}\nRuntime: [\d.]+ s\n(\n?Measure for socket \d+ on CPU \d+\n{domains})+{RULE}\n\Z", text
     )

@@ -58,6 +58,16 @@ def test_a_taskset_in_between_still_confines(outer, pair):
         assert output(*outer, "taskset", "-c", cpu, "pin", "-p", "-c", "N") == f"{cpu}\n"
 
 
+def test_verify_takes_benchs_own_pinning_for_no_fault(pair):
+    wrapper = ("pin", "-c", f"P:{pair[0]},{pair[1]}", "--verify", "--json")
+    audit = json.loads(
+        output(*wrapper, "bench", "-t", "load_scalar", "-W", "N:64kB", "-i", 99, "-o", os.devnull)
+    )
+    workers = [thread for thread in audit["threads"] if thread["role"] == "worker"]
+    assert [thread["actual_cpus"] for thread in workers] == [[cpu] for cpu in pair]
+    assert "overridden" not in [finding["kind"] for finding in audit["findings"]]
+
+
 def test_a_program_inside_two_tools_has_its_main_thread_pinned(pair):
     require_counting()
     line = (alias("pin"), "-c", f"P:{pair[1]},{pair[0]}", "perfctr", "-o", os.devnull, *REPORT_MASK)

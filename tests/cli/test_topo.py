@@ -111,7 +111,7 @@ def test_text_has_likwids_labels():
 
 def test_bad_machines_are_refused(tmp_path):
     (tmp_path / "cut.xml").write_bytes(TWO_SOCKETS.read_bytes()[:3000])
-    assert "not a topology" in refusal("topo", "--topology", tmp_path / "cut.xml")
+    assert "ends before its topology" in refusal("topo", "--topology", tmp_path / "cut.xml")
     assert "No such file" in refusal("topo", "--topology", "absent.xml")
     assert "bad topology description" in refusal("topo", "--topology", "sockets:two")
     assert "limit of 8192" in refusal("topo", "--topology", "package:1000 core:1000 pu:1000")

@@ -36,7 +36,17 @@ bool is_intel() {
 #endif
 }
 
+/// LIKWID passes over such an option without a word.
+void refuse_idle_option(const Arguments& arguments, const char* option,
+                        std::initializer_list<const char*> modes) {
+  for (const char* mode : modes) {
+    if (arguments.has(option) && arguments.has(mode))
+      throw Error(text("--{} has no effect with --{}", option, mode), "leave it out");
+  }
+}
+
 void adapt_pin(Arguments& arguments) {
+  for (const char* option : {"sweep", "skip"}) refuse_idle_option(arguments, option, {"print"});
   take_option(arguments, "threadtype");
   if (arguments.command.empty()) return;
   if (!arguments.has("ranks")) set_default(arguments, "cpus", "N");
@@ -52,6 +62,9 @@ void check_access_mode(const Arguments& arguments) {
 
 void adapt_perfctr(Arguments& arguments) {
   check_access_mode(arguments);
+  refuse_idle_option(arguments, "stats",
+                     {"timeline", "interval", "groups", "events", "search", "explain", "info"});
+  refuse_idle_option(arguments, "group", {"events", "search", "info"});
   // It stays, since the timeline goes elsewhere under the old name.
   if (const auto interval = arguments.value("interval")) set_default(arguments, "timeline", *interval);
   if (arguments.has("skip") && arguments.command.empty())

@@ -65,8 +65,7 @@ std::string likwid_tables(const std::vector<Block>& blocks) {
 }
 
 /// A paragraph for each socket, from the ENERGY group's values, which stand with the socket's first CPU.
-std::string likwid_energy(const Job& job, const Report& report) {
-  const Value document = to_document(report);
+std::string likwid_energy(const Job& job, const Value& document) {
   const Value& group = document["groups"].items().at(0);
   const auto amount = [&](const std::string& metric, std::size_t column) {
     for (const Value& each : group["metrics"].items()) {
@@ -88,6 +87,18 @@ std::string likwid_energy(const Job& job, const Report& report) {
   }
   return text("Runtime: {:g} s\n{}{}", document["seconds"].number().value_or(0), join(sockets, "\n"),
               likwid_rule());
+}
+
+/// Many CPUs lack some of the domains, but without the first there is no result.
+void say_missing_energy(const Tool& tool, const Value& document) {
+  for (const Value& metric : document["groups"].items().at(0)["metrics"].items()) {
+    const std::string name = metric["name"].shown();
+    if (!name.starts_with("Energy") || metric["reason"].is_null()) continue;
+    if (name == "Energy [J]" && metric["total"].is_null())
+      return fail_and_go_on(
+          text("no energy was measured: {}; see perfctr --doctor", metric["reason"].shown()));
+    tool.note(text("n/a for {}: {}", name, metric["reason"].shown()));
+  }
 }
 
 /// The kernel's flags in capitals, and those that scripts look for as LIKWID spells them.
@@ -114,16 +125,20 @@ void write_likwid_banner(const Job& job) {
 
 void write_as_likwid(const Job& job, Report report) {
   const Fields cpu = likwid_cpu_fields(job.topology, job.constants.nominal_hz.value);
+  const bool is_csv = job.output.format() == Output::Format::csv;
+  const std::string head = (is_on_stdout(job) ? "" : likwid_banner(cpu)) + likwid_rule();
+  if (job.tool.name() == "likwid-powermeter" && !is_csv && !job.tool.arguments().has("with-clock")) {
+    const Value document = to_document(report);
+    job.output.write(head + likwid_energy(job, document));
+    return say_missing_energy(job.tool, document);
+  }
   report.blocks.front() = cpu;
   move_remarks_to_stderr(job.tool, report.blocks);
   for (Block& block : report.blocks) {
     if (auto* table = std::get_if<Table>(&block)) drop_imbalance(*table);
   }
-  if (job.output.format() == Output::Format::csv)
-    return job.output.write((is_on_stdout(job) ? likwid_rule() : "") + to_csv(report, true));
-  const bool is_energy = job.tool.name() == "likwid-powermeter" && !job.tool.arguments().has("with-clock");
-  job.output.write((is_on_stdout(job) ? "" : likwid_banner(cpu)) + likwid_rule() +
-                   (is_energy ? likwid_energy(job, report) : likwid_tables(report.blocks)));
+  job.output.write(is_csv ? (is_on_stdout(job) ? head : "") + to_csv(report, true)
+                          : head + likwid_tables(report.blocks));
 }
 
 std::string likwid_info(const CounterHost& host, const Topology& topology) {

@@ -4,13 +4,13 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/group_report.hpp"
+#include "common/job_report.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
 #include "common/profiles.hpp"
 #include "common/rank_options.hpp"
 #include "common/status_reason.hpp"
 #include "perfctr/diagnosis.hpp"
-#include "perfctr/job_report.hpp"
 #include "perfctr/likwid_report.hpp"
 #include "perfctr/listings.hpp"
 #include "perfctr/validate.hpp"
@@ -156,7 +156,7 @@ int run(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   check_options(tool);
   const Output output = output_for(tool);
-  if (arguments.has("report")) return report_job(tool, output);
+  if (arguments.has("report")) return report_job(tool, output, arguments.command);
   const CounterHost host;
   if (arguments.has("lint")) {
     bool is_clean = false;
