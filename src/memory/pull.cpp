@@ -1,7 +1,6 @@
 #include "memory/pull.hpp"
 
 #include <linux/mempolicy.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -59,9 +58,11 @@ void split_huge_pages_at_edges(std::span<std::byte> pages) {
   const auto cuts = [](const std::byte* edge) {
     return reinterpret_cast<std::uintptr_t>(edge) % huge_page_size_bytes() != 0;
   };
+  constexpr int advice_cold =
+      20;  // MADV_COLD, which older headers lack. Before Linux 5.4 the page stays whole.
   const std::size_t page = page_size_bytes();
-  if (cuts(pages.data())) madvise(pages.data(), page, MADV_COLD);
-  if (cuts(pages.data() + pages.size())) madvise(pages.last(page).data(), page, MADV_COLD);
+  if (cuts(pages.data())) madvise(pages.data(), page, advice_cold);
+  if (cuts(pages.data() + pages.size())) madvise(pages.last(page).data(), page, advice_cold);
 }
 
 }  // namespace
@@ -80,9 +81,9 @@ void prepare_pulling() {
 
 int pull_pages(std::span<std::byte> pages) {
   if (!has_choice_of_nodes || pages.empty()) return 0;
-  unsigned own_node = 0;
-  if (getcpu(nullptr, &own_node) != 0) return errno;
-  const int target = traffic[own_node].nearest_memory;
+  unsigned node_of_caller = 0;
+  if (syscall(SYS_getcpu, nullptr, &node_of_caller, nullptr) != 0) return errno;
+  const int target = traffic[node_of_caller].nearest_memory;
   // One address moves a whole huge page, so all are counted beforehand, and those that stayed are taken off.
   std::size_t misplaced = 0;
   const auto count = [&](std::int64_t sign) {

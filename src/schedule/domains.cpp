@@ -1,12 +1,11 @@
 #include "include/numawise/domains.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/kernel_calls.hpp"
 #include "include/numawise/memory.hpp"
 #include "memory/placement.hpp"
 #include "topology/load.hpp"
@@ -58,11 +57,7 @@ std::size_t Domains::of_node(int node) const {
   return index < domain_of_node_.size() ? domain_of_node_[index] : 0;
 }
 
-std::size_t Domains::of_caller() const {
-  unsigned node = 0;
-  if (size() > 1) getcpu(nullptr, &node);
-  return of_node(static_cast<int>(node));
-}
+std::size_t Domains::of_caller() const { return size() > 1 ? of_node(static_cast<int>(own_node())) : 0; }
 
 std::optional<std::size_t> Domains::of_pages(const void* start, std::size_t size_bytes) const {
   if (size() == 1) return 0;  // No need to ask, and a container may not allow it.

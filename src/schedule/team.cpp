@@ -1,8 +1,5 @@
 #include "schedule/team.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <system_error>
 #include <utility>
@@ -10,6 +7,7 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/kernel_calls.hpp"
 #include "base/thread_affinity.hpp"
 #include "schedule/barrier.hpp"
 
@@ -27,7 +25,7 @@ Team::Team(const CpuList& cpus) : Team() {
   thread_ids_.resize(cpus.size());
   run([&](std::size_t member) {
     bind_thread(0, {cpus[member]});
-    thread_ids_[member] = static_cast<pid_t>(syscall(SYS_gettid));
+    thread_ids_[member] = own_thread_id();
   });
 }
 

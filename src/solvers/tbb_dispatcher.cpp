@@ -1,6 +1,5 @@
-#include <unistd.h>
-
 #include "base/clock.hpp"
+#include "base/kernel_calls.hpp"
 #include "runtimes/tbb.hpp"
 #include "solvers/dispatcher.hpp"
 
@@ -42,7 +41,7 @@ class TbbDispatcher : public Dispatcher {
   }
 
   void run_part(const WorkLog::Stage& stage, const TbbRange& part, bool has_queues, std::size_t seat) {
-    static thread_local const pid_t own_id = gettid();
+    static thread_local const pid_t own_id = own_thread_id();
     const double start = monotonic_seconds();
     const std::array<std::size_t, 3>& counts = solver_.loops()[stage.phase->loop].counts;
     for (std::size_t i = part.begin[0]; i < part.end[0]; ++i) {

@@ -1,10 +1,9 @@
 // The schedules of runtimes whose threads all run the same code: our own team, and OpenMP.
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/clock.hpp"
+#include "base/kernel_calls.hpp"
 #include "base/thread_affinity.hpp"
 #include "runtimes/openmp.hpp"
 #include "schedule/guided_cursor.hpp"
@@ -46,7 +45,7 @@ class TeamDispatcher : public Dispatcher {
     std::vector<double> starts(cpus_.size());
     std::vector<double> ends(cpus_.size());
     const Team::Job job = [&](std::size_t thread) {
-      log_.threads[thread].id = gettid();
+      log_.threads[thread].id = own_thread_id();
       meet();
       starts[thread] = monotonic_seconds();
       stages.for_each([&](const Stage& stage) { run_stage(stage, is_placing, thread); });
