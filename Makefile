@@ -4,7 +4,8 @@
 # make bench      the same set-up, then the speed comparisons with other tools
 # make lint       the same set-up, then the formatters' and linters' checks
 # make install    copy to $(DESTDIR)$(PREFIX); make uninstall removes it again
-# make deb        a Debian package in $(BUILD)
+# make dist       portable tarballs for x86-64 and aarch64, in $(BUILD)
+# make deb        a Debian package in $(BUILD); likewise make rpm and make conda
 
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -13,6 +14,8 @@ PROGRAM_PREFIX ?=
 CFLAGS ?= -O2
 CXXFLAGS ?= -O2
 PKG_CONFIG ?= pkg-config
+# Where packages from conda-forge go, if the system's cannot be installed.
+DEPS ?= $(CURDIR)/.deps
 # A directory's C++ is compiled as one unit, which takes a third of the time. make BY_FILE=1 rebuilds less
 # after a small change.
 BY_FILE ?=
@@ -22,14 +25,15 @@ KERNELGEN ?= $(BUILD)/libexec/kernelgen
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all programs demo test bench lint install uninstall clean
+.PHONY: all programs demo test bench lint install copy-files uninstall clean
 
 # Builds in parallel unless the user has chosen a number of jobs.
 JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-PACKAGES = CC='$(CC)' CXX='$(CXX)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' scripts/packages
 # make V=1 shows the commands.
 step = @mkdir -p $(@D) $(if $(V),,&& printf '  %-6s%s\n' $(1) $@)
 Q = $(if $(V),,@)
+
+include mk/toolchain.mk
 
 all:
 	@$(PACKAGES) check build
@@ -50,14 +54,15 @@ WARNINGS = -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 SECTIONS = -ffunction-sections -fdata-sections
 # Looked up on first use, since a target may have to install the packages first.
 LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt nlohmann_json; do \
-  $(PKG_CONFIG) --cflags $$name 2>/dev/null; done))$(LIBRARY_FLAGS)
-HWLOC_LIBS = $(shell $(PKG_CONFIG) --libs hwloc 2>/dev/null || echo -lhwloc)
+  $(FIND_LIBRARY) --cflags $$name 2>/dev/null; done))$(LIBRARY_FLAGS)
+HWLOC_LIBS = $(shell $(FIND_LIBRARY) --libs hwloc 2>/dev/null || echo -lhwloc)
 OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
 # Without iostreams and locales, which output must ignore anyway and which slow every start.
 LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0 -DJSON_NO_IO
 # The same objects make the programs and the shared library.
 SHAREABLE = -fPIC -fvisibility=hidden -fno-semantic-interposition
-OWN_CXXFLAGS = -std=c++20 $(LEAN) $(SHAREABLE) -fopenmp-simd -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) $(CPPFLAGS)
+OWN_CXXFLAGS = -std=c++20 $(LEAN) $(SHAREABLE) -fopenmp-simd -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) \
+  $(CPPFLAGS) $(DEPS_INCLUDES)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
@@ -86,7 +91,7 @@ $(BUILD)/obj/src/shim/%.c.o: src/shim/%.c Makefile
 -include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/kernels/*.d)
 
 # The parts with rules of their own. Each adds what it installs to PARTS, as paths below $(BUILD).
-include $(sort $(wildcard mk/*.mk))
+include $(filter-out mk/toolchain.mk,$(sort $(wildcard mk/*.mk)))
 
 # --- Libraries and programs ---
 
@@ -96,8 +101,7 @@ SHIM := $(BUILD)/lib/libnumawise-pin.so
 DATA_FILES := $(wildcard groups/*.txt data/*.txt)
 INSTALLED := $(TOOLS:%=bin/%) lib/libnumawise-pin.so $(DATA_FILES:%=share/numawise/%) $(PARTS)
 MAN_PAGES := $(notdir $(wildcard man/*.[1357]))
-# The shared libstdc++ alone would add a third to the time that taskset takes.
-LINK_FLAGS = -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed -pthread
+LINK_FLAGS = $(STATIC_RUNTIME) -Wl,--gc-sections -Wl,--as-needed -pthread
 
 programs: $(INSTALLED:%=$(BUILD)/%)
 	@:
@@ -112,7 +116,7 @@ $(SHIM): $(call objects,$(wildcard src/shim/*.c))
 
 $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects_in,tools/$$* tools/common) $(LIBRARY)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ $(HWLOC_LIBS) -o $@
+	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) -ldl -o $@
 
 $(DATA_FILES:%=$(BUILD)/share/numawise/%): $(BUILD)/share/numawise/%: %
 	@mkdir -p $(@D) && cp $< $@
@@ -134,6 +138,11 @@ ROOT = '$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst <~,$(HOME),<
 install_completion = sed 's/@PROGRAMS@/$(PROGRAMS)/' packaging/completion/$(1) | install -D -m 644 /dev/stdin $(ROOT)/$(2)
 
 install: all
+	@$(MAKE) copy-files
+	@echo 'Installed $(PROGRAMS) in '$(ROOT)/bin
+	$(if $(HAS_DEPS),@echo 'They use the libraries in $(DEPS); keep that folder.')
+
+copy-files:
 	$(Q)for pair in $(foreach file,$(INSTALLED),$(file):$(call installed_name,$(file))); do \
 	  from=$(BUILD)/$${pair%:*} to=$(ROOT)/$${pair#*:}; \
 	  case $$pair in bin/* | *.sh) mode=755 ;; *) mode=644 ;; esac; \
@@ -142,7 +151,7 @@ install: all
 	done
 	$(Q)$(foreach page,$(MAN_PAGES),install -D -m 644 man/$(page) $(ROOT)/$(call man_path,$(page)) &&) \
 	  $(foreach file,$(BASH_COMPLETIONS),$(call install_completion,bash.sh,$(file)) &&) \
-	  $(call install_completion,zsh,$(ZSH_COMPLETION)) && echo 'Installed $(PROGRAMS) in '$(ROOT)/bin
+	  $(call install_completion,zsh,$(ZSH_COMPLETION))
 
 uninstall:
 	$(Q)for file in $(call installed_name,$(INSTALLED)) $(BASH_COMPLETIONS) $(ZSH_COMPLETION) \

@@ -5,10 +5,10 @@ PARTS += lib/numawise/openmp.so lib/numawise/tbb.so lib/numawise/scotch.so
 # A module whose library is missing is empty. The build says so, and so does bench when it is asked for.
 OPENMP_FLAG = $(shell echo 'int main(void) { return omp_pause_resource_all(omp_pause_soft); }' | \
   $(CC) $(CPPFLAGS) -fopenmp -include omp.h $(LDFLAGS) -x c - -o /dev/null 2>/dev/null && echo -fopenmp)
-TBB_FLAGS = $(shell echo 'int main() { return TBB_VERSION_MAJOR; }' | $(CXX) $(CPPFLAGS) -include oneapi/tbb/version.h \
-  $(LDFLAGS) -x c++ - -ltbb -o /dev/null 2>/dev/null && echo -DWITH_TBB -ltbb)
-SCOTCH_FLAGS = $(shell $(CC) $(OWN_CFLAGS) -DWITH_SCOTCH -fPIC -shared $(LDFLAGS) $< -lscotch -lscotcherr -o /dev/null \
-  2>/dev/null && echo -DWITH_SCOTCH -lscotch -lscotcherr)
+TBB_FLAGS = $(shell echo 'int main() { return TBB_VERSION_MAJOR; }' | $(CXX) $(CPPFLAGS) $(DEPS_INCLUDES) \
+  -include oneapi/tbb/version.h $(LDFLAGS) $(DEPS_LIBRARIES) -x c++ - -ltbb -o /dev/null 2>/dev/null && echo -DWITH_TBB -ltbb)
+SCOTCH_FLAGS = $(shell $(CC) $(OWN_CFLAGS) $(DEPS_INCLUDES) -DWITH_SCOTCH -fPIC -shared $(LDFLAGS) $(DEPS_LIBRARIES) \
+  $< -lscotch -lscotcherr -o /dev/null 2>/dev/null && echo -DWITH_SCOTCH -lscotch -lscotcherr)
 or_say_without = $(or $(1),$(info $(empty)  Building without $(2), which was not found.))
 
 $(BUILD)/lib/numawise/openmp.so: src/runtimes/modules/openmp.c src/runtimes/openmp_module.h Makefile
@@ -17,14 +17,16 @@ $(BUILD)/lib/numawise/openmp.so: src/runtimes/modules/openmp.c src/runtimes/open
 
 # These two are built again when their library has been installed or updated since.
 $(BUILD)/lib/numawise/scotch.so: src/runtimes/modules/scotch.c src/runtimes/scotch_module.h Makefile \
-  $(wildcard /usr/include/scotch)
+  $(wildcard /usr/include/scotch /usr/include/scotch.h $(DEPS)/include/scotch.h)
 	$(call step,CC)
-	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -fPIC -shared $(LDFLAGS) $< $(call or_say_without,$(SCOTCH_FLAGS),Scotch) -o $@
+	$(Q)$(CC) $(OWN_CFLAGS) $(DEPS_INCLUDES) $(CFLAGS) -fPIC -shared $(LDFLAGS) $(DEPS_LIBRARIES) $< \
+	  $(call or_say_without,$(SCOTCH_FLAGS),Scotch) -o $@
 
 $(BUILD)/lib/numawise/tbb.so: src/runtimes/modules/tbb.cpp src/runtimes/tbb_module.hpp Makefile \
-  $(wildcard /usr/include/oneapi/tbb)
+  $(wildcard /usr/include/oneapi/tbb $(DEPS)/include/oneapi/tbb)
 	$(call step,CXX)
-	$(Q)$(CXX) $(OWN_CXXFLAGS) -fvisibility=default $(CXXFLAGS) -shared $(LDFLAGS) $< $(call or_say_without,$(TBB_FLAGS),oneTBB) -o $@
+	$(Q)$(CXX) $(OWN_CXXFLAGS) -fvisibility=default $(CXXFLAGS) -shared $(LDFLAGS) $(DEPS_LIBRARIES) $< \
+	  $(call or_say_without,$(TBB_FLAGS),oneTBB) -o $@
 
 # Lets a stencil choose between two results without a branch.
 $(BUILD)/obj/src/solvers/%.o: override CXXFLAGS += -fno-trapping-math

@@ -17,7 +17,7 @@ $(KERNEL_SUPPORT:%=$(BUILD)/%): $(BUILD)/share/numawise/%: src/%
 
 $(BUILD)/libexec/kernelgen: $(KERNELGEN_OBJECTS)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ -o $@
+	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $^ -o $@
 
 $(KERNELS:%=$(BUILD)/kernels/%.c): $(BUILD)/kernels/%.c: bench-kernels/%.txt $(KERNELGEN)
 	@mkdir -p $(@D) && $(KERNELGEN) double $@ $<

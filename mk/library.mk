@@ -3,11 +3,14 @@
 PUBLIC_SONAME := libnumawise.so.1
 PARTS += lib/$(PUBLIC_SONAME) lib/libnumawise.so
 
+# For a library that must load beside an older libstdc++ than the compiler's, make dist sets -static-libstdc++.
+LIBRARY_RUNTIME ?=
+
 # The linker keeps only what the public headers reach, which leaves hwloc out.
 $(BUILD)/lib/$(PUBLIC_SONAME): $(call objects_in,src/base src/topology src/report src/memory src/schedule) packaging/exports.map
 	$(call step,LINK)
 	$(Q)$(CXX) -shared $(CXXFLAGS) $(LDFLAGS) -Wl,-soname,$(PUBLIC_SONAME) -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
-	  -Wl,--gc-sections -Wl,--version-script=packaging/exports.map $(filter %.o,$^) -pthread -o $@
+	  -Wl,--gc-sections -Wl,--version-script=packaging/exports.map $(filter %.o,$^) $(LIBRARY_RUNTIME) -pthread -o $@
 
 $(BUILD)/lib/libnumawise.so: | $(BUILD)/lib/$(PUBLIC_SONAME)
 	@ln -sfr $| $@

@@ -21,3 +21,29 @@ deb:
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) install DESTDIR='$(abspath $(BUILD))/deb' PREFIX=/usr >/dev/null
 	@scripts/make-deb $(BUILD)/deb $(VERSION)
+
+# The packages for RPM and conda are made of the files that git knows, as they are now.
+SOURCES := $(BUILD)/numawise-$(VERSION).tar.gz
+.PHONY: $(SOURCES) rpm conda
+$(SOURCES):
+	@mkdir -p $(@D) && git ls-files -z | tar --null --files-from=- --transform='s,^,numawise-$(VERSION)/,S' -czf $@
+
+# RPM_FLAGS=--nodeps builds on a machine whose packages RPM does not know.
+rpm:
+	@$(PACKAGES) check build rpm
+	@$(MAKE) $(SOURCES)
+	@rpmbuild -bb --quiet $(RPM_FLAGS) --define '_topdir $(abspath $(BUILD))/rpm' \
+	  --define '_sourcedir $(abspath $(BUILD))' packaging/rpm/numawise.spec
+	@echo Built $(BUILD)/rpm/RPMS/*/numawise-$(VERSION)-*.rpm
+
+conda:
+	@$(PACKAGES) install conda
+	@$(WITH_DEPS) rattler-build build --recipe packaging/conda --channel conda-forge --output-dir $(BUILD)/conda
+	@echo Built $(BUILD)/conda/linux-*/numawise-$(VERSION)-*.conda
+
+DIST_ARCHITECTURES ?= x86_64 aarch64
+.PHONY: dist
+dist:
+	@for architecture in $(DIST_ARCHITECTURES); do \
+	  MAKE='$(MAKE)' scripts/make-dist '$(BUILD)' $$architecture $(VERSION) $(JOBS) || exit; \
+	done

@@ -18,11 +18,10 @@ WITHOUT_STORES = ("load", "clload", "sum", "ddot", "peakflops")
 WITHOUT_VECTORS = ("clload", "clstore", "clcopy", "gather")
 
 
-def functions_in(compiled, architecture):
+def functions_in(compiled, architecture, objdump):
     """{variant: [(mnemonic, operands)]}"""
-    tool = "objdump" if architecture == HOST else "aarch64-linux-gnu-objdump"
     syntax = ["-Mintel"] if architecture == "x86_64" else []
-    listing = output(tool, *syntax, "-d", "--no-show-raw-insn", compiled)
+    listing = output(objdump, *syntax, "-d", "--no-show-raw-insn", compiled)
     return {
         name: re.findall(r":\t(\S+)[ \t]*(.*)", body)
         for name, body in re.findall(r"<variant_(\w+)>:\n(.*?)(?:\n\n|\Z)", listing, re.DOTALL)
@@ -65,10 +64,10 @@ def check_variant(kernel, name, instructions, architecture):
     return width, "mem" in parts
 
 
-def check_code(kernel, compiled, architecture):
+def check_code(kernel, compiled, architecture, objdump="objdump"):
     kinds = {
         check_variant(kernel, name, code, architecture)
-        for name, code in functions_in(compiled, architecture).items()
+        for name, code in functions_in(compiled, architecture, objdump).items()
     }
     base = kernel.removesuffix("_sp")
     widths = {"scalar"} if base in WITHOUT_VECTORS else SETS[architecture]

@@ -39,7 +39,13 @@ def placing():
 def contend_under_thread_sanitizer():
     """The schedulers are compiled again, so that the sanitizer sees their atomics."""
     schedulers = [f"-include{path}" for path in sorted((ROOT / "src/schedule").glob("*.cpp"))]
-    others = [BUILD / "lib/libnumawise.a", *shlex.split(output("pkg-config", "--libs", "hwloc")), "-pthread"]
+    others = [
+        BUILD / "lib/libnumawise.a",
+        *shlex.split(output("pkg-config", "--libs", "hwloc")),
+        "-pthread",
+        "-ldl",
+    ]
+    others += shlex.split(output("pkg-config", "--cflags", "fmt"))
     flags = [
         "-std=c++20",
         "-DFMT_HEADER_ONLY",

@@ -100,6 +100,13 @@ def unprivileged():
     return {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
+def make(*arguments, **options):
+    """The output of make in the checkout, for the build tree that is being tested."""
+    return output(
+        "make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments, timeout=1800, **options
+    )
+
+
 @functools.cache
 def program(source, name, *flags, compiler=None):
     """Builds tests/programs/`source` into the build tree, where guests see it too."""
@@ -114,6 +121,7 @@ def program(source, name, *flags, compiler=None):
 
 def unpacked(architecture, *packages):
     """A directory with Debian's packages and their dependencies, none of them installed."""
+    require("apt-get")
     directory = BUILD / "sysroots" / f"{packages[0]}-{architecture}"
     if not (directory / "complete").exists():
         fetched = run(ROOT / "tests/rig/sysroot", architecture, directory, *packages, timeout=600)
@@ -121,32 +129,3 @@ def unpacked(architecture, *packages):
             unavailable(f"Debian's {packages[0]} for {architecture} is not to be had: {fetched.stderr}")
         (directory / "complete").touch()
     return directory
-
-
-@functools.cache
-def arm64_build():
-    """The build tree of perfctr and bench for aarch64, and the directory of the libraries that they need."""
-    if os.uname().machine == "aarch64":
-        return BUILD, Path("/usr/lib/aarch64-linux-gnu")
-    require("aarch64-linux-gnu-g++")
-    build, sysroot = BUILD / "arm64", unpacked("arm64", "libhwloc-dev", "libfmt-dev", "nlohmann-json3-dev")
-    libraries = sysroot / "usr/lib/aarch64-linux-gnu"
-    output(
-        *(
-            "make",
-            "-C",
-            ROOT,
-            f"-j{os.cpu_count()}",
-            f"BUILD={build}",
-            "programs",
-            "WERROR=1",
-            "TOOLS=perfctr bench",
-        ),
-        *("CC=aarch64-linux-gnu-gcc", "CXX=aarch64-linux-gnu-g++", "AR=aarch64-linux-gnu-ar"),
-        *(f"KERNELGEN={BUILD}/libexec/kernelgen", "PKG_CONFIG=false", "CXXFLAGS=-O0 -Wno-psabi"),
-        f"CPPFLAGS=-idirafter {sysroot}/usr/include -idirafter {sysroot}/usr/include/aarch64-linux-gnu",
-        f"LDFLAGS=-Wl,-rpath-link,{libraries}",
-        f"HWLOC_LIBS={libraries}/libhwloc.so",
-        timeout=1200,
-    )
-    return build, libraries

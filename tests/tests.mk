@@ -1,27 +1,30 @@
 # Tests, speed comparisons and linters. Included by the Makefile.
 
-.PHONY: test-programs test-unit test-cli test-guest
+.PHONY: test-programs run-tests test-unit test-cli test-guest
 UNIT := $(BUILD)/tests/unit
-# The first python3 on PATH may be a private one without the system's packages.
-PYTHON ?= $(shell /usr/bin/python3 -c 'import pytest' 2>/dev/null && echo /usr/bin/python3 || echo python3)
-PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
+PYTHON ?= $(shell $(PACKAGES) python)
+PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(WITH_DEPS) $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
 # Each guest is one thread, so they run side by side. The other tests want the CPUs to themselves.
 guest_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=2 --dist=loadfile)
-CATCH_LIBS = $(shell $(PKG_CONFIG) --libs catch2 2>/dev/null)
+CATCH_LIBS = $(shell $(FIND_LIBRARY) --libs catch2 2>/dev/null)
 
 $(UNIT): $(call objects_in,tests/unit) $(LIBRARY)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) -pthread -o $@
+	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) -pthread -ldl -o $@
 
 # Optimising the tests would double their compile time.
-$(BUILD)/obj/tests/unit/%.o: override CXXFLAGS += -O0 $(shell $(PKG_CONFIG) --cflags catch2 2>/dev/null)
+$(BUILD)/obj/tests/unit/%.o: override CXXFLAGS += -O0 $(shell $(FIND_LIBRARY) --cflags catch2 2>/dev/null)
 
 test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
 
 test:
 	@$(PACKAGES) install build test
-	@$(PACKAGES) install optional runtimes deb site || echo 'Tests that need those packages will be skipped.'
+	@$(PACKAGES) install optional oracles runtimes deb rpm site || echo 'Tests that need those will be skipped.'
 	@$(PACKAGES) install guest || echo 'Tests in emulated guests will be skipped.'
+	@$(MAKE) run-tests
+
+# A make of its own, so that it finds the compiler and the libraries that have just been installed.
+run-tests:
 	@$(MAKE) $(JOBS) test-programs
 	$(UNIT)
 	@$(PYTEST) tests/cli
@@ -38,7 +41,7 @@ test-cli test-guest: test-%:
 bench:
 	@$(PACKAGES) install build optional bench
 	@$(MAKE) $(JOBS) programs
-	@NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' python3 -B tests/perf/compare.py $(BENCH_FLAGS)
+	@NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(WITH_DEPS) python3 -B tests/perf/compare.py $(BENCH_FLAGS)
 
 lint:
 	@$(PACKAGES) install build optional test runtimes lint
@@ -57,7 +60,7 @@ WITH_ASAN = $(call sanitized,asan,address -fsanitize=undefined -fsanitize=fuzzer
 
 $(BUILD)/bin/fuzz: $(call objects,tests/fuzz/parsers.cpp) $(LIBRARY)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(HWLOC_LIBS) -pthread -o $@
+	$(Q)$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) -pthread -ldl -o $@
 
 fuzz: $(KERNELGEN)
 	@$(PACKAGES) install build sanitizers

@@ -18,9 +18,10 @@ class Numawise(MakefilePackage):
     depends_on("cxx", type="build")
     depends_on("pkgconfig", type="build")
     depends_on("hwloc@2.4:")
-    depends_on("fmt")
-    depends_on("nlohmann-json")
-    depends_on("libpfm4", type="run")
+    depends_on("fmt@8:")
+    depends_on("nlohmann-json@3.10:")
+    # Loaded by dlopen, which finds it through the run path that only a link dependency gets.
+    depends_on("libpfm4", type=("link", "run"))
     depends_on("intel-tbb@2021:", when="+tbb")
     depends_on("scotch~mpi", when="+scotch")
 

@@ -1,4 +1,4 @@
-"""The installed tree and the Debian package, used as a site would."""
+"""The installed tree and the packages for Debian and RPM, used as a site would."""
 
 import os
 import re
@@ -10,13 +10,9 @@ import pytest
 
 import probes
 from probes import in_order, masks
-from support import BUILD, ROOT, output, require, run, unprivileged
+from support import BUILD, ROOT, make, output, require, run, unprivileged
 
 TOOLS = ("topo", "pin", "perfctr", "bench")
-
-
-def make(*arguments):
-    return output("make", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}", *arguments, timeout=900)
 
 
 def do_their_main_jobs(start, two_cpus, probe, **options):
@@ -141,3 +137,36 @@ def test_the_package_has_no_lintian_error_and_works(tmp_path, two_cpus):
     assert checked.returncode == 0, checked.stdout + checked.stderr
     output("dpkg-deb", "--extract", package, tmp_path)
     do_their_main_jobs(f"{tmp_path}/usr/bin/", two_cpus, probes.threads(), cwd="/")
+
+
+def test_the_rpm_holds_every_file_and_works(tmp_path, two_cpus):
+    """It packs what is built already, so the spec's unpacking and compiler flags play no part."""
+    require("rpmbuild", "rpm2cpio", "cpio")
+    build = f"BUILD={os.path.relpath(BUILD, ROOT)}"
+    options = ("--nodeps", "--build-in-place", "--noprep", "--define", f"_topdir {tmp_path}")
+    without_debug_package = ("--define", "debug_package %{nil}")
+    spec = "packaging/rpm/numawise.spec"
+    output(
+        "rpmbuild",
+        "-bb",
+        *options,
+        *without_debug_package,
+        spec,
+        env={"MAKEFLAGS": build},
+        cwd=ROOT,
+        timeout=900,
+    )
+    (package,) = tmp_path.glob("RPMS/*/*.rpm")
+    assert "libhwloc.so" in output("rpm", "-qp", "--requires", package)
+    output("sh", "-c", 'rpm2cpio "$0" | cpio -id', package, cwd=tmp_path)
+    do_their_main_jobs(f"{tmp_path}/usr/bin/", two_cpus, probes.threads(), cwd="/")
+    found = output(
+        "pkg-config", "--libs", "numawise", env={"PKG_CONFIG_PATH": f"{tmp_path}/usr/share/pkgconfig"}
+    )
+    assert Path(re.search(r"-L(\S+)", found)[1], "libnumawise.so").exists()
+
+
+@pytest.mark.parametrize("recipe", ["rpm/numawise.spec", "conda/recipe.yaml"])
+def test_the_recipes_have_the_programs_version(recipe):
+    version = re.search(r"version: +(\S+)", (ROOT / "packaging" / recipe).read_text(), re.IGNORECASE)[1]
+    assert version in output("topo", "-v").split()

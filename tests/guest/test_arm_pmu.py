@@ -1,36 +1,41 @@
-"""The aarch64 build under a real kernel with the PMUv3 driver, as an unprivileged user."""
+"""The aarch64 tarball under a real kernel with the PMUv3 driver, on glibc 2.28, as an unprivileged user."""
 
 import json
-import os
 import re
 
 import pytest
 
 from guest.boot import boot
 from kernel_code import KERNELS, check_code
-from support import ROOT, arm64_build, output, program, require
+from portable import portable
+from probes import in_order, masks
+from support import ROOT, output, program, require
 
 ITERATIONS = 50_000_000
 TEN_EVENTS = ",".join(["instructions"] * 10)
-COMPILER = None if os.uname().machine == "aarch64" else "aarch64-linux-gnu-gcc"
 
 
 def boot_arm(directory, commands, setup=""):
-    build, libraries = arm64_build()
+    arm = portable("aarch64")
     return boot(
         directory,
         "arm-pmu",
         commands,
-        options=["--user", "--setup", f"echo 2 >/proc/sys/kernel/perf_event_paranoid; {setup}"],
-        environment={"LD_LIBRARY_PATH": f"/lib/aarch64-linux-gnu:{libraries}"},
-        tools=build / "bin",
+        options=[
+            "--user",
+            "--libc",
+            arm.glibc,
+            "--setup",
+            f"echo 2 >/proc/sys/kernel/perf_event_paranoid; {setup}",
+        ],
+        tools=arm.tree / "bin",
     )
 
 
 def marker_commands():
-    build, _ = arm64_build()
-    library = (f"-I{build}/include", build / "lib/libnumawise-marker.a")
-    marked = program("marked.c", "marked_arm", "-static", *library, "-pthread", compiler=COMPILER)
+    arm = portable("aarch64")
+    library = (f"-I{arm.tree}/include", arm.tree / "lib/libnumawise-marker.a")
+    marked = program("marked.c", "marked_arm", *library, "-pthread", "-ldl", compiler=arm.tool("gcc"))
     steps = (
         f"l{ITERATIONS} +outer l{ITERATIONS} +inner l{ITERATIONS} -inner -outer +inner l{ITERATIONS} -inner"
     )
@@ -42,8 +47,14 @@ def marker_commands():
 
 @pytest.fixture(scope="module")
 def arm(tmp_path_factory):
-    loop = program("known_loop.c", "known_loop", "-static", compiler=COMPILER)
+    compiler = portable("aarch64").tool("gcc")
+    loop = program("known_loop.c", "known_loop", "-static", compiler=compiler)
+    threads = program("threads.c", "threads_arm", "-pthread", compiler=compiler)
     commands = {
+        "topo": "topo --json",
+        "pin": f"pin -c 1,0 {threads} pool 1",
+        "jacobi": "bench jacobi --json --size 16x16x16 --sweeps 1 --samples 1 --bandwidth 1GB/s "
+        "--runtime openmp",
         "clock": f"perfctr --json -C 0 -g CLOCK {loop} {ITERATIONS}",
         "columns": f"perfctr --json -C 1,0 -g instructions taskset -c 0 {loop} {ITERATIONS}",
         "multiplexed": f"perfctr --json -C 0 -g {TEN_EVENTS} {loop} {10 * ITERATIONS}",
@@ -69,6 +80,12 @@ def arm_with_user_access(tmp_path_factory):
 
 def events_of(outcome):
     return json.loads(outcome.text())["groups"][0]["events"]
+
+
+def test_topo_pin_and_the_solvers_work(arm):
+    assert [cpu["id"] for cpu in arm["topo"].json()["cpus"]] == [0, 1]
+    assert masks(arm["pin"].text()) == in_order([1, 0])
+    assert arm["jacobi"].json()["results"][0]["verified"]
 
 
 def test_instructions_of_a_known_loop(arm):
@@ -148,18 +165,17 @@ def test_bench_counts_the_instructions_of_its_samples_alone(arm):
 @pytest.mark.parametrize("vector_bytes", [16, 32, 64, 256])
 def test_every_arm_variant_is_right_at_each_vector_length(vector_bytes):
     require("qemu-aarch64")
-    build, _ = arm64_build()
+    arm = portable("aarch64")
     flags = (
         "-std=c++20",
         "-static",
         "-Wno-psabi",
         f"-I{ROOT}/src",
-        build / "lib/libnumawise.a",
+        arm.build / "lib/libnumawise.a",
+        "-pthread",
         "-Wl,--gc-sections",
     )
-    check = program(
-        "variant_check.cpp", "variant_check", *flags, compiler=COMPILER and "aarch64-linux-gnu-g++"
-    )
+    check = program("variant_check.cpp", "variant_check", *flags, compiler=arm.tool("g++"))
     right = output(
         "qemu-aarch64",
         "-cpu",
@@ -173,5 +189,5 @@ def test_every_arm_variant_is_right_at_each_vector_length(vector_bytes):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_arm_code_is_what_its_name_says(kernel):
-    build, _ = arm64_build()
-    check_code(kernel, build / "kernels" / f"{kernel}.o", "aarch64")
+    arm = portable("aarch64")
+    check_code(kernel, arm.build / "kernels" / f"{kernel}.o", "aarch64", arm.tool("objdump"))

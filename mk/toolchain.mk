@@ -1,0 +1,25 @@
+# Finding a compiler that is new enough, and the libraries. Included by the Makefile.
+
+chosen = $(if $(filter default,$(origin $(1))),,$($(1)))
+PACKAGES := CC='$(call chosen,CC)' CXX='$(call chosen,CXX)' CPPFLAGS='$(CPPFLAGS)' PKG_CONFIG='$(PKG_CONFIG)' \
+  DEPS='$(DEPS)' scripts/packages
+WITH_DEPS = DEPS='$(DEPS)' scripts/with-deps
+FIND_LIBRARY = $(WITH_DEPS) $(PKG_CONFIG)
+
+ifeq ($(origin CXX),default)
+CXX := $(shell DEPS='$(DEPS)' scripts/find-compiler)
+ifeq ($(origin CC),default)
+CC := $(if $(filter g++,$(CXX)),cc,$(filter-out ./,$(dir $(CXX)))$(subst g++,gcc,$(notdir $(CXX))))
+endif
+endif
+
+# Only the programs and their modules are linked with these. The libraries that run inside users' programs are not.
+HAS_DEPS := $(wildcard $(DEPS)/conda-meta)
+DEPS_INCLUDES := $(if $(HAS_DEPS),-isystem $(DEPS)/include)
+ifneq ($(HAS_DEPS),)
+DEPS_LIBRARIES := -L$(DEPS)/lib -Wl,-rpath,$(DEPS)/lib
+endif
+
+# The shared libstdc++ adds a third to the time that taskset takes, but RHEL has the static one only as an extra.
+STATIC_RUNTIME = $(eval STATIC_RUNTIME := $(shell echo 'int main() {}' | $(CXX) $(LDFLAGS) -static-libstdc++ \
+  -static-libgcc -x c++ - -o /dev/null 2>/dev/null && echo -static-libstdc++ -static-libgcc))$(STATIC_RUNTIME)
