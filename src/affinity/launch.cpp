@@ -42,9 +42,8 @@ void apply_pin_plan(const PinPlan& plan) {
 }
 
 int exec_command(const Command& command) {
-  Command copy = command;
   std::vector<char*> arguments;
-  for (std::string& argument : copy) arguments.push_back(argument.data());
+  for (const std::string& argument : command) arguments.push_back(const_cast<char*>(argument.c_str()));
   arguments.push_back(nullptr);
   execvp(command.front().c_str(), arguments.data());
   return errno;

@@ -29,8 +29,10 @@ def sanitized(compiler, kind, *flags):
 )
 def test_each_sanitizer(pinned, two_cpus, build, tmp_path):
     command = [*FIXED_ADDRESSES, sanitized(*build.split())]
-    assert pinned(*command) == in_order(two_cpus)
-    assert pinned(*command, options=["--verify", "-o", tmp_path / "out.json"]) == in_order(two_cpus)
+    # That runtime is part of the executable, so the thread that it starts first passes for a worker.
+    skip = ["--skip", "0x1"] if build == "clang thread" else []
+    assert pinned(*command, options=skip) == in_order(two_cpus)
+    assert pinned(*command, options=[*skip, "--verify", "-o", tmp_path / "out.json"]) == in_order(two_cpus)
 
 
 @pytest.mark.parametrize(
