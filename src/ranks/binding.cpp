@@ -32,8 +32,8 @@ std::optional<LauncherBinding> launcher_binding(const RankIdentity& identity, co
   if (environment_value(NUMAWISE_PIN_CPUS)) return std::nullopt;
   const CpuSet own = topology.allowed_cpus();
   const CpuSet launchers = thread_affinity(launcher_process(identity)).value_or(own);
-  const LauncherBinding binding{(launchers & topology.online_cpus()) - topology.outside_cpuset,
-                                how_to_unbind(identity.launcher)};
+  LauncherBinding binding{(launchers & topology.online_cpus()) - topology.outside_cpuset,
+                          how_to_unbind(identity.launcher)};
   if (binding.remedy.empty() || binding.unbound_cpus.size() <= own.size()) return std::nullopt;
   return binding;
 }

@@ -3,6 +3,8 @@
 import pytest
 
 import probes
+from fake_pmus import CPUS
+from gpu_nodes import NVIDIA, GpuNode
 from guest.boot import boot
 from jobs import OPEN_MPI, hybrid, open_mpi_is_before_5, places, series
 from probes import in_order, masks
@@ -21,12 +23,27 @@ def slurm(tmp_path_factory):
     examples, openmp = ROOT / "packaging/slurm", program("hybrid.c", "hybrid", "-fopenmp")
     hooks = f"Prolog={examples}/prologue.sh Epilog={examples}/epilogue.sh"
     mpirun = " ".join(OPEN_MPI) + " --mca if_base_retain_loopback 1 --mca oob_tcp_if_include lo -np 4"
+    directory = tmp_path_factory.mktemp("slurm")
+    (directory / "likwid-mpirun").symlink_to(BIN / "pin")
+    # Real devices stand in for the GPUs, so that the kernel's device cgroup can withhold the first two.
+    gpus = GpuNode(directory / "gpus", NVIDIA, usable=())
+    (gpus.root / "dev").mkdir()
+    for minor, device in enumerate(("zero", "zero", "full", "full")):
+        (gpus.root / f"dev/nvidia{minor}").symlink_to(f"/dev/{device}")
+    gpu_plan = f"NUMAWISE_SYSROOT={gpus.root} pin -p --json --ranks P:{CPUS[0]}_ --gpus --local-size 1"
     commands = {
         "start": f"{ROOT}/tests/rig/slurm-in-guest {packages} {hooks}",
         "exported": f"srun -n1 -c16 --cpu-bind=$(pin -c M2:0-1@13 --export slurm) {probes.threads()} alone",
         "inside": f"srun -n1 -c16 --cpu-bind=mask_cpu:0xf0 pin -c 1,0 {probes.threads()} pool 1",
         "srun": f"srun -n4 -c4 --mpi=pmi2 pin --ranks auto {hybrid('mpich')}",
         "mpirun": f"{mpirun} --map-by socket --bind-to socket pin --ranks auto {hybrid()}",
+        "bound": "srun -n1 -c16 --cpu-bind=map_cpu:2 pin --ranks N:1:8 true",
+        "unbound": "srun -n1 -c16 $(grep -o -e '--cpu-bind=[a-z]*' bound.err) pin --ranks N:1:8 true",
+        "alias": f"salloc -Q -n4 -c4 ./likwid-mpirun -nperdomain M:1:2 -g page-faults {openmp}",
+        "all_gpus": gpu_plan,
+        "some_gpus": f"""set -e; mkdir /tmp/devices; mount -t cgroup -o devices none /tmp/devices
+            mkdir /tmp/devices/job; echo 'c 1:7 rwm' >/tmp/devices/job/devices.deny
+            sh -c 'echo $$ >/tmp/devices/job/tasks; {gpu_plan}' """,
         "job": f"""{WAIT}
             mkdir -p /tmp/textfiles /etc/numawise
             printf 'PATH={BIN}:$PATH NUMAWISE_USER=root NUMAWISE_TOLERANCE=99\\n' >/etc/default/numawise
@@ -43,9 +60,7 @@ def slurm(tmp_path_factory):
             bench check --baseline /etc/numawise/node.json --tolerance 99
             SLURM_JOB_ID=99 {examples}/prologue.sh""",
     }
-    outcomes = boot(
-        tmp_path_factory.mktemp("slurm"), "ring4", commands, environment={"UCX_TLS": "posix,self"}
-    )
+    outcomes = boot(directory, "ring4", commands, environment={"UCX_TLS": "posix,self"})
     outcomes["start"].text()
     return outcomes
 
@@ -71,6 +86,24 @@ def test_ranks_that_mpirun_binds_to_one_socket_end_up_apart(slurm):
     assert places(slurm["mpirun"].text()) == {
         (rank, thread): RANKS_ON_NODES[nodes[rank], thread] for rank, thread in RANKS_ON_NODES
     }
+
+
+def test_the_advice_names_sruns_option_and_it_helps(slurm):
+    assert slurm["bound"].status == 125 and "start srun with --cpu-bind=none" in slurm["bound"].stderr
+    assert slurm["unbound"].text() == "" and "pin:" not in slurm["unbound"].stderr
+
+
+def test_likwid_mpirun_goes_through_srun(slurm):
+    text = slurm["alias"].text()
+    assert places(text) == RANKS_ON_NODES and "4 of 4" in text and "page-faults" in text
+
+
+def test_gpus_that_a_device_cgroup_withholds_are_not_counted(slurm):
+    chosen = [
+        slurm[name].json()["ranks"][0]["environment"]["CUDA_VISIBLE_DEVICES"]
+        for name in ("all_gpus", "some_gpus")
+    ]
+    assert chosen == ["2", "0"]
 
 
 def test_the_example_job_runs_while_the_monitor_stands_back(slurm):
