@@ -56,6 +56,16 @@ def slurm(tmp_path_factory):
         "profile": "bench node --json -c M:scatter:4 --size 1MB -s 1ms --samples 1 "
         "| tee /etc/numawise/node.json",
         "healthy": "bench check --baseline /etc/numawise/node.json --tolerance 99",
+        # slurmd confines itself to specialised cores by its mask, or by a cgroup.
+        "specialised": f"""cp /etc/default/numawise defaults
+            echo 'logger() {{ echo "$3"; }}' >>/etc/default/numawise
+            prologue() {{ SLURM_JOB_ID=98 "$@" {examples}/prologue.sh; echo $?; rm /run/numawise-jobs/98; }}
+            prologue taskset -c 15
+            cgroups=/sys/fs/cgroup; echo +cpuset >$cgroups/cgroup.subtree_control; mkdir $cgroups/slurmd
+            taskset -c 0 sh -c 'while :; do :; done' & stray=$!
+            echo 15 >$cgroups/slurmd/cpuset.cpus; echo 0 >$cgroups/slurmd/cgroup.procs
+            prologue env
+            kill $stray; cp defaults /etc/default/numawise; echo $stray""",
         "drained": f"""echo 0 >/sys/devices/system/cpu/cpu15/online
             bench check --baseline /etc/numawise/node.json --tolerance 99
             SLURM_JOB_ID=99 {examples}/prologue.sh""",
@@ -116,6 +126,13 @@ def test_a_profile_maps_every_node_and_the_prologue_refuses_a_missing_cpu(slurm)
     assert len(cells) == 16 and all(cell["verified"] and cell["share_on_memory_node"] == 1 for cell in cells)
     assert slurm["healthy"].text() == "OK: 4 CPUs and 4 NUMA nodes are as in the baseline\n"
     assert slurm["drained"].text(1) == "CRITICAL: CPU 15 is missing\n"
+
+
+def test_the_prologue_checks_from_specialised_cores_and_does_not_drain_a_busy_node(slurm):
+    lines = slurm["specialised"].text().splitlines()
+    masked, (verdict, confined, stray) = lines[0], lines[-3:]
+    assert (masked, confined) == ("0", "0") and not any("UNKNOWN" in line for line in lines)
+    assert f"WARNING: other work keeps CPU 0 busy: process {stray} (sh, user root" in verdict
 
 
 def test_the_monitor_follows_cpus_and_survives_a_full_disk(tmp_path):
