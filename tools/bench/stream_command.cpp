@@ -69,10 +69,11 @@ StreamRun run_plan(const Tool& tool, const StreamPlan& plan, const Topology& top
 int run_stream_command(const Tool& tool, const Output& output, const std::string& kernel_name) {
   const CompiledKernel candidates = requested_kernel(tool, kernel_name);
   (void)requested_sampling(tool);  // So that a plan refuses what a run would.
-  const CounterHost host;
+  const ChosenCpus chosen = choose_bench_cpus(tool);
+  const CounterHost host =
+      topology_source(tool).description ? CounterHost(chosen.topology, false) : CounterHost();
   const std::vector<Group> groups =
       tool.arguments().has("group") ? requested_groups(tool, host) : std::vector<Group>();
-  const ChosenCpus chosen = choose_bench_cpus(tool);
   std::vector<StreamPlan> plans = requested_plans(tool, candidates, chosen);
   if (topology_source(tool).is_hypothetical()) {
     output.write(stream_plan_report(plans));

@@ -61,6 +61,11 @@ Report pmu_dump(const CounterHost& host, const Topology& topology) {
       add(text("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, file));
     }
   }
+  for (const char* file : {"online", "has_cpu"}) add(text("/sys/devices/system/node/{}", file));
+  for (const NumaNode& node : topology.nodes) {
+    for (const char* file : {"cpulist", "cpumap"})
+      add(text("/sys/devices/system/node/node{}/{}", node.id, file));
+  }
   for (const Pmu& pmu : host.pmus().all()) {
     const std::string directory = text("{}/{}", pmu_directory, pmu.name);
     for (const char* file : {"type", "cpus", "cpumask"}) add(text("{}/{}", directory, file));

@@ -11,8 +11,10 @@
 #include "common/rank_options.hpp"
 #include "common/status_reason.hpp"
 #include "perfctr/diagnosis.hpp"
+#include "perfctr/likwid_listings.hpp"
 #include "perfctr/likwid_report.hpp"
 #include "perfctr/listings.hpp"
+#include "perfctr/plan.hpp"
 #include "perfctr/validate.hpp"
 
 namespace numawise {
@@ -157,7 +159,15 @@ int run(const Tool& tool) {
   check_options(tool);
   const Output output = output_for(tool);
   if (arguments.has("report")) return report_job(tool, output, arguments.command);
-  const CounterHost host;
+  if (topology_source(tool).description) {
+    output.write(plan_for_other_machine(tool));
+    return 0;
+  }
+  const CounterHost host(arguments.has_likwid_name);
+  if (const std::optional<std::string> listing = likwid_listing(tool, output, host)) {
+    output.write(*listing);
+    return 0;
+  }
   if (arguments.has("lint")) {
     bool is_clean = false;
     const Report report = lint_report(tool, arguments.command, host, is_clean);
