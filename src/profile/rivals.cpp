@@ -50,7 +50,8 @@ std::vector<Rival> watch_for_rivals(double seconds) {
   for (const auto& [pid, threads] : threads_of_others()) {
     Rival rival{pid};
     for (const ThreadState& thread : threads) {
-      const double load = (thread.cpu_seconds - used_before[thread.tid]) / elapsed;
+      // The kernel adds up CPU time in ticks, so a thread can seem to have had more than all of it.
+      const double load = std::min(1.0, (thread.cpu_seconds - used_before[thread.tid]) / elapsed);
       if (load < least_load) continue;
       rival.load += load;
       rival.cpus.insert(thread.last_cpu);

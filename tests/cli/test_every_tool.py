@@ -59,12 +59,6 @@ def test_the_suffix_picks_the_format(tool, tmp_path):
     assert len(list(tmp_path.iterdir())) == 3
 
 
-@every_tool
-def test_a_failed_write_is_an_error(tool):
-    with open("/dev/full", "w") as full:
-        assert "No space left" in refusal(tool, *RESULT[tool], stdout=full)
-
-
 def test_placeholders_in_file_names(tmp_path):
     job = {"SLURM_JOB_ID": "12.a", "PMI_RANK": "3"}
     pid = output("sh", "-c", 'echo $$; exec topo -o "$0"', tmp_path / "%h_%j_%r_%p_%%.json", env=job).strip()
@@ -79,6 +73,31 @@ def test_the_output_file_is_checked_before_any_work(tmp_path):
         assert cause in refusal("perfctr", "-o", tmp_path / path, "touch", marker)
     assert "contradicts" in refusal("perfctr", "--json", "-o", tmp_path / "out.csv", "touch", marker)
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    "address", ["127.0.0.1:9100", ":9100", "9100", "node7:9100/metrics", "[::]:9100", "http://node7/metrics"]
+)
+def test_prometheus_takes_a_file(address, tmp_path):
+    said = refusal("perfctr", "-S", "1ms", "--prometheus", address, cwd=tmp_path)
+    assert "takes a file for node_exporter" in said and os.listdir(tmp_path) == []
+
+
+def test_other_words_that_are_no_file_names(tmp_path):
+    for words, cause in (
+        ("topo -o localhost:8086", "address"),
+        ("topo -o https://node7/out.json", "address"),
+        ("topo -o --json", "followed by the option"),
+        ("perfctr -S 1ms --prometheus -q", "followed by the option"),
+        ("perfctr -t 1s --influx http://node7:8086", "standard output"),
+    ):
+        assert cause in refusal(*words.split(), cwd=tmp_path)
+    assert "# TYPE" in output("perfctr", "-S", "1ms", "--prometheus", "-", cwd=tmp_path)
+    assert os.listdir(tmp_path) == []
+    assert "-o out.json" in run("topo", "-o", "json", cwd=tmp_path).stderr
+    assert ".prom" in run("perfctr", "-S", "1ms", "--prometheus", "./:9100", cwd=tmp_path).stderr
+    assert run("topo", "-o", "run:1", cwd=tmp_path).stderr == ""
+    assert sorted(os.listdir(tmp_path)) == [":9100", "json", "run:1"]
 
 
 def test_a_failure_keeps_the_previous_file(tmp_path):

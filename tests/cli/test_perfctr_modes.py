@@ -331,6 +331,7 @@ def test_validation_tells_right_counts_from_wrong_ones(touch, tmp_path):
     )
     groups = [group for group in json.loads(result.stdout)["groups"] if group["checks"][0]["most"] > 0]
     assert result.returncode == 1 and len(groups) >= len(names) - 1  # Arm has no x87.
+    assert "disagree with known work" in result.stderr
     for group in groups:
         assert (group["verdict"], group["checks"][0]["counted"] < 50, group["checks"][0]["least"] > 1e5) == (
             "disagrees",

@@ -1,7 +1,9 @@
 """bench node and check on the host. Baselines are changed tenfold, so that nothing depends on speed."""
 
+import contextlib
 import json
 import os
+import pwd
 import re
 import subprocess
 
@@ -31,6 +33,8 @@ def check(profile, tmp_path):
         baseline = json.loads(json.dumps(profiles.changed(profile, 0.1)))
         clock = next(result for result in baseline["results"] if result["part"] == "clock")
         clock["clocks_hz"] = [hertz / 10 for hertz in clock["clocks_hz"]]
+        for result in baseline["results"]:
+            result["warnings"] = []
         (tmp_path / "baseline.json").write_text(json.dumps(edit(baseline) or baseline))
         result = run("bench", "check", "--baseline", tmp_path / "baseline.json", *options)
         if not options:
@@ -106,19 +110,48 @@ def test_a_slow_node_is_measured_again_before_it_is_condemned(check):
     assert result["measurements"][-1]["attempts"] > 1
 
 
-def test_a_slow_cpu_and_one_that_is_taken(check, profile):
+@contextlib.contextmanager
+def stray_process(cpu, niceness=0):
+    command = ["taskset", "-c", str(cpu), "nice", f"-n{niceness}", "sh", "-c", "while :; do :; done"]
+    with subprocess.Popen(command) as process:
+        try:
+            yield process.pid
+        finally:
+            process.kill()
+
+
+def test_a_slow_cpu_is_broken_though_another_is_taken(check, profile):
     def faster(baseline):
         baseline["results"][0]["clocks_hz"][0] *= 100
 
     first, last = profile["cpus"][0], profile["cpus"][-1]
-    with subprocess.Popen(
-        ["taskset", "-c", str(last), "nice", "-n19", "sh", "-c", "while :; do :; done"]
-    ) as rival:
-        try:
-            line = check(faster)
-        finally:
-            rival.kill()
+    with stray_process(last, niceness=19):
+        line = check(faster)
     assert line.startswith("CRITICAL") and f"keeps CPU {last} busy" in line and f"CPU {first} runs at" in line
+
+
+def test_a_busy_node_is_not_broken_and_the_process_is_named(check, profile):
+    cpu = profile["cpus"][-1]
+    with stray_process(cpu) as pid:
+        result = json.loads(check(lambda baseline: profiles.changed(baseline, 100), "--json"))
+        strict = check(lambda baseline: None, "--strict")
+    (process,) = (each for each in result["processes"] if each["pid"] == pid)
+    user = pwd.getpwuid(os.getuid()).pw_name
+    assert (process["name"], process["user"], process["cpus"]) == ("sh", user, [cpu])
+    first = result["processes"][0]
+    assert result["busy"] and f"process {first['pid']} ({first['name']}, user " in result["text"]
+    (numa,) = (each["numa"] for each in profile["topology"]["cpus"] if each["id"] == cpu)
+    (slow,) = (each for each in result["findings"] if each["text"].startswith(f"node {numa} reaches"))
+    assert slow["severity"] == "WARNING" and "that work may explain" in slow["text"]
+    assert result["verdict"] == "WARNING" or len(profile["topology"]["numa_nodes"]) > 1
+    assert strict.startswith("CRITICAL: other work keeps CPU")
+
+
+def test_a_disturbed_baseline_is_marked(check):
+    def disturbed(baseline):
+        baseline["results"][1]["warnings"] = ["the machine is busy: other programs used 1.0 CPUs meanwhile"]
+
+    assert "busy machine (at 1 of" in json.loads(check(disturbed, "--json"))["baseline_disturbance"]
 
 
 def test_missing_memory_and_cpus(check):

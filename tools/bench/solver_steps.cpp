@@ -61,7 +61,9 @@ SolverSteps::SolverSteps(const Tool& tool, ChosenCpus chosen, std::string steps_
       steps_name_(std::move(steps_name)),
       counts_flops_(counts_flops),
       sampling_(sampling) {
-  if (tool.arguments().has("group")) groups_ = requested_groups(tool, CounterHost());
+  if (tool.arguments().has("group"))
+    groups_ = requested_groups(
+        tool, topology_source(tool).description ? CounterHost(chosen_.topology, false) : CounterHost());
 }
 
 Experiment SolverSteps::experiment(const std::shared_ptr<SolverSteps>& steps, std::string name,

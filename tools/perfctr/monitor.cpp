@@ -125,7 +125,7 @@ class Monitor {
       const std::optional<CpuSet> online = online_now();
       topology_ = load_topology({.is_for_placing_only = true});
       online_ = online;
-      const CounterHost host;
+      const CounterHost host(job_.tool.arguments().has_likwid_name);
       const std::vector<std::string> requests = job_.tool.arguments().values("group");
       for (std::size_t i = 0; i < requests.size(); ++i) groups_[i] = load_group(requests[i], host);
     } catch (const Error& error) {

@@ -62,8 +62,9 @@ RegionPoint point_of(const Job& job, const MarkedRegion& region) {
     }
   }
   return {best_of(doubles + singles, region.work.flops),
-          best_of(counted_rate(job, region, "MEM_BYTES"), region.work.bytes), singles > doubles,
-          cores.size()};
+          best_of(counted_rate(job, region, "MEM_BYTES") + counted_rate(job, region, "HBM_BYTES"),
+                  region.work.bytes),
+          singles > doubles, cores.size()};
 }
 
 struct Binding {
