@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -67,27 +66,28 @@ def test_an_outlier_that_was_busy(files, tmp_path):
     assert [outlier["was_busy"] for outlier in fleet["outliers"]] == [True]
 
 
-def test_the_cache_beside_other_work(tmp_path):
-    """The cached profile is marked, and an undisturbed one is not given up for it."""
-    home = {"XDG_CACHE_HOME": str(tmp_path)}
+def test_the_cache_beside_other_work(files, tmp_path):
+    """An undisturbed profile is not given up for a disturbed one, and a cached disturbed one is marked."""
 
     def bench(*words):
-        result = run("taskset", "-c", CPU, "bench", *words, env=home, timeout=300)
+        result = run(
+            "taskset", "-c", CPU, "bench", *words, env={"XDG_CACHE_HOME": str(tmp_path)}, timeout=300
+        )
         assert result.returncode == 0, result.stderr
         return result.stderr
 
-    def measure_beside_a_rival():
-        with subprocess.Popen(["taskset", "-c", str(CPU), "sh", "-c", "while :; do :; done"]) as rival:
-            try:
-                return bench("node", "-s", "1ms", "--samples", "1")
-            finally:
-                rival.kill()
-
-    assert "the machine is busy at" in measure_beside_a_rival()
+    fingerprint = output("topo", "--fingerprint").strip()
+    idle = json.loads((files[0] / "idle.json").read_text()) | {"fingerprint": fingerprint, "cpus": [CPU]}
+    cached = tmp_path / f"numawise-profiles/{fingerprint}-{CPU}.json"
+    cached.parent.mkdir(0o700)
+    cached.write_text(json.dumps(idle))
+    with subprocess.Popen(["taskset", "-c", str(CPU), "sh", "-c", "while :; do :; done"]) as rival:
+        try:
+            said = bench("node", "-s", "1ms", "--samples", "1", "-o", tmp_path / "busy.json")
+        finally:
+            rival.kill()
+    assert "the machine is busy at" in said and "keeps the undisturbed profile" in said
+    assert json.loads(cached.read_text()) == idle and "busy" not in bench("node", "--cached")
+    (tmp_path / "busy.json").replace(cached)
     assert "measured on a busy machine" in bench("model", "-t", "triad")
     assert "measured on a busy machine" in bench("node", "--cached")
-    (cached,) = Path(tmp_path, "numawise-profiles").iterdir()
-    idle = json.dumps(with_busy_points(json.loads(cached.read_text()), 0))
-    cached.write_text(idle)
-    assert "keeps the undisturbed profile" in measure_beside_a_rival()
-    assert cached.read_text() == idle and "busy" not in bench("model", "-t", "triad")
