@@ -48,7 +48,8 @@ bool takes_term(const Pmu& pmu, const EventSpec::Term& term) {
 
 CounterHost::CounterHost(const Topology& recorded, bool has_likwid_name)
     : has_likwid_name_(has_likwid_name),
-      layout_({recorded.cpus_by(&Cpu::core).size() < recorded.cpus.size(), has_split_sockets(recorded)}),
+      layout_(RecordedLayout{recorded.cpus_by(&Cpu::core).size() < recorded.cpus.size(),
+                             has_split_sockets(recorded)}),
       pmus_(std::vector<Pmu>()),
       cpu_(listed_model(recorded_cpu_identity(recorded))) {
   pmus_ = PmuCatalog(usual_pmus());

@@ -176,3 +176,24 @@ def test_debians_likwid_groups_load_and_only_the_broken_ones_are_objected_to():
     ]
     # One file has a blank in a formula, which LIKWID's rule takes for the end of the name.
     assert [path for path in misread if not path.endswith("ivybridgeEP/CACHES.txt")] == []
+
+
+def test_metrics_for_some_machines_follow_the_others_and_are_linted_everywhere(tmp_path):
+    path = tmp_path / "OWN.txt"
+    path.write_text(
+        "EVENTSET\nA cycles\nMETRICS FOR zen4+model:0x11-0x12 a64fx\nSome 2 * A\nMETRICS\nAll A\n"
+    )
+    for model, names in ((0x10, ["All"]), (0x11, ["All", "Some"]), (0x13, ["All"])):
+        machine = known_machine(tmp_path / str(model), "zen4", model=model)
+        assert [metric["name"] for metric in explained(path, env=machine.env)["metrics"]] == names
+    path.write_text(path.read_text().replace("2 * A", "2 * B"))
+    result = run("perfctr", "--lint", path, env=machine.env)
+    assert result.returncode == 1 and "OWN.txt:4:" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "selector", ["model:", "model:9-3", "stepping:x", "named:", "has:amd_df/umask=zz/", "subnuma"]
+)
+def test_a_bad_selector_is_refused_with_its_place(tmp_path, selector):
+    (tmp_path / "OWN.txt").write_text(f"EVENTSET\nA cycles\nMETRICS FOR {selector}\nAll A\n")
+    assert "OWN.txt:3:13" in refusal("perfctr", "-H", "-g", tmp_path / "OWN.txt")

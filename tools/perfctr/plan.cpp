@@ -21,8 +21,9 @@ void add_assumptions(Report& report, const CounterHost& host) {
   std::vector<std::string> pmus;
   for (const Pmu& pmu : host.pmus().all()) pmus.push_back(pmu.name);
   report.data.insert(report.data.end(), {{"model", host.cpu().title}, {"assumed_pmus", pmus}});
-  const std::string model = host.cpu().title.value_or(
-      text("a CPU that the groups do not know ({})", host.cpu().identity.description()));
+  const CpuIdentity& cpu = host.cpu().identity;
+  const std::string model =
+      host.cpu().title.value_or(cpu.vendor.empty() ? "an unnamed CPU" : cpu.description());
   report.blocks.emplace_back(
       Lines{{"", printable(text("Planned for {}, assuming the PMUs {}.", model, join(pmus, ", "))),
              "perfctr -a on that machine says what can be counted there."}});
