@@ -165,7 +165,9 @@ def test_regions_stand_under_the_ceiling_that_binds(roofline, eight_nodes):
 
     steps = ("+a", "s5", "=a", "-a")
     assert roofline(profiles.changed(profile, 1e3), *steps)[0]["a"]["ceiling"] == "peak arithmetic"
-    starved = profiles.changed(profile, 1e-6, where=lambda result: result.get("level") == "memory")
+    # The made-up peak follows this CPU's vectors, and must be above L3's roof with any.
+    strong = profiles.changed(profile, 10, key="flops_per_s")
+    starved = profiles.changed(strong, 1e-6, where=lambda result: result.get("level") == "memory")
     assert roofline(starved, *steps)[0]["a"]["ceiling"] == "L3 bandwidth"
 
 

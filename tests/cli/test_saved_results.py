@@ -141,7 +141,7 @@ def test_bad_files_are_named_and_skipped(command, tmp_path):
         "text.json": ("hello", "not JSON"),
         "foreign.json": ('{"results": []}', "not a result"),
         "later.json": (whole.replace("profile/1", "profile/2"), "later version"),
-        "deep.json": ("[" * 100_000, "nested"),
+        "deep.json": ('{"schema": "numawise.profile/1", "results": ' + "[" * 100_000, "nested"),
     }
     for name, (content, _) in bad.items():
         (tmp_path / name).write_text(content)
