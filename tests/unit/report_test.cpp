@@ -97,9 +97,9 @@ TEST_CASE("users' text stays text in every format") {
   const std::string name = "=a,\"b\"\n\xff";
   const Report report{
       "test", {{"name", name}}, {Table{{"T"}, {"Name", "N"}, {{name, -1}}, Table::Style::boxed}}};
-  CHECK(to_csv(report) == "TABLE,T,1\nName,N,\n\"'=a,\"\"b\"\"\n\xff\",-1,\n");
+  CHECK(to_csv(report) == "TABLE,T,1\nName,N,\n\"'=a,\"\"b\"\"\n\xef\xbf\xbd\",-1,\n");
   CHECK(to_json(report) == "{\"schema\": \"numawise.test/1\", \"name\": \"=a,\\\"b\\\"\\n\xef\xbf\xbd\"}\n");
-  CHECK(to_text(report).find("| =a,\"b\"\\n\xff | -1 |\n") != std::string::npos);
+  CHECK(to_text(report).find("| =a,\"b\"\\n\xef\xbf\xbd | -1 |\n") != std::string::npos);
 }
 
 TEST_CASE("JSON has whole counts, and null for what is missing") {
