@@ -8,6 +8,7 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include "shim/own_tools.h"
 #include "shim/shim.h"
 #include "shim/warning.h"
 
@@ -127,6 +128,7 @@ static int planned_cpu(const Settings* config, const Thread* thread) {
 static int intended_cpu(const Settings* config, const Thread* thread, uint64_t number) {
   if (thread->role == ROLE_OPENMP) return INTENDED_BY_RUNTIME;
   if (thread->role == ROLE_HELPER) return INTENDED_WHOLE_LIST;
+  if (is_own_tool()) return INTENDED_BY_RUNTIME;
   return thread->needs_mask ? planned_cpu(config, thread) : config->cpus[(number + 1) % config->count];
 }
 

@@ -28,14 +28,16 @@ FAULTS = {
     "siblings": ("-c 0,1", "parallel", "shared_core"),
 }
 
-AS_CHECK_SAYS = """topo --check | sed -n 's/^ *Remedy: *\\(pin [^;]*\\);.*/\\1/p' >remedies
-    $(grep -e -S remedies) >&2 && $(grep balancing remedies) topo --check --json"""
+CHECKS_REMEDIES = r"topo --check | sed -n 's/^ *Remedy: *\(pin [^;]*\);.*/\1/p'"
 
 
-def followed(options, mode, mebibytes=16):
+def followed(options, mode, mebibytes=12):
     """A command that applies each printed remedy, and prints the reports before and after."""
     commands = [f"{probes.work()} {each} {mebibytes} 0.3" for each in (mode, "parallel")]
-    return shlex.join(["/usr/bin/python3", "-BIS", f"{ROOT}/tests/remedies.py", options, *commands])
+    script = ["/usr/bin/python3", "-BIS", f"{ROOT}/tests/remedies.py", options, *commands]
+    return "KEEP_ARRAY=1 " + shlex.join(
+        script
+    )  # The look at its exit then sees all, however slow the guest is.
 
 
 def moved_as_told():
@@ -87,11 +89,9 @@ def ring4(tmp_path_factory):
         "bind": moved("-c M3:1-0 --mem membind:1"),
         "spread": moved("-c M3:1-0 --mem interleave:1-2"),
         "fill": f"pin -c M2:0 cat {filler} >/dev/null; topo --check --json",
-        "spilled": f"pin -c M2:0 {work} parallel 640 0",
-        "swept": f"pin -c M2:0 -S {work} parallel 640 0",
-        "sweep": f"pin -c M2:0 cat {filler} >/dev/null; pin -S -c M2 --json",
-        "remedy-check": f"pin -c M2:0 cat {filler} >/dev/null; {AS_CHECK_SAYS}",
-        "remedy-spilled": f"pin -c M2:0 cat {filler} >/dev/null; {followed('-c M2:0', 'parallel', 720)}",
+        "remedy-spilled": followed("-c M2:0", "parallel", 800),
+        "sweep": f"pin -c M2:0 cat {filler} >/dev/null; $({CHECKS_REMEDIES} | grep -e -S) --json",
+        "remedy-check": f"$({CHECKS_REMEDIES} | grep balancing) topo --check --json",
         "kills": "grep oom_kill /proc/vmstat",
     }
     return boot(tmp_path_factory.mktemp("ring4"), "ring4", commands, options=["--user"])
@@ -165,8 +165,10 @@ def test_page_cache_makes_pages_spill_until_it_is_swept(ring4):
             "page_cache"
         ]
     )
-    assert placed(ring4["spilled"]).get(2, 0) < 0.7
-    assert placed(ring4["swept"]) == {2: 1}
+    spilled, after = ring4["remedy-spilled"].json()
+    (swept,) = after.values()
+    assert shares(spilled["pages"]).get(2, 0) < 0.5 and spilled["findings"][0]["text"].endswith("add -S")
+    assert shares(swept["pages"])[2] > 0.99
 
 
 def test_sweeping_alone_reports_what_it_evicted_and_kills_nothing(ring4):

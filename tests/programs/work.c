@@ -1,7 +1,8 @@
 /* work serial|parallel|override MEBIBYTES SECONDS [READY_FILE]
  *
  * An OpenMP program that initialises an array as told, keeps each thread busy for that much CPU time, and
- * prints the array's line of numa_maps. "override" also binds every thread to the main thread's CPU. */
+ * prints the array's line of numa_maps. "override" also binds every thread to the main thread's CPU.
+ * It frees the array before it ends, unless KEEP_ARRAY is set. */
 #include <omp.h>
 #include <sched.h>
 #include <stdio.h>
@@ -56,6 +57,6 @@ int main(int argc, char** argv) {
     for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) continue;
   }
   print_pages(array);
-  munmap(array, size);
+  if (getenv("KEEP_ARRAY") == NULL) munmap(array, size);
   return 0;
 }

@@ -128,10 +128,6 @@ std::vector<Check> run_checks(const Topology& topology) {
           check_page_cache(topology), check_counters()};
 }
 
-std::size_t count_findings(const std::vector<Check>& checks) {
-  return static_cast<std::size_t>(std::ranges::count(checks, Verdict::finding, &Check::verdict));
-}
-
 Report checks_report(const std::vector<Check>& checks, const Topology& topology) {
   Value::Array all;
   Value::Array findings;

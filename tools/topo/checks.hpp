@@ -19,8 +19,6 @@ struct Check {
 /// `topology` must be this machine's.
 std::vector<Check> run_checks(const Topology& topology);
 
-std::size_t count_findings(const std::vector<Check>& checks);
-
 Report checks_report(const std::vector<Check>& checks, const Topology& topology);
 
 }  // namespace numawise
