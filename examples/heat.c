@@ -1,10 +1,14 @@
 /* The workshop's Jacobi solver. usage: heat SITES [ROWS_IN_A_BLOCK [serial]]
  *
  * With "serial", one thread touches all pages first. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
+#endif
 #include <numawise/marker.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 enum { sweeps = 10 };
 
@@ -32,6 +36,20 @@ static void sweep(double* restrict to, const double* restrict from, long n, long
   numawise_marker_work("sweep", 6 * updates, 24 * updates);
 }
 
+/* A thread's first write to a page is a page fault, in which the kernel chooses the page's node. */
+static void print_page_faults(void) {
+  fputs("page faults of each thread:", stdout);
+#pragma omp parallel
+#pragma omp for ordered schedule(static, 1)
+  for (int thread = 0; thread < omp_get_num_threads(); ++thread) {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+#pragma omp ordered
+    printf(" %ld", usage.ru_minflt);
+  }
+  putchar('\n');
+}
+
 int main(int argc, char** argv) {
   const long n = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
   const long block = argc > 2 ? strtol(argv[2], NULL, 10) : n;
@@ -49,6 +67,7 @@ int main(int argc, char** argv) {
   for (long z = 0; z < n; ++z) {
     for (long i = z * n * n; i < (z + 1) * n * n; ++i) grids[i] = grids[sites + i] = z == 0 ? 100 : 0;
   }
+  print_page_faults();
 
   const double started_at = omp_get_wtime();
 #pragma omp parallel
