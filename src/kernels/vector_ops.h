@@ -93,7 +93,6 @@ VECTOR_TYPES(avx512, 64);
 
 #elif defined(__aarch64__)
 #include <arm_neon.h>
-#include <arm_sve.h>
 
 #define OPAQUE_VALUE(value) __asm__ volatile("" : "+w"(value))
 #define FINISH_STREAMING() __asm__ volatile("dmb ishst" ::: "memory")
@@ -110,7 +109,11 @@ VECTOR_TYPES(neon, 16);
 #define FMA_neon(a, b, c) BY_PRECISION(vfmaq_f32, vfmaq_f64)((c), (a), (b))
 #define STREAM_neon(p, a, b) __asm__ volatile("stnp %q1, %q2, [%0]" ::"r"(p), "w"(a), "w"(b) : "memory")
 
+/* Users' kernels are compiled on the node, and gcc before 10 has no SVE. */
+#if __has_include(<arm_sve.h>)
+#include <arm_sve.h>
 #define HAVE_sve
+#endif
 #if defined(__clang__)
 #define TARGET_sve __attribute__((target("sve")))
 #else
