@@ -42,8 +42,13 @@ conda:
 	@echo Built $(BUILD)/conda/linux-*/numawise-$(VERSION)-*.conda
 
 DIST_ARCHITECTURES ?= x86_64 aarch64
-.PHONY: dist
+.PHONY: dist likwid-names-apart
 dist:
 	@for architecture in $(DIST_ARCHITECTURES); do \
 	  MAKE='$(MAKE)' scripts/make-dist '$(BUILD)' $$architecture $(VERSION) $(JOBS) || exit; \
 	done
+
+# A tarball has no make to add LIKWID's names on request, so it has them in a prefix of their own.
+likwid-names-apart:
+	$(Q)$(call for_likwid_links,apart=$(ROOT)/likwid/$${pair%:*}; mkdir -p "$${apart%/*}" && \
+	  ln -sfr "$$(realpath -ms "$${link%/*}/$$target")" "$$apart" || exit)

@@ -67,6 +67,7 @@ def test_what_is_carried_has_its_licence(architecture):
         for part in licences.iterdir()
         if part.is_dir()
     }
+    assert "GNU GENERAL PUBLIC LICENSE" in (licences / "GPL-3.0").read_text()
     packages = {"libz": "libzlib", "libbz2": "bzip2", "libtbb": "tbb", "libstdc++": "libstdcxx"}
     packages |= {"libgcc_s": "libgcc", "libscotcherr": "libscotch"}
     carried = [path.name.split(".so")[0] for path in (tree / "lib/numawise/bundled").iterdir()]
@@ -140,6 +141,12 @@ def test_pin(use, two_cpus):
         0
     )
     assert re.search(r"^Findings", report, re.MULTILINE)
+
+
+def test_likwids_names_are_in_a_folder_of_their_own(on_this_system, home):
+    assert sorted(os.listdir(home / "numawise/bin")) == ["bench", "perfctr", "pin", "topo"]
+    assert all(path.exists() for path in (home / "numawise/likwid").rglob("*"))
+    assert "Sockets:" in on_this_system("numawise/likwid/bin/likwid-topology")
 
 
 def test_perfctr(use):
