@@ -31,7 +31,7 @@ def boot(directory, shape, commands, *, options=(), environment=None, tools=BIN)
     for name, command in commands.items():
         lines.append(f"(\n{command}\n) >{name}.out 2>{name}.err; echo $? >{name}.status")
     (directory / "script").write_text("\n".join(lines) + "\n")
-    guest = [ROOT / "tests/rig/guest", "--shape", shape, "--timeout", "500", *options]
+    guest = [ROOT / "tests/rig/guest", "--shape", shape, "--timeout", "800", *options]
     booted = run(*guest, "--", "sh", "script", cwd=directory, timeout=900)
     if booted.returncode == GUEST_UNAVAILABLE:
         unavailable(booted.stderr.strip().splitlines()[-1])

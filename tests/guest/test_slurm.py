@@ -15,6 +15,9 @@ RANKS_ON_NODES = {
     (rank, thread): ([4 * rank + 2 * thread], [rank]) for rank in range(4) for thread in range(2)
 }
 WAIT = 'until_sample() { until grep -qs "$1" /tmp/textfiles/node.prom; do sleep 0.1; done; }'
+# A second copy would come from a wrapper, 0.2 s after the first.
+COUNT_SIGNALS = """trap 'seen=$((seen + 1))' USR1; echo $SLURM_JOB_ID >job-id
+    until [ -n "$seen" ]; do sleep 0.1; done; for turn in 1 2 3 4; do sleep 0.5; done; echo $seen"""
 
 
 @pytest.fixture(scope="module")
@@ -31,6 +34,8 @@ def slurm(tmp_path_factory):
     for minor, device in enumerate(("zero", "zero", "full", "full")):
         (gpus.root / f"dev/nvidia{minor}").symlink_to(f"/dev/{device}")
     gpu_plan = f"NUMAWISE_SYSROOT={gpus.root} pin -p --json --ranks P:{CPUS[0]}_ --gpus --local-size 1"
+    count_signals = directory / "count-signals.sh"
+    count_signals.write_text(COUNT_SIGNALS)
     commands = {
         "start": f"{ROOT}/tests/rig/slurm-in-guest {packages} {hooks}",
         "exported": f"srun -n1 -c16 --cpu-bind=$(pin -c M2:0-1@13 --export slurm) {probes.threads()} alone",
@@ -40,6 +45,8 @@ def slurm(tmp_path_factory):
         "bound": "srun -n1 -c16 --cpu-bind=map_cpu:2 pin --ranks N:1:8 true",
         "unbound": "srun -n1 -c16 $(grep -o -e '--cpu-bind=[a-z]*' bound.err) pin --ranks N:1:8 true",
         "alias": f"salloc -Q -n4 -c4 ./likwid-mpirun -nperdomain M:1:2 -g page-faults {openmp}",
+        "signal": f"""srun -n1 perfctr -o counts.json pin --verify -o places.json sh {count_signals} &
+            until [ -s job-id ]; do sleep 0.2; done; scancel --signal=USR1 $(cat job-id).0; wait $!""",
         "all_gpus": gpu_plan,
         "some_gpus": f"""set -e; mkdir /tmp/devices; mount -t cgroup -o devices none /tmp/devices
             mkdir /tmp/devices/job; echo 'c 1:7 rwm' >/tmp/devices/job/devices.deny
@@ -77,6 +84,10 @@ def slurm(tmp_path_factory):
 
 def test_srun_accepts_the_exported_mask(slurm):
     assert masks(slurm["exported"].text()) == {"t0": [8, 10, 13]}
+
+
+def test_a_signal_from_scancel_arrives_once_through_two_wrappers(slurm):
+    assert slurm["signal"].text() == "1\n"
 
 
 def test_a_plain_list_counts_within_sruns_binding(slurm):
