@@ -12,7 +12,7 @@ namespace numawise {
 namespace {
 
 /// What follows the first `end`; nothing if there is none.
-std::string_view text_after(std::string_view source, std::string_view end) {
+std::string_view rest_after(std::string_view source, std::string_view end) {
   const std::size_t at = source.find(end);
   return at == std::string_view::npos ? std::string_view() : source.substr(at + end.size());
 }
@@ -25,7 +25,7 @@ std::string_view from_root_element(std::string_view xml) {
         (xml[root.size()] == '>' || is_blank(xml[root.size()])))
       break;
     xml =
-        xml.starts_with("<!--") ? text_after(xml, "-->") : xml.substr(std::min(xml.find('<', 1), xml.size()));
+        xml.starts_with("<!--") ? rest_after(xml, "-->") : xml.substr(std::min(xml.find('<', 1), xml.size()));
   }
   return xml;
 }
@@ -37,7 +37,7 @@ void move_attribute_value(std::string_view& rest, std::string& out) {
   out += '"';
   for (const char c : value) out += c == '"' ? "&quot;" : c == '>' ? "&gt;" : std::string_view(&c, 1);
   out += '"';
-  rest = text_after(rest.substr(1), mark);
+  rest = rest_after(rest.substr(1), mark);
 }
 
 /// `rest` begins with a tag, and loses it. Only one blank before each attribute is left.
@@ -63,7 +63,7 @@ std::string in_hwloc_spelling(std::string_view rest) {
   std::string out;
   while (!rest.empty() && !out.ends_with(closing_root)) {
     if (rest.starts_with("<!--")) {
-      rest = text_after(rest, "-->");
+      rest = rest_after(rest, "-->");
     } else if (rest.starts_with('<')) {
       move_tag(rest, out);
     } else {
@@ -93,7 +93,7 @@ TopologyXml read_topology_xml(const std::string& path, const std::string& remedy
   if (!xml.content.ends_with(closing_root))
     throw Error(quote(path) + " ends before its topology does", "copy or save it again");
   const std::string_view root_tag = std::string_view(xml.content).substr(0, xml.content.find('>'));
-  xml.version = split(text_after(root_tag, " version=\""), '"').front();
+  xml.version = split(rest_after(root_tag, " version=\""), '"').front();
   return xml;
 }
 

@@ -20,6 +20,18 @@
 namespace numawise {
 namespace {
 
+constexpr const char* epilogue = R"(CPU expressions are those of pin; see pin -h.
+
+Examples:
+  perfctr -C 0-3 ./app                         CPU time and page faults
+  perfctr -C S0:0-3 -g FLOPS_DP ./app          a group; -a lists them
+  perfctr -C 0 -g page-faults,cycles ./app     events of your choice
+  perfctr -C 0-3 -g L2 -m -o run.json ./app    marked regions, to a file
+  perfctr -C 0-3 -m --roofline r.svg ./app     what limits each region?
+  perfctr -g MEM -t 100ms -o mem.svg ./app     a plot over time
+  perfctr -g CLOCK -S 10s --pid 4711           ten seconds of a running job
+)";
+
 Usage usage() {
   Usage usage{
       .name = "perfctr",
@@ -61,17 +73,7 @@ Usage usage() {
            {"", "execpid", "", "accepted for LIKWID's scripts; does nothing"},
            {"f", "force", "", "likewise"},
            {"M", "msr-access", "MODE", "likewise"}},
-      .epilogue = R"(CPU expressions are those of pin; see pin -h.
-
-Examples:
-  perfctr -C 0-3 ./app                         CPU time and page faults
-  perfctr -C S0:0-3 -g FLOPS_DP ./app          a group; -a lists them
-  perfctr -C 0 -g page-faults,cycles ./app     events of your choice
-  perfctr -C 0-3 -g L2 -m -o run.json ./app    marked regions, to a file
-  perfctr -C 0-3 -m --roofline r.svg ./app     what limits each region?
-  perfctr -g MEM -t 100ms -o mem.svg ./app     a plot over time
-  perfctr -g CLOCK -S 10s --pid 4711           ten seconds of a running job
-)",
+      .epilogue = epilogue,
       .takes_command = true,
       .file_options = {"lint", "report"},
       .remedies = {
