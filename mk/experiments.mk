@@ -13,7 +13,8 @@ or_say_without = $(or $(1),$(info $(empty)  Building without $(2), which was not
 
 $(BUILD)/lib/numawise/openmp.so: src/runtimes/modules/openmp.c src/runtimes/openmp_module.h Makefile
 	$(call step,CC)
-	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -O2 $(call or_say_without,$(OPENMP_FLAG),OpenMP) -fPIC -shared $(LDFLAGS) $< -ldl -o $@
+	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -O2 $(call or_say_without,$(OPENMP_FLAG),OpenMP) -fPIC -shared $(LDFLAGS) \
+	  $(COMPILERS_LIBRARIES) $< -ldl -o $@
 
 # These two are built again when their library has been installed or updated since.
 $(BUILD)/lib/numawise/scotch.so: src/runtimes/modules/scotch.c src/runtimes/scotch_module.h Makefile \

@@ -3,7 +3,7 @@
 PUBLIC_SONAME := libnumawise.so.1
 PARTS += lib/$(PUBLIC_SONAME) lib/libnumawise.so
 
-# For a library that must load beside an older libstdc++ than the compiler's, make dist sets -static-libstdc++.
+# -static-libstdc++, for a library that must load beside an older libstdc++ than the compiler's.
 LIBRARY_RUNTIME ?=
 
 # The linker keeps only what the public headers reach, which leaves hwloc out.

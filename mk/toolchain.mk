@@ -20,6 +20,12 @@ ifneq ($(HAS_DEPS),)
 DEPS_LIBRARIES := -L$(DEPS)/lib -Wl,-rpath,$(DEPS)/lib
 endif
 
+# conda-forge's compiler needs newer runtimes than the system has, and libnumawise.so must bring no run path with it.
+ifneq ($(filter $(DEPS)/%,$(CXX)),)
+LIBRARY_RUNTIME := -static-libstdc++
+COMPILERS_LIBRARIES := $(DEPS_LIBRARIES)
+endif
+
 # The shared libstdc++ adds a third to the time that taskset takes, but RHEL has the static one only as an extra.
 STATIC_RUNTIME = $(eval STATIC_RUNTIME := $(shell echo 'int main() {}' | $(CXX) $(LDFLAGS) -static-libstdc++ \
   -static-libgcc -x c++ - -o /dev/null 2>/dev/null && echo -static-libstdc++ -static-libgcc))$(STATIC_RUNTIME)

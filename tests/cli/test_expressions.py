@@ -99,11 +99,12 @@ def test_no_expression_leaves_the_allowed_set(machine):
     """Random cpusets and expressions, from a fixed seed."""
     generator = random.Random(1)
     online = [cpu["id"] for cpu in document("topo", "--topology", machine)["cpus"]]
+    letters = sorted(set(re.findall(r"Domain ([SDCMK])0", output("pin", "-p", "--topology", machine))))
     accepted = 0
     for _ in range(8):
         allowed = generator.sample(online, generator.randint(1, len(online)))
         plan = ["-q", "-p", "--topology", machine, "--allowed", ",".join(map(str, allowed))]
-        letter, count = generator.choice("SDCMK"), generator.randint(1, 4)
+        letter, count = generator.choice(letters), generator.randint(1, 4)
         domain = f"{letter}{generator.randint(0, 1)}"
         policy = generator.choice(["scatter", "balanced", "cbalanced"])
         assert sorted(numbers(output("pin", *plan, "-c", f"{letter}:{policy}"))) == sorted(allowed)

@@ -131,7 +131,7 @@ def python():
     if not (python.parent / "kerncraft").exists():
         for command in (
             (sys.executable, "-m", "venv", python.parents[1]),
-            (python, "-m", "pip", "install", "-q", "kerncraft==0.8.18"),
+            (python, "-m", "pip", "install", "-q", "kerncraft==0.8.18", "setuptools<80"),  # For distutils.
         ):
             if (step := run(*command, timeout=600)).returncode != 0:
                 unavailable(f"kerncraft is not to be had: {step.stderr}")

@@ -244,8 +244,8 @@ def test_fortran_through_pkg_config(tmp_path):
 
 
 def test_the_library_exports_only_its_interface():
-    symbols = output(
-        "nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "lib/libnumawise-marker.so"
-    ).split()
+    listing = output("nm", "-D", "--defined-only", BUILD / "lib/libnumawise-marker.so")
+    symbols = [line.split()[-1] for line in listing.splitlines()]
+    symbols = set(symbols) - {"_init", "_fini", "_edata", "_end", "__bss_start"}  # From older linkers.
     assert [name for name in symbols if not name.startswith(("numawise_marker_", "likwid_"))] == []
     assert os.readlink(BUILD / "lib/libnumawise-marker.so") == "libnumawise-marker.so.1"

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,7 @@ def loaded(library):
 OPENMP = {
     "libgomp": lambda: [probes.openmp()],
     "libomp": lambda: [with_libomp("openmp_llvm")],
-    "static": lambda: [program("openmp.c", "openmp_static", "-fopenmp", "-static")],
+    "static": lambda: [program("openmp.c", "openmp_static", "-fopenmp", "-static", "-lgomp", "-ldl")],
     "libomp-then-libgomp": lambda: [
         with_libomp("openmp_both", "-Wl,--no-as-needed", "-lomp", f"-L{LLVM_LIBRARIES}", "-l:libgomp.so.1")
     ],
@@ -56,6 +57,8 @@ def test_openmp_builds(two_cpus, team, build):
 
 @pytest.mark.parametrize("build", [build for build in OPENMP if "dlopen" not in build])
 def test_pinning_the_main_thread_at_once_does_not_shrink_the_team(pinned, team, build):
+    if "libomp" in build:
+        require(f"{LLVM_LIBRARIES}/libomp.so")
     assert pinned(*OPENMP[build](), options=["--main", "now"]) == team
 
 
@@ -165,7 +168,7 @@ def check_workers_and_helpers(found, two_cpus):
 
 
 def test_python(pinned, two_cpus):
-    assert pinned("/usr/bin/python3", PYTHON_PROBE) == in_order(two_cpus)
+    assert pinned(sys.executable, PYTHON_PROBE) == in_order(two_cpus)
 
 
 def test_numpy(pinned, two_cpus):

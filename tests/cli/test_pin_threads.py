@@ -45,7 +45,11 @@ def test_std_thread(pinned, two_cpus):
 
 def test_a_thread_from_a_library_constructor(pinned, two_cpus):
     library = program("early_library.cpp", "libearly.so", "-shared", "-fPIC", "-pthread")
-    command = [program("threads.c", "threads_early", "-pthread", "-Wl,--no-as-needed", library), "pool", 1]
+    command = [
+        program("threads.c", "threads_early", "-pthread", "-Wl,--no-as-needed", library, "-lstdc++"),
+        "pool",
+        1,
+    ]
     assert pinned(*command) == in_order(two_cpus) | {"early0": sorted(two_cpus)}
     assert pinned(*command, options=["--worker", "libearly"]) == in_order(two_cpus) | {"early0": two_cpus[1:]}
 

@@ -83,7 +83,9 @@ def test_a_busy_thread_floats(verify, both):
 
 def test_static_programs_are_watched_from_outside(verify, both, two_cpus):
     a, b = two_cpus
-    team = verify(both, program("work.c", "work_static", "-fopenmp", "-static"), "parallel", 1, 0.3)
+    team = verify(
+        both, program("work.c", "work_static", "-fopenmp", "-static", "-lgomp", "-ldl"), "parallel", 1, 0.3
+    )
     assert placements(team) == [("main", [a], [a]), ("unknown", [b], [b])]
     plain = verify(both, program("threads.c", "threads_static", "-pthread", "-static"), "relay", 1, status=1)
     assert finding_kinds(plain) == ["floating_thread"]

@@ -27,14 +27,15 @@ class Machine:
             (self.bin / os.path.basename(tool)).symlink_to(tool)
         self.script("sudo", '[ "$1" != -n ] || exit 1; echo sudo >>$LOG; exec "$@"')
         self.set_user(1000, "users")
-        found = output("pkg-config", "--cflags", "hwloc", "fmt", "nlohmann_json").strip()
+        found = run("pkg-config", "--cflags", "hwloc", "fmt", "nlohmann_json").stdout.strip()
+        fetched = os.environ.get("DEPS", ROOT / ".deps")
         self.env = {
             "PATH": str(self.bin),
             "LOG": str(self.log),
             "DEPS": str(self.deps),
             "CC": "sh",
             "CXX": shlex.join([shutil.which(CXX[0]), *CXX[1:], f"-I{self.old_header.parent}"]),
-            "CPPFLAGS": found,
+            "CPPFLAGS": f"{found} -isystem {fetched}/include",
         }
 
     def script(self, name, body):

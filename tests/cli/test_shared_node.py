@@ -74,7 +74,8 @@ def test_a_strangers_link_in_a_public_directory_is_not_followed(tmp_path):
     result = tmp_path / "public/out.json"
     plant = f"ln -s ../precious {result} && chown -h {STRANGER} {result}"
     # First it appears during the run, and then it is there from the start.
-    assert "another user" in refusal("perfctr", "-o", result, "sh", "-c", plant)
+    late = run("perfctr", "-o", result, "sh", "-c", plant)
+    assert late.returncode == 125 and "another user" in late.stderr.splitlines()[-1]
     assert "another user" in refusal("topo", "-o", result)
     assert (tmp_path / "precious").read_text() == "precious"
 

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from counting import can_count_whole_cpus
 from support import MARKER_FLAGS, ROOT, TWO_SOCKETS, output, program, run
 
 LATIN_1 = b"gr\xf6\xdfe"
@@ -37,6 +38,8 @@ def test_regions_in_another_encoding(options):
     ["-t 1s true", "-t 1s -O true", "-t 1s -o out.svg true", "-S 1ms --influx", "-S 1ms --prometheus -"],
 )
 def test_metrics_in_another_encoding(options, tmp_path):
+    if "-S" in options and not can_count_whole_cpus():
+        pytest.skip("this user may not count whole CPUs")
     (tmp_path / "g.txt").write_bytes(b"EVENTSET\nF page-faults\nMETRICS\nPages " + LATIN_1 + b" F\n")
     text = strictly_decoded("perfctr", "-g", "./g.txt", *options.split(), cwd=tmp_path)
     if "svg" in options:
