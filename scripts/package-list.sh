@@ -72,8 +72,7 @@ group_test() {
 group_oracles() {
   need hwloc-calc hwloc-nox hwloc hwloc libhwloc program hwloc-calc
   need numactl numactl numactl numactl numactl program numactl
-  # conda-forge's perf 6.3 finds only one of a socket's memory controllers by their common name.
-  need perf linux-perf perf perf - program perf
+  need perf linux-perf perf perf linux-perf program perf
   need strace strace strace strace strace program strace
   need objdump binutils binutils binutils binutils program objdump
   need libpfm4 libpfm4 libpfm libpfm4 - shared_library libpfm.so.4

@@ -3,7 +3,7 @@
 import functools
 import json
 
-from support import output, run, unavailable
+from support import output, require, run, unavailable
 
 START_UP_FAULTS = 400
 
@@ -11,6 +11,7 @@ START_UP_FAULTS = 400
 @functools.cache
 def perf_counts(event, *options):
     """Whether perf itself can count the event here."""
+    require("perf")
     result = run("perf", "stat", *options, "-x,", "-e", f"{event}:u", "true")
     return result.returncode == 0 and result.stderr[:1].isdigit()
 

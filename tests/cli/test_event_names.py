@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from counting import can_count_whole_cpus
 from event_names import kernels_event_files, resolved
 from fake_pmus import DEVICES, UNCORE, Machine, known_machine
 from support import (
@@ -58,7 +59,9 @@ def test_encodings_agree_with_perf(machines, name, event):
     ours = {
         (each["type"], int(each["config"], 16), int(each["config1"], 16)) for each in counter["encodings"]
     }
-    assert ours and ours == perf_encodings(machines[name], event)
+    theirs = perf_encodings(machines[name], event)
+    # perf stops at the first counter that it may not open.
+    assert theirs and (theirs == ours if can_count_whole_cpus() else theirs <= ours)
 
 
 def test_a_generic_event_goes_to_each_kind_of_core(machines):
