@@ -8,6 +8,10 @@
 # make deb        a Debian package in $(BUILD); likewise make rpm and make conda
 
 BUILD ?= build
+# conda's compilers leave their own name under this one in the environment.
+ifneq ($(filter %-linux-gnu,$(BUILD)),)
+BUILD := build
+endif
 PREFIX ?= /usr/local
 # Goes before the installed programs' names, for a site that has a pin or a bench already.
 PROGRAM_PREFIX ?=

@@ -7,7 +7,8 @@ PKG_CONFIG_FILES := $(patsubst packaging/%,lib/pkgconfig/%,$(wildcard packaging/
 # lib/numawise is for builds that say -llikwid, and is kept apart from a real LIKWID.
 MARKER_LINKS := lib/libnumawise-marker.so lib/numawise/liblikwid.so lib/numawise/$(MARKER_SONAME)
 # Module files belong to one compiler, so they are a convenience where there is one; the sources always install.
-FORTRAN ?= $(shell command -v gfortran)
+# The semicolon makes GNU Make before 4.3 use a shell.
+FORTRAN ?= $(shell command -v gfortran;)
 FORTRAN_MODULES := $(if $(FORTRAN),include/numawise_marker.mod include/numawise_migration.mod \
   include/numawise/likwid/likwid.mod)
 $(BUILD)/lib/$(MARKER_SONAME): NOTE = $(if $(FORTRAN),,Building without Fortran modules: gfortran was not found.)
