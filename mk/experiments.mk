@@ -26,7 +26,7 @@ $(BUILD)/lib/numawise/scotch.so: src/runtimes/modules/scotch.c src/runtimes/scot
 $(BUILD)/lib/numawise/tbb.so: src/runtimes/modules/tbb.cpp src/runtimes/tbb_module.hpp Makefile \
   $(wildcard /usr/include/oneapi/tbb $(DEPS)/include/oneapi/tbb)
 	$(call step,CXX)
-	$(Q)$(CXX) $(OWN_CXXFLAGS) -fvisibility=default $(CXXFLAGS) -shared $(LDFLAGS) $(DEPS_LIBRARIES) $< \
+	$(Q)$(CXX) $(OWN_CXXFLAGS) -fvisibility=default $(CXXFLAGS) -shared -Wl,--as-needed $(LDFLAGS) $(DEPS_LIBRARIES) $< \
 	  $(call or_say_without,$(TBB_FLAGS),oneTBB) -o $@
 
 # Lets a stencil choose between two results without a branch.
