@@ -17,6 +17,9 @@ TEN_EVENTS = ",".join(["instructions"] * 10)
 
 def boot_arm(directory, commands, setup=""):
     arm = portable("aarch64")
+    # glibc needs it to end a thread, so every distribution has it.
+    libgcc = output(arm.tool("gcc"), "-print-file-name=libgcc_s.so.1").strip()
+    setup = f"mkdir -p /lib64; ln -sf {libgcc} /lib64; {setup}"
     return boot(
         directory,
         "arm-pmu",
