@@ -104,6 +104,8 @@ HwlocSession::HwlocSession(const TopologySource& source) : handle_(nullptr, hwlo
   // Plugins take longer to load than the whole topology does.
   const ScopedVariable plugins("HWLOC_PLUGINS_PATH", "");
   const ScopedVariable errors("HWLOC_HIDE_ERRORS", "2");
+  // Its own parser reads XML the same everywhere. With libxml2, older ones refuse a buffer's closing NUL.
+  const ScopedVariable parser("HWLOC_LIBXML", "0");
   // Launchers leave these in a job's environment; they would pass off another view as this machine.
   const ScopedVariable xml("HWLOC_XMLFILE", std::nullopt);
   const ScopedVariable synthetic("HWLOC_SYNTHETIC", std::nullopt);

@@ -13,7 +13,7 @@ import probes
 from kernel_code import HOST
 from portable import portable
 from probes import in_order, masks
-from support import CC, CXX, ROOT, output, program, run, unavailable, unprivileged
+from support import CC, CXX, ROOT, TWO_SOCKETS, document, output, program, run, unavailable, unprivileged
 
 ARCHITECTURES = sorted({HOST, "aarch64"})
 INSIDE_PROGRAMS = ("libnumawise-pin.so", "libnumawise-marker.so.1", "libnumawise.so.1")
@@ -73,6 +73,15 @@ def test_what_is_carried_has_its_licence(architecture):
     carried = [path.name.split(".so")[0] for path in (tree / "lib/numawise/bundled").iterdir()]
     for name in ["hwloc", "fmt", "nlohmann_json", *(packages.get(name, name) for name in carried)]:
         assert any(part.startswith(name) and len(text) > 500 for part, text in texts.items()), name
+
+
+def test_topologies_open_with_an_old_hwloc_that_has_libxml2_as_rhels_does():
+    """conda-forge's oneTBB brings such an hwloc along, though the tarball does not use it."""
+    libraries = portable(HOST).work / "libraries/lib"
+    if not (libraries / "libhwloc.so.15").exists():
+        pytest.skip("conda-forge has no hwloc for this architecture")
+    machine = document("topo", "--topology", TWO_SOCKETS, env={"LD_LIBRARY_PATH": str(libraries)})
+    assert len(machine["cpus"]) == 16
 
 
 @pytest.fixture(scope="module")
