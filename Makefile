@@ -20,9 +20,6 @@ CXXFLAGS ?= -O2
 PKG_CONFIG ?= pkg-config
 # Where packages from conda-forge go, if the system's cannot be installed.
 DEPS ?= $(CURDIR)/.deps
-# A directory's C++ is compiled as one unit, which takes a third of the time. make BY_FILE=1 rebuilds less
-# after a small change.
-BY_FILE ?=
 # For a cross build, name one that was built for the build machine.
 KERNELGEN ?= $(BUILD)/libexec/kernelgen
 
@@ -65,28 +62,27 @@ OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
 LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0 -DJSON_NO_IO
 # The same objects make the programs and the shared library.
 SHAREABLE = -fPIC -fvisibility=hidden -fno-semantic-interposition
-OWN_CXXFLAGS = -std=c++20 $(LEAN) $(SHAREABLE) -fopenmp-simd -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) \
+# Lets a stencil use vector instructions, and choose between two results without a branch.
+VECTORISING = -fopenmp-simd -fno-trapping-math
+OWN_CXXFLAGS = -std=c++20 $(LEAN) $(SHAREABLE) $(VECTORISING) -Isrc -Itools $(LIBRARY_FLAGS) $(WARNINGS) \
   $(CPPFLAGS) $(DEPS_INCLUDES)
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
-# Files that need flags of their own, or are needed alone.
-APART := src/experiments/timed_loops.cpp src/solvers/vector_loops.cpp src/kernels/dispatch.cpp \
-  src/kernels/user_kernel.cpp tests/unit/main.cpp
-together = $(filter-out $(APART),$(sort $(wildcard $(1)/*.cpp)))
 # The objects for the C++ of these directories.
-objects_in = $(call objects,$(filter $(APART),$(wildcard $(1:%=%/*.cpp)))) $(foreach directory,$(1),\
-  $(if $(BY_FILE),$(call objects,$(call together,$(directory))),$(BUILD)/obj/$(directory)/all.o))
+objects_in = $(call objects,$(sort $(wildcard $(1:%=%/*.cpp))))
+
+# A precompiled header fits only the flags that it was made with, so a file with flags of its own empties this.
+PRECOMPILED = $(BUILD)/obj/precompiled.hpp
+
+$(BUILD)/obj/precompiled.hpp.gch: src/base/precompiled.hpp Makefile
+	$(call step,CXX)
+	$(Q)cp $< $(basename $@) && $(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
 
 .SECONDEXPANSION:
-$(BUILD)/obj/%/all.o: % $$(call together,%) Makefile
+$(BUILD)/obj/%.cpp.o: %.cpp Makefile $$(addsuffix .gch,$$(PRECOMPILED))
 	$(call step,CXX)
-	$(Q)printf '#include "%s"\n' $(call together,$*) >$(@D)/all.cpp
-	$(Q)$(CXX) $(OWN_CXXFLAGS) -I. $(SECTIONS) $(CXXFLAGS) -MMD -MP -c $(@D)/all.cpp -o $@
-
-$(BUILD)/obj/%.cpp.o: %.cpp Makefile
-	$(call step,CXX)
-	$(Q)$(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) -MMD -MP -c $< -o $@
+	$(Q)$(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) $(PRECOMPILED:%=-include %) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/src/shim/%.c.o: src/shim/%.c Makefile
 	$(call step,CC)

@@ -11,27 +11,26 @@ SCOTCH_FLAGS = $(shell $(CC) $(OWN_CFLAGS) $(DEPS_INCLUDES) -DWITH_SCOTCH -fPIC 
   $< -lscotch -lscotcherr -o /dev/null 2>/dev/null && echo -DWITH_SCOTCH -lscotch -lscotcherr)
 or_say_without = $(or $(1),$(info $(empty)  Building without $(2), which was not found.))
 
-$(BUILD)/lib/numawise/openmp.so: src/runtimes/modules/openmp.c src/runtimes/openmp_module.h Makefile
+$(BUILD)/lib/numawise/openmp.so: src/schedule/modules/openmp.c src/schedule/openmp_module.h Makefile
 	$(call step,CC)
 	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -O2 $(call or_say_without,$(OPENMP_FLAG),OpenMP) -fPIC -shared $(LDFLAGS) \
 	  $(COMPILERS_LIBRARIES) $< -ldl -o $@
 
 # These two are built again when their library has been installed or updated since.
-$(BUILD)/lib/numawise/scotch.so: src/runtimes/modules/scotch.c src/runtimes/scotch_module.h Makefile \
+$(BUILD)/lib/numawise/scotch.so: src/schedule/modules/scotch.c src/schedule/scotch_module.h Makefile \
   $(wildcard /usr/include/scotch /usr/include/scotch.h $(DEPS)/include/scotch.h)
 	$(call step,CC)
 	$(Q)$(CC) $(OWN_CFLAGS) $(DEPS_INCLUDES) $(CFLAGS) -fPIC -shared $(LDFLAGS) $(DEPS_LIBRARIES) $< \
 	  $(call or_say_without,$(SCOTCH_FLAGS),Scotch) -o $@
 
-$(BUILD)/lib/numawise/tbb.so: src/runtimes/modules/tbb.cpp src/runtimes/tbb_module.hpp Makefile \
+$(BUILD)/lib/numawise/tbb.so: src/schedule/modules/tbb.cpp src/schedule/tbb_module.hpp Makefile \
   $(wildcard /usr/include/oneapi/tbb $(DEPS)/include/oneapi/tbb)
 	$(call step,CXX)
 	$(Q)$(CXX) $(OWN_CXXFLAGS) -fvisibility=default $(CXXFLAGS) -shared -Wl,--as-needed $(LDFLAGS) $(DEPS_LIBRARIES) $< \
 	  $(call or_say_without,$(TBB_FLAGS),oneTBB) -o $@
 
-# Lets a stencil choose between two results without a branch.
-$(BUILD)/obj/src/solvers/%.o: override CXXFLAGS += -fno-trapping-math
-
 # The instructions of these loops are what is measured, whatever flags the rest is built with.
-$(call objects,src/experiments/timed_loops.cpp src/solvers/vector_loops.cpp): override CXXFLAGS += \
+TIMED_LOOPS := $(call objects,src/measure/timed_loops.cpp src/solvers/vector_loops.cpp)
+$(TIMED_LOOPS): PRECOMPILED =
+$(TIMED_LOOPS): override CXXFLAGS += \
   -O2 -fno-lto -fno-fast-math -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32

@@ -6,7 +6,8 @@ KERNEL_CFLAGS := $(shell cat src/kernels/compile-flags.txt)
 KERNEL_FILES := $(sort $(wildcard bench-kernels/*.txt))
 KERNELS := $(basename $(notdir $(KERNEL_FILES)))
 KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) $(KERNELS:%=%_sp) all-kernels)
-KERNELGEN_OBJECTS := $(filter-out $(call objects,$(APART)),$(call objects_in,tools/kernelgen src/base src/formula src/kernels))
+KERNELGEN_OBJECTS := $(call objects_in,tools/kernelgen src/base) \
+  $(call objects,$(addprefix src/kernels/,emit.cpp kernel.cpp variant.cpp vocabulary.cpp))
 
 # What bench needs to compile a user's kernel.
 KERNEL_SUPPORT := $(addprefix share/numawise/kernels/,compiled.h vector_ops.h compile-flags.txt)

@@ -13,6 +13,7 @@ $(UNIT): $(call objects_in,tests/unit) $(LIBRARY)
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) -pthread -ldl -o $@
 
 # Optimising the tests would double their compile time.
+$(BUILD)/obj/tests/unit/%.o: PRECOMPILED =
 $(BUILD)/obj/tests/unit/%.o: override CXXFLAGS += -O0 $(shell $(FIND_LIBRARY) --cflags catch2 2>/dev/null)
 
 test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads

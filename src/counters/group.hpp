@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/formula.hpp"
 #include "base/reading.hpp"
 #include "base/source_file.hpp"
 #include "counters/host.hpp"
-#include "formula/formula.hpp"
 
 namespace numawise {
 

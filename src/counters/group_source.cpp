@@ -1,7 +1,7 @@
 #include "counters/group_source.hpp"
 
+#include "base/formula.hpp"
 #include "base/strings.hpp"
-#include "formula/formula.hpp"
 
 namespace numawise {
 namespace {

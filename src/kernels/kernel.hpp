@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/formula.hpp"
 #include "base/source_file.hpp"
-#include "formula/formula.hpp"
 
 namespace numawise {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "model/loop.hpp"
+#include "kernels/loop_model.hpp"
 #include "model/machine.hpp"
 
 // The Execution-Cache-Memory model. Times are cycles of one core for one cache line's worth of updates.

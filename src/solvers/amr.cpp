@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "include/numawise/next_touch.h"
 #include "include/numawise/team.hpp"
-#include "runtimes/scotch.hpp"
+#include "schedule/scotch.hpp"
 #include "solvers/amr_block.hpp"
 
 namespace numawise {

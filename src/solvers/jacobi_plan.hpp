@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "model/layer_condition.hpp"
+#include "kernels/layer_condition.hpp"
 #include "solvers/vector_loops.hpp"
 #include "topology/topology.hpp"
 

@@ -1,8 +1,8 @@
 #include "solvers/policy.hpp"
 
 #include "base/format.hpp"
-#include "runtimes/openmp.hpp"
-#include "runtimes/tbb.hpp"
+#include "schedule/openmp.hpp"
+#include "schedule/tbb.hpp"
 
 namespace numawise {
 

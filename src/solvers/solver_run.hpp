@@ -2,10 +2,10 @@
 
 #include <cstdint>
 
+#include "measure/sampling.hpp"
 #include "memory/census.hpp"
 #include "solvers/policy.hpp"
 #include "solvers/solver.hpp"
-#include "workloads/sampling.hpp"
 
 namespace numawise {
 

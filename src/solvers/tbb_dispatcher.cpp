@@ -1,6 +1,6 @@
 #include "base/clock.hpp"
 #include "base/kernel_calls.hpp"
-#include "runtimes/tbb.hpp"
+#include "schedule/tbb.hpp"
 #include "solvers/dispatcher.hpp"
 
 namespace numawise {

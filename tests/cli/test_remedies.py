@@ -102,7 +102,7 @@ def both(two_cpus):
 
 def test_every_kind_of_finding_has_a_case():
     sources = "".join(
-        path.read_text() for each in ("src/audit", "tools/pin") for path in (ROOT / each).glob("*.cpp")
+        path.read_text() for each in (  "src/affinity", "tools/pin") for path in (ROOT / each).glob("*.cpp")
     )
     in_code = set(re.findall(r'\{"([a-z_]+)",\s+text\("', sources))
     manual = (ROOT / "man/pin.1").read_text().split(".SH VERIFYING")[1]

@@ -3,7 +3,9 @@
 #include <cstdlib>
 #include <map>
 
+#include "affinity/launcher.hpp"
 #include "affinity/processes.hpp"
+#include "affinity/rank_layout.hpp"
 #include "affinity/selection.hpp"
 #include "base/files.hpp"
 #include "base/strings.hpp"
@@ -11,23 +13,21 @@
 #include "base/units.hpp"
 #include "counters/event_spec.hpp"
 #include "counters/group.hpp"
+#include "counters/series.hpp"
 #include "include/numawise/pattern.hpp"
 #include "kernels/emit.hpp"
+#include "measure/stream_plan.hpp"
 #include "memory/census.hpp"
 #include "model/ecm.hpp"
-#include "monitoring/series.hpp"
-#include "pages/page.hpp"
-#include "profile/health.hpp"
-#include "profile/roofline_plot.hpp"
-#include "ranks/launcher.hpp"
-#include "ranks/layout.hpp"
-#include "records/fleet.hpp"
-#include "records/merged_ranks.hpp"
+#include "model/health.hpp"
+#include "model/roofline_plot.hpp"
 #include "report/report.hpp"
+#include "results/fleet.hpp"
+#include "results/merged_ranks.hpp"
+#include "results/page.hpp"
 #include "solvers/jacobi_plan.hpp"
 #include "solvers/sparse_matrix.hpp"
 #include "topology/load.hpp"
-#include "workloads/stream_plan.hpp"
 
 namespace numawise {
 namespace {

@@ -1,4 +1,4 @@
-#include "audit/audit.hpp"
+#include "affinity/audit.hpp"
 
 #include "affinity/repin.hpp"
 #include "base/strings.hpp"

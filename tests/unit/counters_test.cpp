@@ -3,12 +3,12 @@
 #include <cerrno>
 #include <map>
 
+#include "counters/marker_plan.hpp"
+#include "counters/regions.hpp"
 #include "counters/resolve.hpp"
 #include "counters/rotation.hpp"
 #include "fake_system.hpp"
 #include "property.hpp"
-#include "regions/marker_plan.hpp"
-#include "regions/regions.hpp"
 
 namespace numawise {
 namespace {

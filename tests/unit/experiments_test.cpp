@@ -1,9 +1,9 @@
 #include <set>
 
-#include "experiments/analysis.hpp"
-#include "experiments/chain.hpp"
+#include "measure/chain.hpp"
+#include "measure/curve_analysis.hpp"
+#include "measure/disturbance.hpp"
 #include "property.hpp"
-#include "workloads/disturbance.hpp"
 
 namespace numawise {
 

@@ -1,4 +1,4 @@
-#include "formula/formula.hpp"
+#include "base/formula.hpp"
 
 #include "property.hpp"
 

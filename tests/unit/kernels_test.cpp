@@ -5,9 +5,9 @@
 #include "kernels/dispatch.hpp"
 #include "kernels/emit.hpp"
 #include "kernels/reference.hpp"
+#include "measure/stream.hpp"
 #include "property.hpp"
 #include "topology/load.hpp"
-#include "workloads/stream.hpp"
 
 namespace numawise {
 namespace {

@@ -8,7 +8,7 @@
 #include "bench/solver_steps.hpp"
 #include "bench/stream_options.hpp"
 #include "memory/capacity.hpp"
-#include "runtimes/scotch.hpp"
+#include "schedule/scotch.hpp"
 
 namespace numawise {
 namespace {

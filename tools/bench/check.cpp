@@ -6,9 +6,9 @@
 #include "bench/experiment.hpp"
 #include "common/profiles.hpp"
 #include "common/status_reason.hpp"
-#include "profile/health.hpp"
-#include "records/saved_file.hpp"
-#include "records/troubles.hpp"
+#include "measure/troubles.hpp"
+#include "model/health.hpp"
+#include "results/saved_file.hpp"
 
 namespace numawise {
 namespace {

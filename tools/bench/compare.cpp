@@ -2,8 +2,8 @@
 
 #include "base/format.hpp"
 #include "bench/experiment.hpp"
-#include "records/saved_file.hpp"
-#include "records/troubles.hpp"
+#include "measure/troubles.hpp"
+#include "results/saved_file.hpp"
 
 namespace numawise {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/tool.hpp"
-#include "records/fleet.hpp"
 #include "report/report.hpp"
+#include "results/fleet.hpp"
 
 namespace numawise {
 

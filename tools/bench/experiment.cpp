@@ -10,8 +10,8 @@
 #include "bench/stream_options.hpp"
 #include "common/interruption.hpp"
 #include "common/progress_bar.hpp"
-#include "pages/page.hpp"
-#include "records/troubles.hpp"
+#include "measure/troubles.hpp"
+#include "results/page.hpp"
 #include "topology/fingerprint.hpp"
 
 namespace numawise {

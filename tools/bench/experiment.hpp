@@ -7,8 +7,8 @@
 
 #include "common/machine.hpp"
 #include "common/output.hpp"
+#include "measure/sampling.hpp"
 #include "report/summary_cells.hpp"
-#include "workloads/sampling.hpp"
 
 namespace numawise {
 

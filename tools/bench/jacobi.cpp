@@ -8,7 +8,7 @@
 #include "bench/jacobi_study.hpp"
 #include "bench/stream_options.hpp"
 #include "memory/capacity.hpp"
-#include "model/levels.hpp"
+#include "topology/cache_levels.hpp"
 
 namespace numawise {
 namespace {

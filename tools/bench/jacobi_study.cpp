@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
-#include "runtimes/openmp.hpp"
+#include "schedule/openmp.hpp"
 
 namespace numawise {
 namespace {

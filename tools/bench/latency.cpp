@@ -1,4 +1,4 @@
-#include "experiments/latency.hpp"
+#include "measure/latency.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 #include "base/strings.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_steps.hpp"
-#include "experiments/cpu_relations.hpp"
+#include "measure/cpu_relations.hpp"
 #include "memory/capacity.hpp"
 
 namespace numawise {

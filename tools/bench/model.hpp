@@ -5,7 +5,7 @@
 
 #include "common/machine.hpp"
 #include "model/ecm.hpp"
-#include "model/levels.hpp"
+#include "topology/cache_levels.hpp"
 
 // bench model: what is modelled, on which machine, and what was measured beside it.
 namespace numawise {

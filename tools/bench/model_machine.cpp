@@ -5,10 +5,10 @@
 #include "bench/model.hpp"
 #include "bench/stream_options.hpp"
 #include "common/profiles.hpp"
-#include "experiments/cpu_relations.hpp"
-#include "profile/ceilings.hpp"
-#include "records/topology_data.hpp"
-#include "records/troubles.hpp"
+#include "measure/cpu_relations.hpp"
+#include "measure/troubles.hpp"
+#include "model/ceilings.hpp"
+#include "results/topology_data.hpp"
 
 namespace numawise {
 namespace {

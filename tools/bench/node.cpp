@@ -2,8 +2,8 @@
 #include "bench/experiment.hpp"
 #include "bench/stream_options.hpp"
 #include "common/profiles.hpp"
-#include "pages/page.hpp"
-#include "profile/plan.hpp"
+#include "model/profile_plan.hpp"
+#include "results/page.hpp"
 
 namespace numawise {
 namespace {

@@ -5,10 +5,10 @@
 #include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
 #include "bench/stream_steps.hpp"
-#include "experiments/cpu_relations.hpp"
-#include "experiments/latency.hpp"
-#include "experiments/node_pair.hpp"
-#include "profile/plan.hpp"
+#include "measure/cpu_relations.hpp"
+#include "measure/latency.hpp"
+#include "measure/node_pair.hpp"
+#include "model/profile_plan.hpp"
 
 namespace numawise {
 namespace {

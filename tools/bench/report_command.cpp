@@ -2,9 +2,9 @@
 #include "base/strings.hpp"
 #include "bench/experiment.hpp"
 #include "common/profiles.hpp"
-#include "pages/page.hpp"
-#include "records/saved_file.hpp"
-#include "records/troubles.hpp"
+#include "measure/troubles.hpp"
+#include "results/page.hpp"
+#include "results/saved_file.hpp"
 
 namespace numawise {
 namespace {

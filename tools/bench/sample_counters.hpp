@@ -4,8 +4,8 @@
 
 #include "counters/measurement.hpp"
 #include "counters/rotation.hpp"
+#include "measure/sampling.hpp"
 #include "report/report.hpp"
-#include "workloads/sampling.hpp"
 
 namespace numawise {
 

@@ -5,7 +5,7 @@
 #include "base/strings.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_steps.hpp"
-#include "experiments/cpu_relations.hpp"
+#include "measure/cpu_relations.hpp"
 
 namespace numawise {
 namespace {

@@ -1,4 +1,4 @@
-#include "experiments/smt.hpp"
+#include "measure/smt.hpp"
 
 #include <memory>
 
@@ -6,9 +6,9 @@
 #include "base/strings.hpp"
 #include "bench/comparison.hpp"
 #include "bench/stream_options.hpp"
-#include "experiments/sync.hpp"
-#include "experiments/timed_loops.hpp"
-#include "workloads/stream.hpp"
+#include "measure/stream.hpp"
+#include "measure/sync.hpp"
+#include "measure/timed_loops.hpp"
 
 namespace numawise {
 namespace {

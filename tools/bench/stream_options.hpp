@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "common/machine.hpp"
-#include "workloads/stream.hpp"
+#include "measure/stream.hpp"
 
 // The options that bench -t shares with the experiments.
 namespace numawise {

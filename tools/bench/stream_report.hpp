@@ -1,8 +1,8 @@
 #pragma once
 
 #include "bench/sample_counters.hpp"
+#include "measure/stream.hpp"
 #include "report/report.hpp"
-#include "workloads/stream.hpp"
 
 namespace numawise {
 

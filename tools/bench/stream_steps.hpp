@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "bench/experiment.hpp"
-#include "experiments/analysis.hpp"
-#include "workloads/stream.hpp"
+#include "measure/curve_analysis.hpp"
+#include "measure/stream.hpp"
 
 // What the experiments on streaming kernels and on sizes share.
 namespace numawise {

@@ -1,11 +1,11 @@
-#include "experiments/sync.hpp"
+#include "measure/sync.hpp"
 
 #include <memory>
 
 #include "base/format.hpp"
 #include "bench/comparison.hpp"
 #include "bench/stream_options.hpp"
-#include "runtimes/openmp.hpp"
+#include "schedule/openmp.hpp"
 
 namespace numawise {
 namespace {

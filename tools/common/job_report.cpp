@@ -4,8 +4,8 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "records/merged_ranks.hpp"
-#include "records/saved_file.hpp"
+#include "results/merged_ranks.hpp"
+#include "results/saved_file.hpp"
 
 namespace numawise {
 namespace {

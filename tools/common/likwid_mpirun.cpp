@@ -9,6 +9,7 @@
 
 #include "affinity/child.hpp"
 #include "affinity/domains.hpp"
+#include "affinity/rank_layout.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/private_directory.hpp"
@@ -17,7 +18,6 @@
 #include "common/job_report.hpp"
 #include "common/machine.hpp"
 #include "common/site_launcher.hpp"
-#include "ranks/layout.hpp"
 
 namespace numawise {
 namespace {

@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <map>
 
+#include "affinity/launcher.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/result_file.hpp"
 #include "base/strings.hpp"
 #include "common/output_name.hpp"
-#include "ranks/launcher.hpp"
 
 namespace numawise {
 namespace {

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
+#include "affinity/launcher.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "ranks/launcher.hpp"
 #include "topology/settings.hpp"
 
 namespace numawise {

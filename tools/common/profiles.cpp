@@ -8,12 +8,12 @@
 #include "base/result_file.hpp"
 #include "base/strings.hpp"
 #include "common/progress_bar.hpp"
-#include "profile/health.hpp"
-#include "profile/plan.hpp"
-#include "records/figures.hpp"
-#include "records/saved_file.hpp"
-#include "records/topology_data.hpp"
-#include "records/troubles.hpp"
+#include "measure/troubles.hpp"
+#include "model/health.hpp"
+#include "model/profile_plan.hpp"
+#include "results/figures.hpp"
+#include "results/saved_file.hpp"
+#include "results/topology_data.hpp"
 #include "topology/fingerprint.hpp"
 
 namespace numawise {

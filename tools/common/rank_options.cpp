@@ -4,14 +4,14 @@
 #include <array>
 #include <cstdlib>
 
+#include "affinity/gpus.hpp"
+#include "affinity/launcher_binding.hpp"
+#include "affinity/rendezvous.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/thread_affinity.hpp"
 #include "base/units.hpp"
-#include "ranks/binding.hpp"
-#include "ranks/gpus.hpp"
-#include "ranks/rendezvous.hpp"
 
 namespace numawise {
 namespace {

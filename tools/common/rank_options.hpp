@@ -1,9 +1,9 @@
 #pragma once
 
+#include "affinity/launcher.hpp"
+#include "affinity/rank_layout.hpp"
 #include "affinity/selection.hpp"
 #include "common/machine.hpp"
-#include "ranks/launcher.hpp"
-#include "ranks/layout.hpp"
 
 // --ranks and its companions, the same in pin and perfctr.
 namespace numawise {

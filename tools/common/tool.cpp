@@ -12,8 +12,8 @@
 #include "base/strings.hpp"
 #include "base/version.hpp"
 #include "common/likwid_aliases.hpp"
-#include "records/saved_file.hpp"
 #include "report/utf8.hpp"
+#include "results/saved_file.hpp"
 
 namespace numawise {
 namespace {

@@ -15,7 +15,7 @@
 #include "common/rank_options.hpp"
 #include "counters/group_catalog.hpp"
 #include "perfctr/likwid_report.hpp"
-#include "records/saved_formulas.hpp"
+#include "results/saved_formulas.hpp"
 
 namespace numawise {
 namespace {

@@ -3,9 +3,9 @@
 #include <optional>
 
 #include "affinity/child.hpp"
+#include "affinity/launcher.hpp"
 #include "common/output.hpp"
 #include "counters/measurement.hpp"
-#include "ranks/launcher.hpp"
 #include "report/report.hpp"
 
 namespace numawise {

@@ -5,10 +5,10 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/group_report.hpp"
+#include "counters/regions.hpp"
 #include "perfctr/job.hpp"
 #include "perfctr/metronome.hpp"
 #include "perfctr/roofline.hpp"
-#include "regions/regions.hpp"
 
 namespace numawise {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/system_files.hpp"
 #include "common/output_name.hpp"
 #include "counters/group_catalog.hpp"
-#include "monitoring/sampler.hpp"
+#include "counters/sampler.hpp"
 #include "perfctr/job.hpp"
 #include "perfctr/metronome.hpp"
 #include "topology/load.hpp"

@@ -8,10 +8,10 @@
 #include "base/strings.hpp"
 #include "common/output_name.hpp"
 #include "common/profiles.hpp"
-#include "model/levels.hpp"
+#include "measure/troubles.hpp"
 #include "model/roofline.hpp"
-#include "profile/roofline_plot.hpp"
-#include "records/troubles.hpp"
+#include "model/roofline_plot.hpp"
+#include "topology/cache_levels.hpp"
 
 namespace numawise {
 namespace {

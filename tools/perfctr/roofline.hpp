@@ -1,7 +1,7 @@
 #pragma once
 
+#include "counters/regions.hpp"
 #include "perfctr/job.hpp"
-#include "regions/regions.hpp"
 
 namespace numawise {
 

@@ -8,7 +8,7 @@
 #include "common/progress_bar.hpp"
 #include "common/status_reason.hpp"
 #include "counters/group_catalog.hpp"
-#include "workloads/known_work.hpp"
+#include "measure/known_work.hpp"
 
 namespace numawise {
 namespace {

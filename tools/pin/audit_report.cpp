@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "affinity/library_names.hpp"
 #include "affinity/processes.hpp"
-#include "audit/library_names.hpp"
-#include "audit/remedies.hpp"
+#include "affinity/remedies.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/machine.hpp"

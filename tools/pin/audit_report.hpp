@@ -1,6 +1,6 @@
 #pragma once
 
-#include "audit/audit.hpp"
+#include "affinity/audit.hpp"
 #include "report/report.hpp"
 
 namespace numawise {

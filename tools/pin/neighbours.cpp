@@ -1,7 +1,7 @@
 #include "pin/neighbours.hpp"
 
+#include "affinity/rendezvous.hpp"
 #include "base/format.hpp"
-#include "ranks/rendezvous.hpp"
 
 namespace numawise {
 namespace {

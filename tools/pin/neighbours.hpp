@@ -1,6 +1,6 @@
 #pragma once
 
-#include "audit/audit.hpp"
+#include "affinity/audit.hpp"
 #include "common/rank_options.hpp"
 
 namespace numawise {

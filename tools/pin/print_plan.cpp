@@ -3,9 +3,9 @@
 #include "base/strings.hpp"
 #include "common/output.hpp"
 #include "common/rank_options.hpp"
-#include "drawing/machine_drawing.hpp"
 #include "pin/commands.hpp"
 #include "pin/memory_options.hpp"
+#include "topology/machine_drawing.hpp"
 
 namespace numawise {
 namespace {

@@ -1,7 +1,7 @@
 #include <sys/wait.h>
 
+#include "affinity/observe.hpp"
 #include "affinity/processes.hpp"
-#include "audit/observe.hpp"
 #include "base/format.hpp"
 #include "common/output.hpp"
 #include "common/pinning.hpp"

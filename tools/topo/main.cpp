@@ -3,12 +3,12 @@
 #include "common/machine.hpp"
 #include "common/output.hpp"
 #include "common/status_reason.hpp"
-#include "drawing/machine_drawing.hpp"
 #include "topo/checks.hpp"
 #include "topo/extras.hpp"
 #include "topo/likwid_topology.hpp"
 #include "topo/topology_report.hpp"
 #include "topology/fingerprint.hpp"
+#include "topology/machine_drawing.hpp"
 
 namespace numawise {
 namespace {

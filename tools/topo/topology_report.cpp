@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "memory/placement.hpp"
-#include "records/topology_data.hpp"
+#include "results/topology_data.hpp"
 
 namespace numawise {
 namespace {

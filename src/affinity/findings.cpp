@@ -1,0 +1,259 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "affinity/audit.hpp"
+#include "affinity/processes.hpp"
+#include "affinity/remedies.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "memory/mapping.hpp"
+#include "memory/placement.hpp"
+#include "report/cell.hpp"
+
+namespace numawise {
+namespace {
+
+using Role = AuditedThread::Role;
+using Threads = AuditedThreads;
+
+constexpr double least_overlap_share = 0.25;
+/// Less than this is stacks and bookkeeping, whose place does not matter.
+constexpr std::uint64_t least_judged_bytes = 8'000'000;
+
+/// "thread 7", "threads 7 and 8", "threads 7, 8, 9, 10 and 12 more".
+std::string name_threads(const Threads& threads) {
+  constexpr std::size_t most_named = 4;
+  std::vector<int> ids;
+  for (std::size_t i = 0; i < std::min(threads.size(), most_named + 1); ++i) ids.push_back(threads[i]->tid);
+  if (ids.size() == 1) return text("thread {}", ids.front());
+  const std::string last =
+      threads.size() > ids.size() ? text("{} more", threads.size() - most_named) : text("{}", ids.back());
+  ids.pop_back();
+  return text("threads {} and {}", join(ids, ", "), last);
+}
+
+std::string name_ids(const char* noun, const IdSet& ids) {
+  return text("{}{} {}", noun, ids.size() == 1 ? "" : "s", ids.to_list());
+}
+
+/// Those that were active at the same time as another, if that was so for a good part of their time. A pool
+/// that follows another on the same CPUs shares nothing.
+Threads active_together(const Threads& threads) {
+  std::vector<std::tuple<double, bool, std::size_t>> changes;  // Time, is a start, thread.
+  for (std::size_t i = 0; i < threads.size(); ++i) {
+    for (const Span& span : threads[i]->active)
+      changes.insert(changes.end(), {{span.from, true, i}, {span.until, false, i}});
+  }
+  std::ranges::sort(changes);
+  IdSet active;
+  IdSet involved;
+  double any = 0;
+  double several = 0;
+  double previous = 0;
+  for (const auto& [time, is_start, thread] : changes) {
+    if (!active.empty()) any += time - previous;
+    if (active.size() > 1) {
+      several += time - previous;
+      involved = involved | active;
+    }
+    previous = time;
+    active = is_start ? active | IdSet{static_cast<int>(thread)} : active - IdSet{static_cast<int>(thread)};
+  }
+  Threads together;
+  if (several < least_overlap_share * any) return together;
+  for (const int index : involved) together.push_back(threads[static_cast<std::size_t>(index)]);
+  return together;
+}
+
+/// The pools of two libraries take turns, as their caller does, faster than looks can tell.
+bool are_alternating_pools(const Threads& threads) {
+  std::set<std::string> libraries;
+  return std::ranges::all_of(threads, [&](const AuditedThread* thread) {
+    return thread->pid == threads.front()->pid && is_of_compute_library(*thread) &&
+           libraries.insert(thread->library).second;
+  });
+}
+
+IdSet processes_side_by_side(const Threads& busy) {
+  std::map<pid_t, const AuditedThread*> busiest;
+  for (const AuditedThread* thread : busy) {
+    const AuditedThread*& best = busiest[thread->pid];
+    if (best == nullptr || thread->watched_cpu_seconds > best->watched_cpu_seconds) best = thread;
+  }
+  Threads one_each;
+  for (const auto& entry : busiest) one_each.push_back(entry.second);
+  IdSet processes;
+  for (const AuditedThread* thread : active_together(one_each)) processes.insert(thread->pid);
+  return processes;
+}
+
+class Judge {
+ public:
+  Judge(const Audit& audit, const Topology& topology) : audit_(audit), topology_(topology) {
+    double busiest = 0;
+    for (const AuditedThread& thread : audit.threads) {
+      busiest = std::max(busiest, thread.watched_cpu_seconds);
+      ++threads_in_[thread.pid];
+    }
+    for (const AuditedThread& thread : audit.threads) {
+      if (!thread.actual) continue;
+      const bool has_work = is_busy(thread.watched_cpu_seconds, busiest);
+      if (has_work) busy_.push_back(&thread);
+      if (has_work || (thread.role != Role::helper && !is_bystander(thread))) working_.push_back(&thread);
+    }
+    remedies_.emplace(audit, topology, busy_, processes_side_by_side(busy_));
+  }
+
+  std::vector<Finding> findings() && {
+    find_sharing();
+    find_floating();
+    find_misplaced_pages();
+    find_overrides();
+    return std::move(findings_);
+  }
+
+ private:
+  /// A shell or the like, which only waits for the process that does the work.
+  [[nodiscard]] bool is_bystander(const AuditedThread& thread) const {
+    return thread.role == Role::main && threads_in_.size() > 1 && threads_in_.at(thread.pid) == 1;
+  }
+
+  void find_sharing() {
+    std::map<int, Threads> by_cpu;
+    std::map<int, Threads> by_core;
+    CpuSet in_use;
+    for (const AuditedThread* thread : busy_) {
+      const IdSet cores = topology_.cores_of(*thread->actual);
+      if (thread->actual->size() == 1) by_cpu[*thread->actual->begin()].push_back(thread);
+      if (cores.size() == 1) by_core[*cores.begin()].push_back(thread);
+      in_use = in_use | *thread->actual;
+    }
+    CpuSet crowded;
+    for (const auto& [cpu, threads] : by_cpu) {
+      const Threads together = active_together(threads);
+      if (together.empty() || are_alternating_pools(together)) continue;
+      crowded.insert(cpu);
+      findings_.push_back(
+          {"shared_core", text("busy {} share a core and take turns on its CPU {}; {}",
+                               name_threads(together), cpu, remedies_->for_sharing(together, true))});
+    }
+    // With work on every core, SMT is a choice and no accident.
+    const std::size_t idle_cores =
+        (topology_.cores_of(topology_.allowed_cpus()) - topology_.cores_of(in_use)).size();
+    const std::map<int, CpuList> cpus_of_core = topology_.cpus_by(&Cpu::core);
+    for (const auto& [core, threads] : by_core) {
+      const CpuSet siblings(cpus_of_core.at(core));
+      const Threads together = active_together(threads);
+      if (idle_cores == 0 || together.empty() || !(siblings & crowded).empty()) continue;
+      if (are_alternating_pools(together)) continue;
+      findings_.push_back(
+          {"shared_core",
+           text("busy {} share a core as SMT siblings (CPUs {}), with {} unused; {}", name_threads(together),
+                siblings.to_list(), count_of(idle_cores, "allowed core"),
+                remedies_->for_sharing(together, false))});
+    }
+  }
+
+  void find_floating() {
+    std::map<std::pair<std::string, std::string>, Threads> alike;
+    for (const AuditedThread* thread : busy_) {
+      if (topology_.cores_of(*thread->actual).size() > 1)
+        alike[{thread->actual->to_list(), remedies_->for_floating(*thread)}].push_back(thread);
+    }
+    for (const auto& [key, threads] : alike) {
+      findings_.push_back({"floating_thread", text("busy {} float{} over CPUs {}; {}", name_threads(threads),
+                                                   threads.size() == 1 ? "s" : "", key.first, key.second)});
+    }
+  }
+
+  [[nodiscard]] std::uint64_t pages_on(const NodeSet& nodes) const {
+    std::uint64_t pages = 0;
+    for (const auto& [node, count] : audit_.pages.pages) pages += nodes.contains(node) ? count : 0;
+    return pages;
+  }
+
+  [[nodiscard]] double share_on(const NodeSet& nodes) const {
+    return static_cast<double>(pages_on(nodes)) / static_cast<double>(total_pages(audit_.pages.pages));
+  }
+
+  void find_misplaced_pages() {
+    if (total_pages(audit_.pages.pages) * page_size_bytes() < least_judged_bytes) return;
+    CpuSet cpus;
+    for (const AuditedThread* thread : working_) cpus = cpus | *thread->actual;
+    NodeSet holders;
+    for (const auto& entry : audit_.pages.pages) holders.insert(entry.first);
+    const NodeSet homes = memory_near(topology_, cpus);
+    const NodeSet remote = holders - homes;
+    if (share_on(remote) <= 0.5) return find_uneven_pages(homes);
+    const std::uint64_t remote_bytes = pages_on(remote) * page_size_bytes();
+    findings_.push_back({"remote_pages", text("most pages ({}) are on {}, where no thread runs; {}",
+                                              Cell::percent(share_on(remote)).shown, name_ids("node", remote),
+                                              remedies_->for_remote_pages(homes, remote_bytes))});
+  }
+
+  /// Serial initialisation leaves the pages beside the main thread, so that some thread does run there.
+  void find_uneven_pages(const NodeSet& all_homes) {
+    std::map<int, double> threads_on;
+    double placed = 0;
+    for (const AuditedThread* thread : working_) {
+      const NodeSet homes = memory_near(topology_, *thread->actual);
+      if (homes.size() != 1) continue;
+      ++threads_on[*homes.begin()];
+      ++placed;
+    }
+    NodeSet starved;
+    for (const auto& [node, count] : threads_on) {
+      if (share_on({node}) < count / placed / 4) starved.insert(node);
+    }
+    if (starved.empty()) return;
+    const int fullest =
+        std::ranges::max_element(audit_.pages.pages, {}, &PagesByNode::value_type::second)->first;
+    findings_.push_back(
+        {"uneven_pages",
+         text("{} of the pages are on node {} and {} on {}, although threads run there too; {}",
+              Cell::percent(share_on({fullest})).shown, fullest, Cell::percent(share_on(starved)).shown,
+              name_ids("node", starved), remedies_->for_uneven_pages(all_homes))});
+  }
+
+  void find_overrides() {
+    Threads overridden;
+    for (const AuditedThread& thread : audit_.threads) {
+      if (thread.is_overridden && thread.intended && thread.actual) overridden.push_back(&thread);
+    }
+    if (overridden.empty()) return;
+    const AuditedThread& first = *overridden.front();
+    findings_.push_back(
+        {"overridden",
+         text("the program or another tool overrode the pinning of {}: {} has {} in place of {}; "
+              "switch off the program's own binding, or run it without pin",
+              name_threads(overridden), first.tid, name_ids("CPU", *first.actual),
+              first.intended->to_list())});
+  }
+
+  const Audit& audit_;
+  const Topology& topology_;
+  std::map<pid_t, int> threads_in_;
+  Threads busy_;
+  Threads working_;  ///< Busy, or meant to be.
+  std::optional<Remedies> remedies_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace
+
+const char* role_name(Role role) {
+  switch (role) {
+    case Role::main: return "main";
+    case Role::worker: return "worker";
+    case Role::openmp: return "openmp";
+    case Role::helper: return "helper";
+    default: return "unknown";
+  }
+}
+
+std::vector<Finding> judge(const Audit& audit, const Topology& topology) {
+  return Judge(audit, topology).findings();
+}
+
+}  // namespace numawise

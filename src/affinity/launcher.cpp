@@ -1,0 +1,91 @@
+#include "affinity/launcher.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "affinity/processes.hpp"
+#include "base/strings.hpp"
+
+namespace numawise {
+namespace {
+
+/// The names of a launcher's variables. Those of the job are separated by blanks.
+struct LauncherVariables {
+  const char* launcher;
+  const char* local_rank;
+  const char* local_size;
+  const char* rank;
+  const char* size;
+  const char* job;
+};
+
+constexpr auto launchers = std::to_array<LauncherVariables>({
+    {"Open MPI", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", "OMPI_COMM_WORLD_RANK",
+     "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE PMIX_SERVER_TMPDIR"},
+    {"MVAPICH", "MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE", "MV2_COMM_WORLD_RANK",
+     "MV2_COMM_WORLD_SIZE", ""},
+    {"MVAPICH", "MVP_COMM_WORLD_LOCAL_RANK", "MVP_COMM_WORLD_LOCAL_SIZE", "MVP_COMM_WORLD_RANK",
+     "MVP_COMM_WORLD_SIZE", ""},
+    {"Hydra", "MPI_LOCALRANKID", "MPI_LOCALNRANKS", "PMI_RANK", "PMI_SIZE", ""},
+    {"PALS", "PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE", "PALS_RANKID", "PMI_SIZE", "PALS_APID"},
+    {"Flux", "FLUX_TASK_LOCAL_ID", "", "FLUX_TASK_RANK", "FLUX_JOB_SIZE", "FLUX_JOB_ID FLUX_URI"},
+    {"Slurm", "SLURM_LOCALID", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID SLURM_STEP_ID"},
+});
+
+}  // namespace
+
+std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node) {
+  for (const std::string_view entry : split(list, ',')) {
+    const std::size_t bracket = entry.find("(x");
+    const std::optional<std::uint64_t> tasks = to_unsigned(entry.substr(0, bracket));
+    const std::optional<std::uint64_t> nodes =
+        bracket == std::string_view::npos ? 1
+        : entry.ends_with(')')            ? to_unsigned(entry.substr(bracket + 2, entry.size() - bracket - 3))
+                                          : std::nullopt;
+    if (!tasks || !nodes) return std::nullopt;
+    if (node < *nodes) return tasks;
+    node -= *nodes;
+  }
+  return std::nullopt;
+}
+
+std::optional<RankIdentity> identify_rank(const Environment& environment) {
+  const auto value = [&](std::string_view name) {
+    const auto found = environment.find(std::string(name));
+    return found == environment.end() ? std::string() : found->second;
+  };
+  const auto number = [&](const char* name) { return std::optional<std::size_t>(to_unsigned(value(name))); };
+  for (const LauncherVariables& names : launchers) {
+    const std::optional<std::size_t> local_rank = number(names.local_rank);
+    if (!local_rank) continue;
+    RankIdentity identity{names.launcher,           names.local_rank,   *local_rank,
+                          number(names.local_size), number(names.rank), number(names.size)};
+    for (const std::string_view name : words(names.job))
+      identity.job += value(name).empty() ? "" : value(name) + " ";
+    // Slurm's cray_shasta plugin sets PALS's variables too, all but the size.
+    if (identity.launcher == "PALS" && !identity.local_size && !value("SLURM_STEP_TASKS_PER_NODE").empty())
+      continue;
+    if (identity.launcher == "Flux" && number("FLUX_JOB_NNODES") == 1U) identity.local_size = identity.size;
+    if (identity.launcher == "Slurm") {
+      // A batch script has a SLURM_LOCALID too, but is in no step.
+      if (value("SLURM_STEP_TASKS_PER_NODE").empty()) continue;
+      identity.local_size =
+          tasks_on_node(value("SLURM_STEP_TASKS_PER_NODE"), number("SLURM_NODEID").value_or(0));
+    }
+    return identity;
+  }
+  return std::nullopt;
+}
+
+pid_t launcher_process(const RankIdentity& identity) {
+  pid_t process = getppid();
+  while (process > 1 && variable_of(process, identity.local_rank_variable)) {
+    const std::vector<ThreadState> threads = read_threads(process);
+    if (threads.empty()) break;
+    process = threads.front().parent;
+  }
+  return process;
+}
+
+}  // namespace numawise

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+
+#include "affinity/audit.hpp"
+#include "affinity/processes.hpp"
+
+namespace numawise {
+
+/// Builds an audit from repeated looks at processes. It knows only what the kernel shows.
+class Watch {
+ public:
+  /// With `from_birth`, the processes are new, and all of their CPU time counts as watched.
+  explicit Watch(bool from_birth);
+
+  /// Counting pages walks the page tables and holds up the program's faults, so it is done only when a
+  /// process has grown, now and then, or if `is_last_chance` is set, and then within a budget.
+  void look(const IdSet& processes, bool is_last_chance);
+
+  /// Pages are each process's latest count near its peak, since programs free their data before they end.
+  [[nodiscard]] Audit audit() const;
+
+ private:
+  struct Memory {
+    PageCensus census{.reason = "the program ended before its pages could be counted"};
+    std::uint64_t peak_pages = 0;
+    std::uint64_t resident_when_counted = 0;
+    std::uint64_t resident_before = 0;
+    std::uint64_t most_resident = 0;
+    std::uint64_t walked_pages = 0;  ///< Over all counts.
+    double counted_at = 0;
+  };
+
+  struct KnownProcess {
+    ProcessFacts facts{};
+    std::string name{};
+    double cpu_seconds = 0;
+  };
+
+  void look_at_threads(pid_t process, double now);
+  void look_at_process(const std::vector<ThreadState>& threads);
+  void look_at_pages(pid_t process, double now, bool is_last_chance);
+
+  bool counts_past_time_;
+  double started_at_;
+  double previous_look_;
+  std::vector<AuditedThread> threads_;
+  std::map<std::pair<pid_t, std::uint64_t>, std::size_t>
+      positions_;  ///< By id and start, since ids are reused.
+  std::map<pid_t, Memory> memory_;
+  std::map<pid_t, KnownProcess> known_;  ///< As when their facts were last read.
+};
+
+}  // namespace numawise

@@ -1,0 +1,140 @@
+#include "results/page.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "measure/troubles.hpp"
+#include "model/roofline_plot.hpp"
+#include "results/saved_file.hpp"
+#include "results/topology_data.hpp"
+#include "topology/cache_levels.hpp"
+#include "topology/machine_drawing.hpp"
+
+namespace numawise {
+namespace {
+
+std::string part_of(const Value& result, const Value& experiment) {
+  if (const auto part = result["part"].string()) return *part;
+  return (experiment == "latency" || experiment == "sync" ? result["name"] : experiment).shown();
+}
+
+Fields machine_fields(const Value& document) {
+  const Value& machine = document["machine"];
+  Fields fields{"Machine"};
+  const auto add = [&](const char* label, const Value& value) {
+    if (!value.is_null()) fields.rows.emplace_back(label, value.shown());
+  };
+  add("Host", machine["host"]);
+  add("CPU", machine.is_null() ? document["cpu_name"] : machine["cpu"]);
+  add("Fingerprint", document["fingerprint"]);
+  add("Measured", document["time"]);
+  if (kind_of(document) == "profile") add("Disturbed", disturbance_of(document));
+  if (machine.is_null()) return fields;
+  const Value& cpus = document["cpus"].is_null() ? machine["allowed_cpus"] : document["cpus"];
+  fields.rows.insert(fields.rows.end(), {{"CPUs", CpuSet(cpus.ids()).to_list()},
+                                         {"Kernel", machine["kernel"].shown()},
+                                         {"Governor", machine["governor"].shown()},
+                                         {"Huge pages", machine["thp"].shown()},
+                                         {"NUMA balancing", machine["numa_balancing"].shown()}});
+  add("Turbo", document["settings"]["turbo"]);
+  return fields;
+}
+
+void add_topology(Page& page) {
+  const Topology& topology = *page.topology;
+  const std::size_t cores = topology.cpus_by(&Cpu::core).size();
+  Drawing drawing = draw_machine(topology);
+  page.add(std::move(drawing),
+           text("The machine has {} with {} and {} in all, and {}.",
+                count_of(topology.cpus_by(&Cpu::socket).size(), "socket"), count_of(cores, "core"),
+                count_of(topology.cpus.size(), "CPU"), count_of(topology.nodes.size(), "NUMA node")));
+}
+
+void add_roofline(Page& page, const Value& profile) {
+  const Ceilings ceilings = ceilings_of(profile);
+  const std::optional<double> peak = ceilings.peak(false);
+  const std::optional<double> bandwidth = ceilings.bandwidth(memory_level);
+  if (!peak || !bandwidth) return;
+  page.blocks.emplace_back(Heading{"Roofline"});
+  page.add(roofline_plot(text("Ceilings of {}, double precision", count_of(ceilings.cores, "core")), ceilings,
+                         false, {}),
+           text("Memory supplies {}, write-allocate traffic included, and the cores can do {}. A loop over "
+                "data in memory is therefore bound by bandwidth unless it does more than {} for each byte. "
+                "Each ceiling is the median of the best kernel above.",
+                amount_text(*bandwidth, 1e9, "GB/s"), amount_text(*peak, 1e9, "GFlop/s"),
+                amount_text(*peak / *bandwidth, 1, "flops")));
+}
+
+/// What keeps a reader from trusting the figures.
+void add_caveats(Page& page, const Value& document) {
+  Fields notes{"Notes"};
+  if (document["complete"] == false) notes.rows.emplace_back("Incomplete", "the run was cut short");
+  for (const Value& result : document["results"].items()) {
+    if (!is_usable(result))
+      notes.rows.emplace_back("WRONG RESULT", label_of(result) + " failed its check, and is left out");
+    if (result["verified"].is_null() && result["reason"].string())
+      notes.rows.emplace_back("n/a", text("{}: {}", label_of(result), result["reason"].shown()));
+  }
+  for (const auto& [trouble, count] : count_troubles(document))
+    notes.rows.emplace_back("Warning", text("{} at {} of {}", trouble, count,
+                                            count_of(document["results"].items().size(), "point")));
+  if (!notes.rows.empty()) page.blocks.insert(page.blocks.end(), {Heading{"Notes"}, notes});
+}
+
+}  // namespace
+
+std::vector<std::string> kinds_with_pages() { return {"profile", "results", "counters", "topology"}; }
+
+std::string amount_text(double value, double divisor, const char* unit) {
+  const double shown = value / divisor;
+  return Cell::in_unit(value, divisor, unit, shown < 10 ? 2 : shown < 100 ? 1 : 0).shown;
+}
+
+Page::Results Page::take(const std::string& part) { return std::exchange(parts[part], {}); }
+
+void Page::add(Block figure, std::string sentences) {
+  blocks.push_back(std::move(figure));
+  blocks.emplace_back(Paragraph{std::move(sentences)});
+}
+
+std::string page_title(const Value& document) {
+  const std::string kind = kind_of(document);
+  const std::string host = document["machine"]["host"].shown();
+  if (kind == "topology") return "Topology";
+  if (kind == "profile") return "Node profile of " + host;
+  if (kind == "counters") return "Counters on " + host;
+  return text("bench {} on {}", document["experiment"].string().value_or("-t"), host);
+}
+
+std::vector<Block> page_blocks(const Value& document) {
+  const std::string kind = kind_of(document);
+  Page page;
+  for (const Value& result : document["results"].items()) {
+    if (is_usable(result)) page.parts[part_of(result, document["experiment"])].push_back(&result);
+  }
+  page.blocks = {Heading{"Machine"}, machine_fields(document)};
+  if (kind == "topology" || kind == "profile") {
+    page.topology = topology_from(kind == "topology" ? document : document["topology"]);
+    add_topology(page);
+  }
+  if (kind == "counters") add_counter_tables(page, document);
+  add_clocks(page);
+  add_peaks(page);
+  add_levels(page);
+  add_size_curves(page, "sweep");
+  add_size_curves(page, "chase");
+  add_loaded_latency(page);
+  add_core_to_core_map(page);
+  add_scaling_curves(page);
+  add_numa_maps(page);
+  add_costs_in_cycles(page, "barrier");
+  add_costs_in_cycles(page, "false-sharing");
+  add_roofline(page, document);
+  page.take("transfer");  // bench model shows what follows from these.
+  add_other_figures(page);
+  add_caveats(page, document);
+  return std::move(page.blocks);
+}
+
+}  // namespace numawise

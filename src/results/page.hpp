@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+
+#include "report/report.hpp"
+#include "results/figures.hpp"
+#include "topology/topology.hpp"
+
+// Saved results as tables, plots and sentences. All of it is made from the JSON alone, so a fresh run and a
+// file look the same.
+namespace numawise {
+
+/// The kinds of document that have a page.
+std::vector<std::string> kinds_with_pages();
+
+std::string page_title(const Value& document);
+std::vector<Block> page_blocks(const Value& document);
+
+/// A document's usable results, and the blocks made of them so far.
+struct Page {
+  using Results = std::vector<const Value*>;
+
+  std::map<std::string, Results> parts{};
+  std::optional<Topology> topology{};
+  std::vector<Block> blocks{};
+
+  /// Removes them, so that what no section has asked for can be shown at the end.
+  Results take(const std::string& part);
+  void add(Block figure, std::string sentences);
+};
+
+// The sections. Each adds nothing if there are no results for it.
+void add_size_curves(Page& page, const std::string& part);
+void add_scaling_curves(Page& page);
+void add_loaded_latency(Page& page);
+void add_numa_maps(Page& page);
+void add_core_to_core_map(Page& page);
+void add_clocks(Page& page);
+void add_peaks(Page& page);
+void add_levels(Page& page);
+void add_costs_in_cycles(Page& page, const std::string& part);
+void add_other_figures(Page& page);
+void add_counter_tables(Page& page, const Value& document);
+
+/// Three digits or so, with a unit: "23.4 GB/s".
+std::string amount_text(double value, double divisor, const char* unit);
+
+}  // namespace numawise

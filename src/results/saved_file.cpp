@@ -1,0 +1,160 @@
+#include "results/saved_file.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/input_file.hpp"
+#include "base/strings.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr std::string_view schema_prefix = "numawise.";
+
+std::string writers_of(const Kinds& kinds) {
+  const std::map<std::string, std::string> commands{{"profile", "bench node"},
+                                                    {"results", "a measurement by bench"},
+                                                    {"counters", "a perfctr run"},
+                                                    {"topology", "plain topo"}};
+  std::vector<std::string> writers;
+  for (const std::string& kind : kinds) writers.push_back(commands.at(kind));
+  return join(writers, " or ");
+}
+
+constexpr const char* foreign_file = "it is not a result of numawise";
+
+void check_schema(const Value& document, const Kinds& kinds) {
+  const std::string kind = kind_of(document);
+  if (kind.empty()) throw Error(foreign_file);
+  if (std::ranges::count(kinds, kind) == 0)
+    throw Error(text("it holds {}, and not the JSON of {}", quote(kind), writers_of(kinds)));
+  if (!document["schema"].shown().ends_with("/1")) throw Error("it needs a later version of numawise");
+}
+
+/// The tools write the schema first. Returns false if it is not there, as after a program has sorted the
+/// keys.
+bool check_leading_schema(std::string_view head, const Kinds& kinds) {
+  head = trim(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  if (!head.starts_with('{')) throw Error(foreign_file);
+  if (!trim(head.substr(1)).starts_with(R"("schema": "numawise.)") &&
+      !trim(head.substr(1)).starts_with(R"("schema":"numawise.)"))
+    return false;
+  check_schema(parse_json(text("{}}}", head.substr(0, head.find_first_of(",}")))), kinds);
+  return true;
+}
+
+/// Throws with a cause that begins with "it".
+Value read_document(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
+  constexpr std::size_t limit_bytes = 512'000'000;
+  constexpr std::size_t doubtful_limit_bytes = 32'000'000;
+  bool is_doubtful = false;
+  const std::optional<std::string> bytes =
+      try_read_input(path, limit_bytes, [&](std::string_view head, std::size_t& limit) {
+        is_doubtful = !check_leading_schema(head, kinds);
+        if (is_doubtful) limit = doubtful_limit_bytes;
+      });
+  if (!bytes && errno != EFBIG) throw Error("it cannot be read: " + errno_text(errno));
+  if (!bytes)
+    throw Error(is_doubtful ? "it is larger than 32 MB, and does not begin with a schema of numawise"
+                            : "it is larger than 512 MB");
+  // A tree takes many times the room of its text.
+  if (is_doubtful && bytes->find(text("\"{}", schema_prefix)) == std::string::npos) throw Error(foreign_file);
+  Value document = parse_json(*bytes, unwanted_member);
+  check_schema(document, kinds);
+  return document;
+}
+
+}  // namespace
+
+/// The whole name, since the files of a fleet often differ only at the end.
+std::string SkippedFile::sentence() const { return text("'{}': {}", printable(path), reason); }
+
+Value skipped_files_value(const std::vector<SkippedFile>& files) {
+  Value::Array values;
+  for (const SkippedFile& file : files)
+    values.emplace_back(Value::Object{{"file", file.path}, {"reason", file.reason}});
+  return values;
+}
+
+std::string kind_of(const Value& document) {
+  const std::string schema = document["schema"].string().value_or("");
+  if (!schema.starts_with(schema_prefix)) return "";
+  return std::string(split(std::string_view(schema).substr(schema_prefix.size()), '/').front());
+}
+
+Value read_saved_file(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
+  try {
+    return read_document(path, kinds, unwanted_member);
+  } catch (const Error& error) {
+    throw Error("cannot use " + SkippedFile{path, error.what()}.sentence(),
+                "write one with 'bench node -o node.json'");
+  }
+}
+
+std::vector<std::string> saved_files_in(std::span<const std::string> paths) {
+  std::vector<std::string> files;
+  for (const std::string& path : paths) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) {
+      files.push_back(path);
+      continue;
+    }
+    for (const std::string& name : list_directory(path)) {
+      if (lower(name).ends_with(".json"))
+        files.push_back(text("{}{}{}", path, path.ends_with('/') ? "" : "/", name));
+    }
+  }
+  if (files.empty()) throw Error("no files to read", "name .json files, or a directory that holds some");
+  if (files.size() > most_saved_files)
+    throw Error(text("{} files are more than the limit of {}", files.size(), most_saved_files),
+                "take them in parts");
+  return files;
+}
+
+std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,
+                                             std::string_view unwanted_member,
+                                             const std::function<void(std::size_t, const Value&)>& use) {
+  std::vector<SkippedFile> refusals;
+  std::atomic<std::size_t> next = 0;
+  std::size_t turn = 0;
+  std::mutex mutex;
+  std::condition_variable turn_passed;
+  const auto work = [&] {
+    for (std::size_t i = next++; i < paths.size(); i = next++) {
+      Value document;
+      std::string refusal;
+      const auto attempt = [&](const auto& action) {
+        try {
+          if (refusal.empty()) action();
+        } catch (const std::exception& error) {
+          refusal = error.what();
+        }
+      };
+      attempt([&] { document = read_document(paths[i], kinds, unwanted_member); });
+      std::unique_lock lock(mutex);
+      turn_passed.wait(lock, [&] { return turn == i; });
+      attempt([&] { use(i, document); });
+      if (!refusal.empty()) refusals.push_back({paths[i], refusal});
+      ++turn;
+      turn_passed.notify_all();
+    }
+  };
+  // More would only wait for their turn.
+  constexpr std::size_t most_threads = 4;
+  std::vector<std::jthread> helpers;
+  while (helpers.size() + 1 < std::min(paths.size(), most_threads)) helpers.emplace_back(work);
+  work();
+  helpers.clear();
+  return refusals;
+}
+
+}  // namespace numawise
