@@ -32,6 +32,9 @@ dl { display: grid; grid-template-columns: minmax(6rem, max-content) 1fr; gap: .
 dt { color: #555 }
 dd { margin: 0 }
 pre { overflow-x: auto }
+.summary { font-size: 1.2rem }
+.doubts { margin: 1rem 0; padding: .6rem 1rem; border: 2px solid #b00020; background: #fdecea }
+.doubts ul { margin: .3rem 0 }
 @media print { nav { display: none } .plot svg { min-width: 0 } .drawing svg { max-width: 100% } }
 )";
 
@@ -63,6 +66,17 @@ std::string table_html(const Table& table) {
       out += text("<td{}>{}</td>", alignments[i], html_escaped(row[i].shown));
   }
   return out + (is_folded ? "</tr></table></details>" : "</tr></table>");
+}
+
+std::string opening_html(const Report& report) {
+  std::string out;
+  if (!report.doubts.empty()) {
+    out += "<div class=\"doubts\" role=\"alert\"><strong>Do not trust these figures.</strong><ul>\n";
+    for (const std::string& doubt : report.doubts) out += text("<li>{}</li>\n", html_escaped(doubt));
+    out += "</ul></div>\n";
+  }
+  return report.summary.empty() ? out
+                                : text("{}<p class=\"summary\">{}</p>\n", out, html_escaped(report.summary));
 }
 
 class PageWriter {
@@ -100,7 +114,7 @@ class PageWriter {
     open_figure(" plot", to_svg(std::vector{to_figure(plot)}));
   }
 
-  std::string finish(const std::string& title) {
+  std::string finish(const Report& report) {
     add("");
     constexpr std::size_t most_links = 30;
     return text(
@@ -108,9 +122,10 @@ class PageWriter {
         "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
         "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
         "'unsafe-inline'\">\n"
-        "<title>{0}</title>\n<style>{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n<nav>\n{2}</nav>\n{3}</"
+        "<title>{0}</title>\n<style>{1}</style>\n</head>\n<body>\n<h1>{0}</h1>\n{4}<nav>\n{2}</nav>\n{3}</"
         "body>\n</html>\n",
-        html_escaped(title), page_style, headings_ > 2 && headings_ <= most_links ? links_ : "", body_);
+        html_escaped(report.title), page_style, headings_ > 2 && headings_ <= most_links ? links_ : "", body_,
+        opening_html(report));
   }
 
  private:
@@ -135,7 +150,7 @@ class PageWriter {
 std::string to_html(const Report& report) {
   PageWriter writer;
   for (const Block& block : report.blocks) std::visit(writer, block);
-  return writer.finish(report.title);
+  return writer.finish(report);
 }
 
 }  // namespace numawise

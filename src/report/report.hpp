@@ -53,6 +53,10 @@ struct Report {
   std::vector<Block> blocks{};
   std::vector<Block> figures{};  ///< More plots, which would say nothing new in text.
   std::string title{};           ///< Of a page.
+  /// A page opens with this: the main figures, in a sentence or two.
+  std::string summary{};
+  /// Why the figures are not to be trusted, a sentence each. A page shows them in a banner at its top.
+  std::vector<std::string> doubts{};
 };
 
 std::string to_text(const Report& report);

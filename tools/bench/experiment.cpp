@@ -142,7 +142,7 @@ int run_experiment(const Tool& tool, const Subcommand& subcommand) {
   return logbook.all_are_right() ? 0 : status_finding;
 }
 
-Usage subcommand_usage(std::string_view summary, std::string_view synopsis, std::vector<Option> own,
+Usage subcommand_usage(std::string_view summary, std::string_view synopsis, std::vector<OldOption> own,
                        std::initializer_list<std::string_view> shared, std::string_view examples) {
   std::ranges::copy(stream_options(shared), std::back_inserter(own));
   std::ranges::copy(stream_options({"samples", "duration", "quiet"}), std::back_inserter(own));

@@ -74,7 +74,7 @@ void write_results(const Output& output, const Report& report);
 int run_experiment(const Tool& tool, const Subcommand& subcommand);
 
 /// A subcommand's usage: its own options, then those of stream_options() that are named.
-Usage subcommand_usage(std::string_view summary, std::string_view synopsis, std::vector<Option> own,
+Usage subcommand_usage(std::string_view summary, std::string_view synopsis, std::vector<OldOption> own,
                        std::initializer_list<std::string_view> shared, std::string_view examples);
 
 /// The words given to a repeatable option, or all that are valid.

@@ -19,11 +19,12 @@ int first_operand(int argc, char** argv) {
   Usage known = stream_usage();
   for (const Subcommand* each : subcommands)
     std::ranges::copy(each->usage().options, std::back_inserter(known.options));
-  add_shared_options(known);
+  CommandLine line = from_old_usage(known);
+  Tool(argc, argv).declare_shared_options(line);
   for (int i = 1; i < argc; ++i) {
     const std::string_view word = argv[i];
     if (!word.starts_with('-')) return i;
-    if (known.takes_next_word(word)) ++i;
+    if (takes_next_word(line, word)) ++i;
   }
   return argc;
 }

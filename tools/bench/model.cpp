@@ -13,7 +13,7 @@ namespace numawise {
 namespace {
 
 Usage model_usage() {
-  std::vector<Option> options{
+  std::vector<OldOption> options{
       {"t", "test", "KERNEL", "a built-in kernel or a file"},
       {"", "jacobi", "GRID", "the Jacobi solver, as in 400x400x400"},
       {"", "scheme", "NAME", "for --jacobi: naive (default), blocked or nt"},

@@ -21,7 +21,7 @@ struct ModelMachine {
 };
 
 /// The options that give a machine's figures.
-std::vector<Option> machine_figure_options();
+std::vector<OldOption> machine_figure_options();
 /// From a profile, from those options, or from both.
 ModelMachine requested_model_machine(const Tool& tool);
 

@@ -71,7 +71,7 @@ void take_from_options(const Tool& tool, ModelMachine& machine) {
 
 }  // namespace
 
-std::vector<Option> machine_figure_options() {
+std::vector<OldOption> machine_figure_options() {
   return {{"", "bandwidth", "RATE", "of memory, as in 34GB/s"},
           {"", "peak", "RATE", "of all cores in double precision, as in 147GF/s"},
           {"", "cache", "SIZE", "what a thread can count on; may repeat, from L1 on", true},
@@ -89,7 +89,7 @@ ModelMachine requested_model_machine(const Tool& tool) {
   tool.allow_one_of({"peak", "flops-per-cycle"});
   tool.allow_one_of({"profile", "cores"});
   const bool has_figures = std::ranges::any_of(
-      machine_figure_options(), [&](const Option& option) { return arguments.has(option.name); });
+      machine_figure_options(), [&](const OldOption& option) { return arguments.has(option.name); });
   const bool needs_own_profile = !has_figures && !arguments.has("profile");
   tool.require("cpus", needs_own_profile || arguments.has("measure"), "--measure, or this machine's profile");
   ModelMachine machine{{}, "the figures given"};

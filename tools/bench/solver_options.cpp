@@ -11,7 +11,7 @@
 namespace numawise {
 namespace {
 
-constexpr auto policy_options = std::to_array<Option>(
+constexpr auto policy_options = std::to_array<OldOption>(
     {{"", "placement", "POLICY",
       "first-touch (default), serial, interleave[:NODES],\nmembind:NODES, preferred:NODE, next-touch or "
       "queues",
@@ -76,7 +76,7 @@ std::string joined_words(std::vector<std::string> parts) {
 
 }  // namespace
 
-Usage solver_usage(std::string_view summary, std::string_view synopsis, std::vector<Option> own,
+Usage solver_usage(std::string_view summary, std::string_view synopsis, std::vector<OldOption> own,
                    std::string_view examples) {
   std::ranges::copy(policy_options, std::back_inserter(own));
   own.push_back({"g", "group", "GROUP", "count a group or events during the samples", true});
@@ -141,7 +141,7 @@ std::vector<RunPolicy> requested_policies(const Tool& tool, const ChosenCpus& ch
 }
 
 void refuse_policy_options_with_study(const Tool& tool) {
-  for (const Option& option : policy_options) tool.allow_one_of({"study", option.name});
+  for (const OldOption& option : policy_options) tool.allow_one_of({"study", option.name});
 }
 
 std::vector<std::string> distinguishing_labels(const std::vector<RunPolicy>& policies) {

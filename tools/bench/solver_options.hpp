@@ -7,7 +7,7 @@
 namespace numawise {
 
 /// A subcommand's usage with its own options and then all of those.
-Usage solver_usage(std::string_view summary, std::string_view synopsis, std::vector<Option> own,
+Usage solver_usage(std::string_view summary, std::string_view synopsis, std::vector<OldOption> own,
                    std::string_view examples);
 
 /// The positions in `names` of the words given to a repeatable option; none if it is absent.

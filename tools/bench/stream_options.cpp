@@ -13,7 +13,7 @@
 namespace numawise {
 namespace {
 
-constexpr auto known_stream_options = std::to_array<Option>(
+constexpr auto known_stream_options = std::to_array<OldOption>(
     {{"c", "cpus", "EXPR", "one thread on each entry (default: all allowed CPUs)"},
      {"", "size", "SIZE",
       "total over arrays and threads, as in 32kB or 2GB\n(default: well past the caches)"},
@@ -34,11 +34,11 @@ constexpr auto known_stream_options = std::to_array<Option>(
 
 }  // namespace
 
-std::vector<Option> stream_options(std::initializer_list<std::string_view> names) {
-  std::vector<Option> options;
+std::vector<OldOption> stream_options(std::initializer_list<std::string_view> names) {
+  std::vector<OldOption> options;
   for (const std::string_view name : names) {
     const auto position =
-        std::ranges::find(known_stream_options, name, &Option::name) - known_stream_options.begin();
+        std::ranges::find(known_stream_options, name, &OldOption::name) - known_stream_options.begin();
     options.push_back(known_stream_options.at(static_cast<std::size_t>(position)));
   }
   return options;

@@ -10,7 +10,7 @@
 namespace numawise {
 
 /// Any of cpus, size, placement, stores, plain, mode, huge-pages, samples, duration, oversubscribe and quiet.
-std::vector<Option> stream_options(std::initializer_list<std::string_view> names);
+std::vector<OldOption> stream_options(std::initializer_list<std::string_view> names);
 
 /// Throws if a CPU is named twice without --oversubscribe.
 void refuse_shared_cpus(const Tool& tool, const CpuList& cpus);

@@ -34,9 +34,10 @@ class StreamSteps {
 
 /// From --min-size, --size and --points, in place of the two sizes given here.
 std::vector<std::uint64_t> requested_sizes(const Tool& tool, std::uint64_t smallest, std::uint64_t largest);
-constexpr Option min_size_option{"", "min-size", "SIZE", "the smallest size (default: 2kB for each thread)"};
-constexpr Option max_size_option{"", "size", "SIZE", "the largest size (default: well past the caches)"};
-constexpr Option points_option{"", "points", "N", "sizes from one power of two to the next (default: 2)"};
+constexpr OldOption min_size_option{"", "min-size", "SIZE",
+                                    "the smallest size (default: 2kB for each thread)"};
+constexpr OldOption max_size_option{"", "size", "SIZE", "the largest size (default: well past the caches)"};
+constexpr OldOption points_option{"", "points", "N", "sizes from one power of two to the next (default: 2)"};
 
 /// For an experiment on memory that was given a --size.
 void note_if_cached(const Tool& tool, const Topology& topology, const CpuList& cpus);

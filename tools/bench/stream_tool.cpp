@@ -56,7 +56,7 @@ Examples:
   bench -t ./mine.txt -g L2                   your own loop, with counters
   bench sweep -o sweep.svg                    a plot of all cache levels
 )"};
-  const std::vector<Option> shared =
+  const std::vector<OldOption> shared =
       stream_options({"cpus", "size", "placement", "stores", "plain", "mode", "huge-pages", "samples",
                       "duration", "oversubscribe", "quiet"});
   usage.options.insert(usage.options.begin() + 1, shared.begin(), shared.end());

@@ -147,12 +147,7 @@ void adapt_powermeter(Arguments& arguments) {
 }
 
 constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
-    {{"likwid-topology",
-      [](Usage& usage) {
-        usage.options.push_back({"G", "gpus", "", "the same as --devices"});
-      },
-      [](Arguments& arguments) { rename_option(arguments, "gpus", "devices"); }},
-     {"likwid-pin",
+    {{"likwid-pin",
       [](Usage& usage) {
         usage.options.push_back({"t", "threadtype", "NAME", "accepted; does nothing"});
       },
@@ -177,22 +172,6 @@ constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
 const LikwidAlias* likwid_alias(std::string_view program_path) {
   const auto* found = std::ranges::find(likwid_aliases, base_name(program_path), &LikwidAlias::name);
   return found == likwid_aliases.end() ? nullptr : found;
-}
-
-Arguments parse_as_likwid(const Usage& usage, int argc, char** argv) {
-  std::vector<std::string> all(argv, argv + argc);
-  for (std::size_t i = 1; i < all.size() && all[i].starts_with('-') && all[i] != "--"; ++i) {
-    std::string& word = all[i];
-    if (word.size() > 2 && std::ranges::count(usage.options, word.substr(1), &Option::name) > 0)
-      word.insert(0, "-");
-    if (usage.takes_next_word(word)) ++i;
-  }
-  std::vector<char*> pointers;
-  for (std::string& word : all) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  Arguments arguments = parse_arguments(usage, argc, pointers.data());
-  arguments.has_likwid_name = true;
-  return arguments;
 }
 
 }  // namespace numawise

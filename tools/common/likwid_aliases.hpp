@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/command_line.hpp"
+#include "common/old_usage.hpp"
 
 // What the tools do differently when they are called by LIKWID's names. docs/likwid.md lists it.
 namespace numawise {
@@ -19,8 +19,5 @@ struct LikwidAlias {
 
 /// Null for any other program.
 const LikwidAlias* likwid_alias(std::string_view program_path);
-
-/// Long options may have one dash.
-Arguments parse_as_likwid(const Usage& usage, int argc, char** argv);
 
 }  // namespace numawise

@@ -16,7 +16,7 @@ namespace {
 ChosenCpus choose(const Tool& tool, const CpuExpression& expression, TopologySource source) {
   source.with_devices = expression.uses('G');
   Topology topology = load_topology(source);
-  const bool is_likwids = tool.arguments().has_likwid_name;
+  const bool is_likwids = !tool.likwid_name.empty();
   CpuSelection selection = select_cpus_advising(
       tool, is_likwids ? with_own_cpus_by_number(expression, topology.allowed_cpus()) : expression, topology);
   for (const std::string& note : selection.notes) tool.note(note);
@@ -25,15 +25,12 @@ ChosenCpus choose(const Tool& tool, const CpuExpression& expression, TopologySou
 
 }  // namespace
 
-TopologySource topology_source(const Tool& tool) {
-  return {tool.arguments().value("topology"), tool.arguments().value("allowed")};
-}
+TopologySource topology_source(const Tool& tool) { return {tool.shared.topology, tool.shared.allowed}; }
 
 void refuse_command_when_planning(const Tool& tool) {
-  if (!topology_source(tool).is_hypothetical() || tool.arguments().command.empty()) return;
-  throw Error(
-      text("--topology and --allowed only plan, so {} was not run", quote(tool.arguments().command.front())),
-      "leave out the command to see the plan, or those options to run it");
+  if (!topology_source(tool).is_hypothetical() || tool.command().empty()) return;
+  throw Error(text("--topology and --allowed only plan, so {} was not run", quote(tool.command().front())),
+              "leave out the command to see the plan, or those options to run it");
 }
 
 ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression) {

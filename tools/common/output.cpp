@@ -47,16 +47,15 @@ Format format_for(const std::string& pattern, std::optional<Format> asked, const
   return known->second;
 }
 
-void refuse_to_overwrite_input(const Arguments& arguments, const std::string& path) {
+void refuse_to_overwrite_input(const Operands& operands, const std::string& path) {
   struct stat output {};
   if (stat(path.c_str(), &output) != 0 || !S_ISREG(output.st_mode)) return;
-  std::vector<std::string> inputs = arguments.has_files ? arguments.command : std::vector<std::string>();
-  for (const char* option : {"test", "list", "group", "profile", "baseline", "matrix", "topology"})
-    std::ranges::copy(arguments.values(option), std::back_inserter(inputs));
+  std::vector<std::string> inputs = operands.inputs;
+  if (operands.are_files) std::ranges::copy(operands.words, std::back_inserter(inputs));
   for (const std::string& name : inputs) {
     struct stat input {};
     // A bare word such as triad is a built-in's name, even if a file has it too.
-    if (name.find_first_of("./") == std::string::npos && !arguments.has_files) continue;
+    if (name.find_first_of("./") == std::string::npos && !operands.are_files) continue;
     if (stat(name.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
       throw Error("-o would overwrite the input " + quote(name), "choose another name");
   }
@@ -117,18 +116,17 @@ std::optional<std::string> show_instead(const std::string& bytes) {
 }
 
 Output::Output(const Tool& tool, const std::vector<Format>& extra)
-    : is_for_likwid_(tool.arguments().has_likwid_name) {
-  tool.allow_one_of({"csv", "json"});
+    : is_for_likwid_(!tool.likwid_name.empty()) {
   std::optional<Format> asked;
-  if (tool.arguments().has("csv")) asked = Format::csv;
-  if (tool.arguments().has("json")) asked = Format::json;
-  std::optional<std::string> pattern = tool.arguments().value("output");
+  if (tool.shared.csv) asked = Format::csv;
+  if (tool.shared.json) asked = Format::json;
+  std::optional<std::string> pattern = tool.shared.output;
   if (pattern == "-") pattern.reset();
   if (pattern) refuse_option_or_address("-o", *pattern);
   format_ = pattern ? format_for(*pattern, asked, extra, is_for_likwid_) : asked.value_or(Format::text);
   if (!pattern) return;
   path_ = expand_file_name(*pattern, is_for_likwid_);
-  refuse_to_overwrite_input(tool.arguments(), *path_);
+  refuse_to_overwrite_input(tool.operands, *path_);
   warn_of_shared_name(tool, *pattern);
   check_replaceable(*path_);
   if (!asked && is_name_of_format(*pattern))
@@ -144,9 +142,8 @@ Output::Output(const std::string& pattern, Format format) : format_(format) {
 
 Output Output::json_only(const Tool& tool) {
   Output output(tool);
-  const bool has_suffix =
-      base_name(tool.arguments().value("output").value_or("")).find('.') != std::string_view::npos;
-  if (output.format_ != Format::json && (has_suffix || tool.arguments().has("csv"))) {
+  const bool has_suffix = base_name(tool.shared.output.value_or("")).find('.') != std::string_view::npos;
+  if (output.format_ != Format::json && (has_suffix || tool.shared.csv)) {
     throw Error("this result is JSON only", "leave out -O, and end the file's name in .json");
   }
   output.format_ = Format::json;

@@ -5,7 +5,7 @@
 // Where a node's profile comes from: a file, the cache, or a measurement.
 namespace numawise {
 
-constexpr Option profile_option{
+constexpr OldOption profile_option{
     "", "profile", "FILE", "from bench node (default: the cached one, which is\nmeasured if there is none)"};
 
 /// A profile's members before its results. `chosen` must be of this machine.

@@ -24,8 +24,8 @@ std::size_t terminal_columns() {
 
 ProgressBar::ProgressBar(const Tool& tool, std::size_t steps)
     : steps_(std::max<std::size_t>(steps, 1)),
-      is_wanted_(isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb" &&
-                 !tool.arguments().has("quiet")) {}
+      is_wanted_(isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb" && !tool.shared.is_quiet) {
+}
 
 void ProgressBar::show(std::size_t steps_done, const std::string& label) {
   if (!is_wanted_) return;

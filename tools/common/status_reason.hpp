@@ -15,7 +15,7 @@ namespace numawise {
 inline bool is_report_beside_stderr(const Tool& tool) {
   struct stat out {};
   struct stat error {};
-  return tool.arguments().value("output").value_or("-") == "-" && fstat(STDOUT_FILENO, &out) == 0 &&
+  return tool.shared.output.value_or("-") == "-" && fstat(STDOUT_FILENO, &out) == 0 &&
          fstat(STDERR_FILENO, &error) == 0 && out.st_dev == error.st_dev && out.st_ino == error.st_ino;
 }
 

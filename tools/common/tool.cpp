@@ -11,7 +11,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/version.hpp"
-#include "common/likwid_aliases.hpp"
+#include "common/help.hpp"
 #include "report/utf8.hpp"
 #include "results/saved_file.hpp"
 
@@ -24,9 +24,8 @@ void say(std::string_view tool, std::string_view kind, std::string_view message)
 
 /// How this process says its errors, and whether it has said one.
 struct Failures {
-  std::string_view tool;
+  const Tool* tool = nullptr;
   std::string_view line_start;
-  bool has_output_file = false;
   std::atomic<bool> any = false;
 } failures;
 
@@ -39,57 +38,84 @@ void hold_closed_streams() {
   }
 }
 
-}  // namespace
-
-void add_shared_options(Usage& usage) {
-  usage.options.insert(
-      usage.options.end(),
-      {{"O", "csv", "", "write CSV"},
-       {"", "json", "", "write JSON"},
-       {"o", "output", "FILE",
-        "write to FILE, in the format of its suffix; %h %p %j\n%r become host, pid, job and rank"},
-       {"", "topology", "MACHINE",
-        "plan for another machine: an hwloc XML file, or a\ndescription like 'package:2 core:4 pu:2'"},
-       {"", "allowed", "LIST", "plan as if confined to these CPUs"},
-       {"V", "verbose", "N", "0 to 3; from 1 on, say more on stderr"},
-       {"v", "version", "", "print the version"},
-       {"h", "help", "", "print this help"}});
-}
-
-Tool::Tool(const Usage& usage, Arguments arguments) : usage_(usage), arguments_(std::move(arguments)) {
-  const std::string level = arguments_.value("verbose").value_or("0");
+bool parse_verbosity(const std::string& level) {
   if (to_unsigned(level).value_or(4) > 3)
     throw Error("bad verbosity " + quote(level), "give -V a number from 0 to 3");
-  is_verbose_ = to_unsigned(level) != 0;
+  return to_unsigned(level) != 0;
+}
+
+/// The tool behind one of LIKWID's names.
+std::string_view own_name(std::string_view name) {
+  if (!name.starts_with("likwid-")) return name;
+  return name == "likwid-powermeter" ? "perfctr" : "pin";
+}
+
+}  // namespace
+
+Tool::Tool(int argc, char** argv) : words(argv + std::min(argc, 1), argv + argc) {
+  hold_closed_streams();
+  const std::string_view program = argc > 0 ? base_name(argv[0]) : "";
+  for (const char* alias : {"topology", "pin", "perfctr", "bench", "memsweeper", "powermeter", "mpirun"}) {
+    if (program == text("likwid-{}", alias)) likwid_name = program;
+  }
+}
+
+void Tool::declare_quiet(CommandLine& line) { line.flag("-q,--quiet", shared.is_quiet, "leave out notes"); }
+
+void Tool::declare_shared_options(CommandLine& line) {
+  line.flag("-O,--csv", shared.csv, "write CSV");
+  line.flag("--json", shared.json, "write JSON").excludes({"--csv"});
+  line.value("-o,--output", "FILE", shared.output,
+             "write to FILE, in the format of its suffix; %h %p %j %r become host, pid, job and rank");
+  line.value("--topology", "MACHINE", shared.topology,
+             "plan for another machine: an hwloc XML file, or a description like 'package:2 core:4 pu:2'")
+      .as_input();
+  line.value("--allowed", "LIST", shared.allowed, "plan as if confined to these CPUs");
+  line.value("-V,--verbose", "N", shared.is_verbose, "0 to 3; from 1 on, say more on stderr",
+             parse_verbosity);
+  line.flag("-v,--version", asks_for_version_, "print the version");
+  line.flag("-h,--help", asks_for_help_, "print this help");
+}
+
+int Tool::run(CommandLine line, const std::function<int()>& body) {
+  line_ = std::move(line);
+  if (!likwid_name.empty()) line_.page = "likwid-aliases";
+  failures.tool = this;
+  failures.line_start = line_.failure_line_start;
+  try {
+    declare_shared_options(line_);
+    record_old_arguments(line_, old_arguments);  // OLD
+    parse_command_line(line_, words, !likwid_name.empty(), operands);
+    old_arguments.command = operands.words;                // OLD
+    old_arguments.has_files = operands.are_files;          // OLD
+    old_arguments.has_likwid_name = !likwid_name.empty();  // OLD
+    if (asks_for_help_ || asks_for_version_) {
+      write_all(STDOUT_FILENO,
+                asks_for_help_ ? help_text(line_) : text("{} (numawise) {}\n", own_name(name()), version),
+                "to standard output");
+      return 0;
+    }
+    const int status = body();
+    return failures.any ? line_.failure_status : status;
+  } catch (const Error& error) {
+    fail_and_go_on(error.what());
+    return error.exit_status().value_or(line_.failure_status);
+  } catch (const std::bad_alloc&) {
+    fail_and_go_on("out of memory; free some, or raise ulimit -v");
+  } catch (const std::exception& error) {
+    fail_and_go_on(text("internal error: {}", error.what()));
+  }
+  return line_.failure_status;
 }
 
 void Tool::note(const std::string& message) const {
-  if (!arguments_.has("quiet")) say(name(), "note: ", message);
+  if (!shared.is_quiet) say(name(), "note: ", message);
 }
 
 void Tool::warn(const std::string& message) const { say(name(), "warning: ", message); }
 
 void Tool::detail(const std::string& message) const {
-  if (is_verbose_) say(name(), "", message);
-}
-
-void Tool::allow_one_of(std::initializer_list<std::string_view> options) const {
-  std::vector<std::string> given;
-  for (const std::string_view option : options) {
-    if (arguments_.has(option)) given.push_back(text("--{}", option));
-  }
-  if (given.size() > 1) throw Error(join(given, " and ") + " exclude each other", "keep one");
-}
-
-void Tool::require(std::string_view option, bool is_met, std::string_view need) const {
-  if (arguments_.has(option) && !is_met)
-    throw Error(text("--{} needs {}", option, need), usage_.remedy_for(""));
-}
-
-void Tool::refuse_command_with(std::string_view option) const {
-  if (!arguments_.has(option) || arguments_.command.empty()) return;
-  throw Error(text("--{} takes no command, so {} was not run", option, quote(arguments_.command.front())),
-              usage_.remedy_for(text("--{}", option), "leave out one of the two, or "));
+  if (shared.is_verbose) say(name(), "", message);
 }
 
 int say_skipped_files(const Tool& tool, const std::vector<SkippedFile>& refusals, std::size_t files) {
@@ -105,44 +131,7 @@ void fail_and_go_on(const std::string& error) {
   const std::string line = valid_utf8(text("{}{}\n", failures.line_start, printable(error)));
   const bool is_on_stdout =
       !failures.line_start.empty() && std::fputs(line.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
-  if (!is_on_stdout || failures.has_output_file) say(failures.tool, "", error);
-}
-
-int run_tool(Usage usage, int failure_status, int argc, char** argv,
-             const std::function<int(const Tool&)>& body) {
-  hold_closed_streams();
-  failures.line_start = usage.failure_line_start;
-  try {
-    const LikwidAlias* alias = argc > 0 ? likwid_alias(argv[0]) : nullptr;
-    const std::string_view name = usage.name;
-    if (alias != nullptr) alias->adapt_usage(usage);
-    if (alias != nullptr) usage.page = "likwid-aliases";
-    failures.tool = usage.name;
-    add_shared_options(usage);
-    Arguments arguments =
-        alias != nullptr ? parse_as_likwid(usage, argc, argv) : parse_arguments(usage, argc, argv);
-    failures.has_output_file = arguments.has("output");
-    const bool asks = arguments.has("help") || arguments.has("version");
-    if (!asks) {
-      if (alias != nullptr && alias->adapt_arguments != nullptr) alias->adapt_arguments(arguments);
-      const Tool tool(usage, std::move(arguments));
-      const int status = alias != nullptr && alias->run != nullptr ? alias->run(tool) : body(tool);
-      return failures.any ? failure_status : status;
-    }
-    const std::string answer = arguments.has("help") ? text("{}\nThe reference is {}(1).\n", help_text(usage),
-                                                            usage.page.empty() ? name : usage.page)
-                                                     : text("{} (numawise) {}\n", name, version);
-    write_all(STDOUT_FILENO, answer, "to standard output");
-    return 0;
-  } catch (const Error& error) {
-    fail_and_go_on(error.what());
-    return error.exit_status().value_or(failure_status);
-  } catch (const std::bad_alloc&) {
-    fail_and_go_on("out of memory; free some, or raise ulimit -v");
-  } catch (const std::exception& error) {
-    fail_and_go_on(text("internal error: {}", error.what()));
-  }
-  return failure_status;
+  if (!is_on_stdout || failures.tool->shared.output) say(failures.tool->name(), "", error);
 }
 
 }  // namespace numawise

@@ -2,7 +2,9 @@
 
 #include <functional>
 
-#include "common/command_line.hpp"
+#include "base/messages.hpp"
+#include "common/old_usage.hpp"
+#include "common/parser.hpp"
 
 namespace numawise {
 
@@ -15,48 +17,72 @@ constexpr int status_failure = 2;
 /// The status when pin or perfctr fails; lower ones belong to the user's command.
 constexpr int status_wrapper_failure = 125;
 
-/// A running tool: its arguments, and its voice on stderr.
-class Tool {
+/// The options that every command has.
+struct SharedOptions {
+  bool csv = false;
+  bool json = false;
+  std::optional<std::string> output;
+  std::optional<std::string> topology;
+  std::optional<std::string> allowed;
+  bool is_quiet = false;
+  bool is_verbose = false;
+
+  /// Whether the command is to plan for another machine or other CPUs, and run nothing.
+  [[nodiscard]] bool only_plans() const { return topology || allowed; }
+};
+
+/// One run of a program: it parses the command line, writes messages to stderr, and reports failures.
+///
+///   Tool tool(argc, argv);
+///   TopoOptions options;
+///   return tool.run(topo_command_line(options), [&] { return show_topology(tool, options); });
+class Tool : public Messages {
  public:
-  /// `usage` must outlive it.
-  Tool(const Usage& usage, Arguments arguments);
+  Tool(int argc, char** argv);
 
-  [[nodiscard]] std::string_view name() const { return usage_.name; }
-  [[nodiscard]] const Arguments& arguments() const { return arguments_; }
+  /// Adds the shared options to `line`, parses, answers -h and -v, and calls `body`, which returns the exit
+  /// status. An exception becomes one line on stderr and the line's failure status.
+  int run(CommandLine line, const std::function<int()>& body);
 
-  /// -q silences notes, but not warnings.
-  void note(const std::string& message) const;
-  void warn(const std::string& message) const;
-  /// Shown from -V 1 on.
-  void detail(const std::string& message) const;
+  /// -q, for a command that has notes.
+  void declare_quiet(CommandLine& line);
+  /// run() calls this itself.
+  void declare_shared_options(CommandLine& line);
 
-  /// Throws if more than one of these options is given.
+  [[nodiscard]] std::string_view name() const { return line_.name; }
+  /// The user's command, or the files to read.
+  [[nodiscard]] const std::vector<std::string>& command() const { return operands.words; }
+
+  void note(const std::string& message) const override;
+  void warn(const std::string& message) const override;
+  void detail(const std::string& message) const override;
+
+  std::vector<std::string> words;  ///< The command line as it was typed, without the program's name.
+  std::string likwid_name;         ///< Such as "likwid-pin"; empty if the tool was called by its own name.
+  SharedOptions shared;
+  Operands operands;
+
+  // OLD: goes with old_usage.hpp.
+  [[nodiscard]] const Arguments& arguments() const { return old_arguments; }
   void allow_one_of(std::initializer_list<std::string_view> options) const;
-
-  /// Throws if `option` is given and `is_met` is false. `need` completes "--option needs ...".
   void require(std::string_view option, bool is_met, std::string_view need) const;
-
-  /// Throws if `option` is given together with a command, which would not be run.
   void refuse_command_with(std::string_view option) const;
+  Arguments old_arguments;
 
  private:
-  const Usage& usage_;
-  Arguments arguments_;
-  bool is_verbose_ = false;
+  CommandLine line_;
+  bool asks_for_help_ = false;
+  bool asks_for_version_ = false;
 };
 
 /// Names the files that could not be read, and returns the exit status. Throws if that is all of them.
 int say_skipped_files(const Tool& tool, const std::vector<SkippedFile>& refusals, std::size_t files);
 
-/// Says an error as run_tool() would, which then ends with the status of a failure whatever its body returns.
-/// For a failure that must not keep other results from being written. Any thread may call it.
+/// Reports an error at once, and makes Tool::run() return the failure status whatever its body returns. Use
+/// it for a failure that must not keep other results from being written. Any thread may call it.
 void fail_and_go_on(const std::string& error);
 
-/// The options that all tools have.
-void add_shared_options(Usage& usage);
-
-/// A tool's whole main(). Adds the options that all tools share, answers -h and -v, and turns an exception
-/// into one line on stderr and `failure_status`.
+/// OLD: goes with old_usage.hpp.
 int run_tool(Usage usage, int failure_status, int argc, char** argv,
              const std::function<int(const Tool&)>& body);
 

@@ -79,15 +79,14 @@ class LikwidSheet {
   std::vector<std::vector<Cell>> rows_;
 };
 
-void sheet_cpu(LikwidSheet& sheet, const Topology& topology, const Arguments& arguments) {
+void sheet_cpu(LikwidSheet& sheet, const Topology& topology, const TopoOptions& options, bool is_live) {
   sheet.add_text(likwid_rule());
-  sheet.begin("Info", arguments.has("clock") ? 4 : 3);
+  sheet.begin("Info", options.clock ? 4 : 3);
   sheet.add("CPU name", topology.cpu_name, likwid_cpu_column);
   sheet.add("CPU type", topology.cpu_type, likwid_cpu_column);
   sheet.add("CPU stepping", topology.cpu_stepping, likwid_cpu_column);
-  if (!arguments.has("clock")) return;
-  sheet.add("CPU clock", Cell::clock(arguments.has("topology") ? std::nullopt : nominal_clock_hz().value),
-            likwid_cpu_column);
+  if (!options.clock) return;
+  sheet.add("CPU clock", Cell::clock(!is_live ? std::nullopt : nominal_clock_hz().value), likwid_cpu_column);
 }
 
 /// Scripts compute with the counts, so where cores or sockets differ they get the largest.
@@ -201,14 +200,14 @@ std::string draw_boxes(const std::vector<std::vector<LikwidBox>>& rows) {
 
 }  // namespace
 
-std::string likwid_topology(const Topology& topology, const Arguments& arguments, bool is_csv) {
+std::string likwid_topology(const Topology& topology, const TopoOptions& options, bool is_live, bool is_csv) {
   LikwidSheet sheet;
-  sheet_cpu(sheet, topology, arguments);
+  sheet_cpu(sheet, topology, options, is_live);
   sheet_threads(sheet, topology);
-  sheet_caches(sheet, topology, arguments.has("caches"));
+  sheet_caches(sheet, topology, options.caches);
   sheet_nodes(sheet, topology);
   if (is_csv) return sheet.as_csv();
-  if (!arguments.has("graphical")) return sheet.as_text();
+  if (!options.graphical) return sheet.as_text();
   sheet.add_text("\n\n");
   sheet.add_heading("Graphical Topology");
   for (const auto& socket : topology.cpus_by(&Cpu::socket))

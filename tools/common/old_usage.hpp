@@ -6,9 +6,12 @@
 #include <string_view>
 #include <vector>
 
+#include "base/command_line.hpp"
+
+// Options as strings. This file goes when every command declares a CommandLine.
 namespace numawise {
 
-struct Option {
+struct OldOption {
   std::string_view letters;  ///< Its short forms: "cC" for -c and -C.
   std::string_view name;     ///< Its long form without the dashes, and its key in Arguments.
   std::string_view value;    ///< What the help calls its value; empty for a flag.
@@ -21,7 +24,7 @@ struct Usage {
   std::string_view name;
   std::string_view summary;
   std::vector<std::string_view> synopses;
-  std::vector<Option> options;
+  std::vector<OldOption> options;
   std::string_view epilogue;
   bool takes_command = false;
   /// Then the command is a list of files, and options may stand among them.
@@ -38,13 +41,8 @@ struct Usage {
   /// Options that all tools share and that do nothing here, or are refused. The help leaves them out.
   std::vector<std::string_view> unlisted{};
 
-  /// As it is typed: "bench sweep".
-  [[nodiscard]] std::string full_name() const;
-  /// For the misuse of an option such as "--membind": one of the remedies, or else `usual` and where to find
-  /// help.
-  [[nodiscard]] std::string remedy_for(std::string_view option, std::string_view usual = {}) const;
-  /// Whether this word is an option whose value is the next word.
-  [[nodiscard]] bool takes_next_word(std::string_view word) const;
+  /// Options that are typed already.
+  CommandLine typed{};
 };
 
 struct Arguments {
@@ -62,9 +60,7 @@ struct Arguments {
   }
 };
 
-/// Stops at the first word that is no option, or after "--": the rest is the user's command, untouched.
-Arguments parse_arguments(const Usage& usage, int argc, char** argv);
-
-std::string help_text(const Usage& usage);
+CommandLine from_old_usage(Usage usage);
+void record_old_arguments(CommandLine& line, Arguments& arguments);
 
 }  // namespace numawise
