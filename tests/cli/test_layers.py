@@ -7,7 +7,7 @@ from support import ROOT
 
 def test_each_directory_includes_only_lower_layers():
     table = re.findall(
-        r"^\| (\d) \| `\w+/([\w*]+)`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
+        r"^\| (\d+) \| `\w+/([\w*]+)`", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE
     )
     layers = {name: int(layer) for layer, name in table}
     sources = [path for top in ("src", "tools") for path in ROOT.glob(f"{top}/*/*") if path.is_file()]
