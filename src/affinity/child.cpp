@@ -18,7 +18,7 @@ struct Failure {
   std::array<char, 512> message{};
 };
 
-Failure become(const Command& command, const std::optional<PinPlan>& pinning, int channel) {
+Failure pin_and_exec(const Command& command, const std::optional<PinPlan>& pinning, int socket) {
   Failure failure;
   try {
     if (pinning) apply_pin_plan(*pinning);
@@ -26,7 +26,7 @@ Failure become(const Command& command, const std::optional<PinPlan>& pinning, in
     std::string_view(error.what()).copy(failure.message.data(), failure.message.size() - 1);
   }
   char go = 0;
-  if (recv(channel, &go, 1, 0) != 1) _exit(125);  // The wrapper has given up.
+  if (recv(socket, &go, 1, 0) != 1) _exit(125);  // The launcher has given up.
   if (failure.message.front() == '\0') failure.exec_errno = exec_command(command);
   return failure;
 }
@@ -36,9 +36,9 @@ Failure become(const Command& command, const std::optional<PinPlan>& pinning, in
 Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(std::move(command)) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw errno_error("cannot make a channel to the command");
+    throw errno_error("cannot make a socket for the command");
   }
-  channel_ = Descriptor(ends[0]);
+  socket_ = Descriptor(ends[0]);
   Descriptor childs_end(ends[1]);
 
   const sigset_t relayed = SignalRelay::signals_to_block();
@@ -51,14 +51,15 @@ Child::Child(Command command, const std::optional<PinPlan>& pinning) : command_(
   if (pid_ < 0) throw errno_error("cannot start a process", "check ulimit -u");
   if (pid_ > 0) {
     childs_end.close();
-    relay_.emplace(pid_, command_);  // After the child, which then gets whatever the witnesses get.
+    // After the fork, so that the child gets every signal that the detectors get.
+    relay_.emplace(events_, pid_, command_);
     return;
   }
-  channel_.close();
-  prctl(PR_SET_PDEATHSIG, SIGKILL);  // The one signal that cannot be passed on must not orphan the job.
+  socket_.close();
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // SIGKILL cannot be passed on, and must not leave the job running.
   std::signal(SIGCHLD, inherited_action);
   sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
-  const Failure failure = become(command_, pinning, childs_end.get());
+  const Failure failure = pin_and_exec(command_, pinning, childs_end.get());
   send(childs_end.get(), &failure, sizeof failure, MSG_NOSIGNAL);
   _exit(125);
 }
@@ -71,28 +72,33 @@ Child::~Child() {
 
 void Child::start() {
   started_at_ = monotonic_seconds();
-  send(channel_.get(), "g", 1, MSG_NOSIGNAL);
+  send(socket_.get(), "g", 1, MSG_NOSIGNAL);
   Failure failure;
   // A successful exec closes the other end without a message.
-  if (recv(channel_.get(), &failure, sizeof failure, 0) <= 0) return;
+  if (recv(socket_.get(), &failure, sizeof failure, 0) <= 0) return;
   throw failure.exec_errno != 0 ? exec_error(command_, failure.exec_errno) : Error(failure.message.data());
 }
 
-ChildEnd Child::wait(const std::function<double()>& observe) {
-  ChildEnd end;
-  for (;;) {
+void Child::await_end() {
+  if (ended_at_) return;
+  events_.on_signal(SIGCHLD, [this](const signalfd_siginfo&) {
     siginfo_t state{};
-    if (waitid(P_PID, static_cast<id_t>(pid_), &state, WEXITED | WNOHANG | WNOWAIT) != 0) {
+    if (waitid(P_PID, static_cast<id_t>(pid_), &state, WEXITED | WNOHANG | WNOWAIT) != 0)
       throw errno_error("cannot wait for the command");
-    }
-    end.seconds = monotonic_seconds() - started_at_;
-    const double pause = observe ? observe() : 3600;
-    if (state.si_pid == pid_) break;
-    relay_->relay_for(pause);
-  }
-  relay_.reset();
-  wait4(pid_, &end.wait_status, 0, &end.usage);
-  pid_ = -1;
+    if (state.si_pid != pid_) return;
+    ended_at_ = monotonic_seconds();
+    events_.stop();
+  });
+  relay_->begin();
+  while (!ended_at_) events_.run();
+  relay_->end();
+}
+
+ChildEnd Child::wait() {
+  await_end();
+  ChildEnd end{.seconds = *ended_at_ - started_at_};
+  wait4(std::exchange(pid_, -1), &end.wait_status, 0, &end.usage);
+  if (WIFSIGNALED(end.wait_status)) relay_.reset();  // mirror_exit() will not let our destructor run.
   return end;
 }
 
@@ -102,9 +108,7 @@ int mirror_exit(int wait_status) {
   const rlimit no_core{0, 0};  // Ours would overwrite the command's.
   setrlimit(RLIMIT_CORE, &no_core);
   std::signal(number, SIG_DFL);
-  sigset_t only{};
-  sigemptyset(&only);
-  sigaddset(&only, number);
+  const sigset_t only = signal_set({number});
   sigprocmask(SIG_UNBLOCK, &only, nullptr);
   raise(number);
   return 128 + number;

@@ -3,13 +3,9 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include <csignal>
-#include <functional>
 #include <optional>
 
-#include "affinity/launch.hpp"
 #include "affinity/signal_relay.hpp"
-#include "base/descriptor.hpp"
 
 namespace numawise {
 
@@ -19,8 +15,8 @@ struct ChildEnd {
   double seconds = 0;
 };
 
-/// A command for a wrapper that must outlive it. The child is forked at once and held before exec, so that
-/// observers can be attached to its pid. Only for single-threaded callers.
+/// A command for a launcher that must outlive it. The child is forked at once and held before exec, so that
+/// counters can be attached to its pid. Only for single-threaded callers.
 ///
 /// From construction on, the caller's signals are blocked, and a SignalRelay passes them to the child. They
 /// stay blocked afterwards, so that none can cut short the writing of results.
@@ -33,20 +29,24 @@ class Child {
   ~Child();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  /// Add to it what is to be done while the command runs.
+  EventLoop& events() { return events_; }
 
   /// Lets the child exec. Throws exec_error() if it cannot.
   void start();
-  /// Passes signals on until the child has ended.
-  /// Meanwhile it calls `observe`, if given: after as many seconds as that last returned, on SIGURG, and a
-  /// last time when the child has ended but is still in /proc.
-  ChildEnd wait(const std::function<double()>& observe = {});
+  /// Runs the event loop until the child has ended, and leaves it in /proc for a last look.
+  void await_end();
+  /// await_end(), if that has not been called, and then collects the child's status.
+  ChildEnd wait();
 
  private:
   Command command_;
   pid_t pid_ = -1;
-  Descriptor channel_;
+  Descriptor socket_;
+  EventLoop events_;
   std::optional<SignalRelay> relay_;
   double started_at_ = 0;
+  std::optional<double> ended_at_;
 };
 
 /// The status to exit with so as to end as the child did. If a signal killed it, this raises that signal.

@@ -38,16 +38,25 @@ AuditedRun audit_command(Child& child, const PinRequest& request, ObserversLedge
 
   Watch watch(true);
   const double start = monotonic_seconds();
-  child.start();
-  const ChildEnd end = child.wait([&] {
-    const double before = monotonic_seconds();
+  const auto look = [&] {
     ledger.serve([&](bool is_awaited) { watch.look(tree.refresh(), is_awaited); });
     tree.reap_orphans();
+  };
+  EventLoop::Timer& next_look = child.events().after(0, {});
+  next_look.action = [&] {
+    const double before = monotonic_seconds();
+    look();
     // Often enough for short runs, and never for more than a small share of the time.
     const double after = monotonic_seconds();
-    return std::max(std::clamp((after - start) / 20, 0.005, 1.0),
-                    std::min(10 * (after - before), (after - start) / 4));
-  });
+    next_look.restart(std::max(std::clamp((after - start) / 20, 0.005, 1.0),
+                               std::min(10 * (after - before), (after - start) / 4)));
+  };
+  // A process of the command is about to exit, or has exited.
+  child.events().on_signals(signal_set({SIGURG, SIGCHLD}), [&](const auto&) { next_look.restart(0); });
+  child.start();
+  child.await_end();
+  look();
+  const ChildEnd end = child.wait();
   AuditedRun run{watch.audit(), end};
   add_intentions(run.audit, request, ledger.read());
   return run;

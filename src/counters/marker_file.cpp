@@ -11,6 +11,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
+#include "topology/nominal_clock.hpp"
 
 namespace numawise {
 namespace {
@@ -74,7 +75,26 @@ std::vector<std::string> complaints_in(const NumawiseMarkerHeader& header) {
   return complaints;
 }
 
-}  // namespace
+/// perfctr's side of the file in marker/protocol.h. It has no name in any directory, so nothing is left
+/// behind.
+class MarkerFile {
+ public:
+  MarkerFile(const MarkerPlan& plan, const Columns& columns);
+
+  /// For NUMAWISE_MARKER_FILE; valid while this process lives.
+  [[nodiscard]] std::string path() const;
+  void next_turn();
+  /// A program may have scribbled over the file, so nothing in it is trusted.
+  [[nodiscard]] MarkerContents read() const;
+
+ private:
+  Descriptor file_;
+  std::uint64_t size_bytes_;
+  std::uint64_t first_chunk_;
+  bool uses_ticks_;
+  std::uint32_t turn_ = 0;
+  TickMark made_at_ = TickMark::now();
+};
 
 MarkerFile::MarkerFile(const MarkerPlan& plan, const Columns& columns)
     : file_(memfd_create(NUMAWISE_MARKER_FILE_NAME, MFD_CLOEXEC)),
@@ -140,6 +160,21 @@ MarkerContents MarkerFile::read() const {
     offset = fits ? offset + record.size_bytes : next_chunk(offset);
   }
   return contents;
+}
+
+}  // namespace
+
+MarkedRun run_with_markers(const Command& command, const std::optional<PinPlan>& pinning,
+                           const MarkerPlan& plan, const Columns& columns,
+                           std::optional<double> turn_seconds) {
+  MarkerFile file(plan, columns);
+  if (setenv(NUMAWISE_MARKER_FILE, file.path().c_str(), 1) != 0)
+    throw errno_error("cannot set " NUMAWISE_MARKER_FILE);
+  Child child(command, pinning);
+  child.start();
+  if (turn_seconds) child.events().every(*turn_seconds, [&] { file.next_turn(); });
+  const ChildEnd end = child.wait();
+  return {file.read(), end};
 }
 
 }  // namespace numawise

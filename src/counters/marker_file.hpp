@@ -4,9 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "base/descriptor.hpp"
+#include "affinity/child.hpp"
 #include "counters/marker_plan.hpp"
-#include "topology/nominal_clock.hpp"
 
 namespace numawise {
 
@@ -25,25 +24,15 @@ struct MarkerContents {
   std::vector<std::string> complaints{};
 };
 
-/// perfctr's side of the file in marker/protocol.h. It has no name in any directory, so nothing is left
-/// behind.
-class MarkerFile {
- public:
-  MarkerFile(const MarkerPlan& plan, const Columns& columns);
-
-  /// For NUMAWISE_MARKER_FILE; valid while this process lives.
-  [[nodiscard]] std::string path() const;
-  void next_turn();
-  /// A program may have scribbled over the file, so nothing in it is trusted.
-  [[nodiscard]] MarkerContents read() const;
-
- private:
-  Descriptor file_;
-  std::uint64_t size_bytes_;
-  std::uint64_t first_chunk_;
-  bool uses_ticks_;
-  std::uint32_t turn_ = 0;
-  TickMark made_at_ = TickMark::now();
+struct MarkedRun {
+  MarkerContents contents;
+  ChildEnd end;
 };
+
+/// Runs the command, and has its marker library count what the plan says. With `turn_seconds`, the next turn
+/// begins that often.
+MarkedRun run_with_markers(const Command& command, const std::optional<PinPlan>& pinning,
+                           const MarkerPlan& plan, const Columns& columns,
+                           std::optional<double> turn_seconds);
 
 }  // namespace numawise

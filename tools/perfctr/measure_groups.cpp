@@ -1,14 +1,13 @@
 #include <algorithm>
+#include <cmath>
 
 #include "affinity/obstacle.hpp"
 #include "affinity/processes.hpp"
-#include "affinity/vigil.hpp"
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "common/group_report.hpp"
 #include "counters/rotation.hpp"
 #include "perfctr/job.hpp"
-#include "perfctr/metronome.hpp"
 #include "perfctr/timeline.hpp"
 
 namespace numawise {
@@ -32,23 +31,24 @@ class Counting {
     rotation_.emplace(kernel_, target, job_.groups, job_.columns, turn_seconds_.has_value());
   }
 
-  void start() {
+  /// With a `duration`, it stops the loop after that long, or when the timeline cannot be written.
+  void start(EventLoop& loop, std::optional<double> duration = {}) {
     started_at_ = monotonic_seconds();
+    if (duration) loop.after(*duration, [&loop] { loop.stop(); });
+    if (interval_ || rotation_->has_several_turns()) {
+      loop.every(turn_seconds_.value_or(interval_.value_or(default_turn_seconds)), [this] {
+        is_turn_over_ = true;
+        if (!interval_) change_turn_if_over();  // A record must not span two turns.
+      });
+    }
+    if (interval_) {
+      loop.every(*interval_, [this, &loop, duration] {
+        record(monotonic_seconds());
+        change_turn_if_over();
+        if (duration && timeline_->has_failed()) loop.stop();
+      });
+    }
     rotation_->start(started_at_);
-    turns_.emplace(started_at_, turn_seconds_.value_or(interval_.value_or(default_turn_seconds)));
-    if (interval_) records_.emplace(started_at_, *interval_);
-  }
-
-  /// Does what is due, and returns the seconds until something is again.
-  double observe() {
-    const double now = monotonic_seconds();
-    const bool is_recording = records_ && records_->beats(now);
-    if (is_recording) record(now);
-    // A record must not span two turns.
-    if ((is_recording || !records_) && turns_->beats(now) && rotation_->has_several_turns())
-      rotation_->next_turn();
-    if (records_) return records_->seconds_to_beat(monotonic_seconds());
-    return rotation_->has_several_turns() ? turns_->seconds_to_beat(now) : 3600;
   }
 
   void finish() {
@@ -63,8 +63,6 @@ class Counting {
     rotation_.reset();
   }
 
-  [[nodiscard]] double elapsed_seconds() const { return monotonic_seconds() - started_at_; }
-  [[nodiscard]] bool cannot_write() const { return timeline_ && timeline_->has_failed(); }
   [[nodiscard]] bool covers_whole_run(const GroupCounts& counts) const {
     return counts.total_seconds >= seconds_ * (1 - 1e-9);
   }
@@ -92,6 +90,10 @@ class Counting {
   std::optional<double> counted_seconds;
 
  private:
+  void change_turn_if_over() {
+    if (std::exchange(is_turn_over_, false) && rotation_->has_several_turns()) rotation_->next_turn();
+  }
+
   void record(double now) {
     std::vector<GroupResult> results;
     for (const std::size_t group : rotation_->current()) {
@@ -108,8 +110,7 @@ class Counting {
   PerfCalls kernel_;
   std::optional<Rotation> rotation_;
   std::optional<Timeline> timeline_;
-  std::optional<Metronome> turns_;
-  std::optional<Metronome> records_;
+  bool is_turn_over_ = false;
   double started_at_ = 0;
   double seconds_ = 0;
 };
@@ -142,9 +143,9 @@ int measure_command(const Job& job) {
   // A reader that has gone away must not take the command with it.
   if (job.tool.arguments().has("timeline")) std::signal(SIGPIPE, SIG_IGN);
   counting.open({{child.pid()}, true});
-  counting.start();
+  counting.start(child.events());
   child.start();
-  const ChildEnd end = child.wait([&] { return counting.observe(); });
+  const ChildEnd end = child.wait();
   counting.finish();
   account_for_lost_time(job, counting, end);
   const bool was_confined = job.pins() || CpuSet(job.columns.cpus) == job.topology.allowed_cpus();
@@ -179,20 +180,17 @@ void attach(const Job& job, Counting& counting) {
 
 int measure_from_outside(const Job& job) {
   const std::optional<double> duration = job.seconds_of("stethoscope");
-  Vigil vigil(job.process);
+  EventLoop loop;
+  loop.stop_on_interrupt();
+  if (job.process) loop.stop_when_ended(*job.process);
   Counting counting(job);
   if (job.process) {
     attach(job, counting);
   } else {
     counting.open({});
   }
-  counting.start();
-  const int signal = vigil.wait([&]() -> std::optional<double> {
-    if (duration && counting.elapsed_seconds() >= *duration) return std::nullopt;
-    const double pause = counting.observe();
-    if (counting.cannot_write()) return std::nullopt;
-    return duration ? std::min(pause, *duration - counting.elapsed_seconds()) : pause;
-  });
+  counting.start(loop, duration.value_or(HUGE_VAL));
+  const int signal = loop.run();
   counting.finish();
   counting.write();
   // Without a duration, a signal is the usual way to end.

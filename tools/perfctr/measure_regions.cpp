@@ -1,13 +1,11 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/group_report.hpp"
 #include "counters/regions.hpp"
 #include "perfctr/job.hpp"
-#include "perfctr/metronome.hpp"
 #include "perfctr/roofline.hpp"
 
 namespace numawise {
@@ -135,19 +133,8 @@ int measure_regions(const Job& job) {
   if (job.tool.arguments().has("roofline")) roofline.emplace(job);
   PerfCalls kernel;
   const MarkerPlan plan = plan_markers(kernel, job.groups, job.columns, job.host, turn_seconds.has_value());
-  MarkerFile file(plan, job.columns);
-  if (setenv(NUMAWISE_MARKER_FILE, file.path().c_str(), 1) != 0)
-    throw errno_error("cannot set " NUMAWISE_MARKER_FILE);
-
-  Child child(job.tool.arguments().command, job.pinning());
-  child.start();
-  Metronome turns(monotonic_seconds(), turn_seconds.value_or(HUGE_VAL));
-  const ChildEnd end = child.wait([&] {
-    if (turns.beats(monotonic_seconds())) file.next_turn();
-    return turns.seconds_to_beat(monotonic_seconds());
-  });
-
-  const MarkerContents contents = file.read();
+  const auto [contents, end] =
+      run_with_markers(job.tool.arguments().command, job.pinning(), plan, job.columns, turn_seconds);
   Regions merged = merge_regions(contents, plan, job.groups, job.columns);
   if (contents.records.empty() && merged.warnings.empty()) {
     merged.warnings.emplace_back(

@@ -3,7 +3,6 @@
 #include <csignal>
 
 #include "affinity/processes.hpp"
-#include "affinity/vigil.hpp"
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -12,7 +11,6 @@
 #include "counters/group_catalog.hpp"
 #include "counters/sampler.hpp"
 #include "perfctr/job.hpp"
-#include "perfctr/metronome.hpp"
 #include "topology/load.hpp"
 #include "topology/settings.hpp"
 
@@ -156,31 +154,32 @@ class Monitor {
 int monitor_node(const Job& job) {
   const std::optional<double> duration = job.seconds_of("stethoscope");
   const double interval = job.seconds_of("timeline").value_or(duration.value_or(0));
-  Vigil vigil(job.process, {SIGUSR1, SIGUSR2});
+  EventLoop loop;
+  loop.stop_on_interrupt();
+  if (job.process) loop.stop_when_ended(*job.process);
+  // Blocked already, since opening the counters takes a while.
+  const sigset_t requests = signal_set({SIGUSR1, SIGUSR2});
+  sigprocmask(SIG_BLOCK, &requests, nullptr);
   raise_descriptor_limit();
   std::signal(SIGXFSZ, SIG_IGN);  // Standard error may be a file too.
   Monitor monitor(job);
   monitor.take_counters();
-  const double started_at = monotonic_seconds();
-  Metronome samples(started_at, interval);
-  for (;;) {
-    const int signal = vigil.wait([&]() -> std::optional<double> {
-      const double now = monotonic_seconds();
-      const double left = started_at + duration.value_or(HUGE_VAL) - now;
-      if (samples.beats(now) || left <= 0) monitor.sample();
-      return left > 0 ? std::optional(std::min(left, samples.seconds_to_beat(monotonic_seconds())))
-                      : std::nullopt;
+  if (duration) {
+    loop.after(*duration, [&] {
+      monitor.sample();
+      loop.stop();
     });
-    if (signal != SIGUSR1 && signal != SIGUSR2) {
-      monitor.say_what_was_lost();
-      return 0;
-    }
-    if (signal == SIGUSR1) monitor.release_counters();
-    if (signal == SIGUSR2 && monitor.is_released()) {
-      monitor.take_counters();
-      samples = Metronome(monotonic_seconds(), interval);
-    }
   }
+  EventLoop::Timer& samples = loop.every(interval, [&] { monitor.sample(); });
+  loop.on_signal(SIGUSR1, [&](const auto&) { monitor.release_counters(); });
+  loop.on_signal(SIGUSR2, [&](const auto&) {
+    if (!monitor.is_released()) return;
+    monitor.take_counters();
+    samples.restart(interval);
+  });
+  loop.run();
+  monitor.say_what_was_lost();
+  return 0;
 }
 
 }  // namespace numawise

@@ -1,8 +1,5 @@
-#include "affinity/witness.hpp"
-
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -10,6 +7,7 @@
 #include <array>
 #include <cerrno>
 
+#include "affinity/signal_relay.hpp"
 #include "base/files.hpp"
 #include "base/strings.hpp"
 
@@ -19,8 +17,8 @@ namespace {
 /// A report is a signal's number, or this as the answer to a question.
 constexpr int nothing_more_to_report = 0;
 
-/// A signal for the wrapper, sent by its name, must not reach the witness too: it would not be passed on.
-void take_witness_name(const Command& command) {
+/// A signal for the launcher, sent by its name, must not reach the detector too: it would not be passed on.
+void rename_detector(const Command& command) {
   const std::string name = "signal-witness";
   prctl(PR_SET_NAME, name.c_str());
   const std::string stat = try_read_file("/proc/self/stat", 4096).value_or("");
@@ -39,15 +37,15 @@ void take_witness_name(const Command& command) {
   (has_room ? name + " " + line : line).copy(arguments, end - start - 1);
 }
 
-[[noreturn]] void report_signals(int channel, pid_t parent, const sigset_t& all) {
+[[noreturn]] void report_signals(int socket, pid_t parent, const sigset_t& all) {
   const int signals = signalfd(-1, &all, SFD_NONBLOCK);
-  const auto report = [&](int number) { send(channel, &number, sizeof number, MSG_NOSIGNAL); };
+  const auto report = [&](int number) { send(socket, &number, sizeof number, MSG_NOSIGNAL); };
   while (signals >= 0) {
-    std::array<pollfd, 2> sources{{{channel, POLLIN, 0}, {signals, POLLIN, 0}}};
+    std::array<pollfd, 2> sources{{{socket, POLLIN, 0}, {signals, POLLIN, 0}}};
     poll(sources.data(), sources.size(), -1);
     const bool is_asked = sources[0].revents != 0;
     char question = 0;
-    if (is_asked && recv(channel, &question, 1, 0) != 1) break;
+    if (is_asked && recv(socket, &question, 1, 0) != 1) break;
     for (signalfd_siginfo signal{}; read(signals, &signal, sizeof signal) == sizeof signal;) {
       if (static_cast<pid_t>(signal.ssi_pid) != parent) report(static_cast<int>(signal.ssi_signo));
     }
@@ -58,7 +56,7 @@ void take_witness_name(const Command& command) {
 
 }  // namespace
 
-Witness::Witness(Group group, const Command& command) {
+SignalDetector::SignalDetector(Group group, const Command& command) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
   Descriptor own_end(ends[0]);
@@ -71,29 +69,33 @@ Witness::Witness(Group group, const Command& command) {
   pid_ = fork();
   if (pid_ == 0) {
     own_end.close();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);  // While it is stopped, it would not see the channel close.
-    take_witness_name(command);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // While it is stopped, it would not see the socket close.
+    rename_detector(command);
     report_signals(its_end.get(), parent, all);
   }
   sigprocmask(SIG_SETMASK, &mask_before, nullptr);
   if (pid_ < 0) return;
   if (group == Group::own) setpgid(pid_, pid_);
-  channel_ = std::move(own_end);
+  socket_ = std::move(own_end);
 }
 
-Witness::~Witness() {
-  // If it has ended, whoever reaps orphans may have freed its id.
-  if (pid_ <= 0 || waitpid(pid_, nullptr, WNOHANG) != 0) return;
-  kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
+void SignalDetector::end() {
+  // If it has ended by itself, whoever reaps orphans may have freed its id.
+  if (pid_ > 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = -1;
+  if (pid_ > 0) kill(pid_, SIGKILL);
 }
 
-bool Witness::await_report() const {
-  // Tries are counted, and not time, which goes on while a job is suspended.
+SignalDetector::~SignalDetector() {
+  end();
+  if (pid_ > 0) waitpid(pid_, nullptr, 0);
+}
+
+bool SignalDetector::await_report() const {
+  // Count tries, not seconds: the clock goes on while a job is suspended.
   constexpr int tries = 200;
   constexpr int try_ms = 50;
   for (int left = tries; left > 0; --left) {
-    pollfd source{channel_.get(), POLLIN, 0};
+    pollfd source{socket_.get(), POLLIN, 0};
     if (poll(&source, 1, try_ms) > 0) return true;
     siginfo_t state{};
     waitid(P_PID, static_cast<id_t>(pid_), &state, WSTOPPED | WNOHANG | WNOWAIT);
@@ -102,16 +104,16 @@ bool Witness::await_report() const {
   return false;
 }
 
-std::vector<int> Witness::take_signals() {
+std::vector<int> SignalDetector::take_signals() {
   std::vector<int> signals;
-  if (!channel_) return signals;
-  send(channel_.get(), "?", 1, MSG_NOSIGNAL);
+  if (!socket_) return signals;
+  send(socket_.get(), "?", 1, MSG_NOSIGNAL);
   int report = nothing_more_to_report;
-  while (await_report() && recv(channel_.get(), &report, sizeof report, 0) == sizeof report) {
+  while (await_report() && recv(socket_.get(), &report, sizeof report, 0) == sizeof report) {
     if (report == nothing_more_to_report) return signals;
     signals.push_back(report);
   }
-  channel_.close();
+  socket_.close();
   return signals;
 }
 
