@@ -1,6 +1,9 @@
 #include "affinity/domains.hpp"
 
+#include <algorithm>
+
 #include "base/format.hpp"
+#include "report/json_mapping.hpp"
 
 namespace numawise {
 namespace {
@@ -57,6 +60,24 @@ std::vector<Domain> list_domains(const Topology& topology) {
     if (device.kind == Device::Kind::gpu) builder.add('G', device.near_cpus);
   }
   return std::move(builder).finish();
+}
+
+std::vector<Domain> domains_to_print(TopologySource source) {
+  source.with_devices = true;
+  std::vector<Domain> domains = list_domains(load_topology(source));
+  if (std::ranges::count(domains, 'K', &Domain::letter) == 1)
+    domains.erase(std::ranges::find(domains, 'K', &Domain::letter));
+  return domains;
+}
+
+Report domains_report(const std::vector<Domain>& domains, const std::string& delimiter) {
+  Lines lines;
+  Table table{.names = {"Domains"}, .columns = {"Domain", "CPUs"}, .style = Table::Style::csv_only};
+  for (const Domain& domain : domains) {
+    lines.lines.push_back(text("Domain {}:\n\t{}\n", domain.name, join(domain.compact, delimiter)));
+    table.rows.push_back({domain.name, join(domain.compact, " ")});
+  }
+  return {"domains", {{"domains", to_value(domains)}}, {lines, table}};
 }
 
 }  // namespace numawise

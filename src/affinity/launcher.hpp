@@ -18,6 +18,14 @@ struct RankIdentity {
   std::optional<std::size_t> rank{};
   std::optional<std::size_t> size{};
   std::string job{};  ///< Tells this launch from others on the node; empty if no variable does.
+
+  static void map_json(auto& json, auto& self) {
+    json("launcher", self.launcher);
+    json("rank", self.rank);
+    json("size", self.size);
+    json("local_rank", self.local_rank);
+    json("local_size", self.local_size);
+  }
 };
 
 /// Null outside a launcher. An MPI's own launcher comes before a batch system's, whose variables its ranks

@@ -38,4 +38,22 @@ std::optional<LauncherBinding> launcher_binding(const RankIdentity& identity, co
   return binding;
 }
 
+std::optional<LauncherBinding> launcher_binding(const Topology& topology, bool has_rank_layout) {
+  const std::optional<RankIdentity> identity = identify_rank(current_environment());
+  std::optional<LauncherBinding> binding = identity ? launcher_binding(*identity, topology) : std::nullopt;
+  // Unbound ranks would all choose the same CPUs.
+  if (binding && identity->local_size != 1U && !has_rank_layout)
+    binding->remedy += ", and divide the node with pin --ranks auto";
+  return binding;
+}
+
+Error LauncherBinding::advise(const Error& error, const std::function<void()>& retry_unbound) const {
+  try {
+    retry_unbound();
+    return Error(error.what(), "or " + remedy);
+  } catch (const Error&) {
+    return error;
+  }
+}
+
 }  // namespace numawise

@@ -8,6 +8,7 @@
 
 #include <cstring>
 
+#include "affinity/launch.hpp"
 #include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -107,6 +108,27 @@ std::optional<PinningObstacle> inspect(const std::string& path, int interpreters
 
 std::optional<PinningObstacle> find_pinning_obstacle(const std::string& program) {
   return inspect(search_path(program), 4);
+}
+
+PinPlan plan_pinning_for(const std::string& program, PinRequest request, const Messages& messages) {
+  const CpuList& cpus = request.cpus;
+  const CpuSet set(cpus);
+  if (set.size() > 1 || request.ledger_path) {
+    const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(program);
+    if (obstacle && set.size() > 1) {
+      messages.warn(
+          text("{} {}, so its threads, other than OpenMP's, are confined to CPUs {} but not pinned; while it "
+               "runs, run pin --pid PID -c P:{}",
+               quote(program), obstacle->description, set.to_list(), join(cpus, ",")));
+    }
+    request.can_preload = !obstacle || obstacle->tolerates_preload;
+  }
+  PinPlan plan = plan_pinning_here(request);
+  messages.detail("pinning to CPUs " + join(cpus, ","));
+  for (const auto& [name, value] : plan.variables) {
+    if (value) messages.detail(text("{}={}", name, *value));
+  }
+  return plan;
 }
 
 }  // namespace numawise

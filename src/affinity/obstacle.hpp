@@ -3,6 +3,9 @@
 #include <optional>
 #include <string>
 
+#include "affinity/pin_plan.hpp"
+#include "base/messages.hpp"
+
 namespace numawise {
 
 /// Why the shim will not be loaded into a program.
@@ -17,5 +20,8 @@ struct PinningObstacle {
 /// Looks at the file that exec would run, following PATH and #! lines. What that file starts in turn is not
 /// seen.
 std::optional<PinningObstacle> find_pinning_obstacle(const std::string& program);
+
+/// The plan for starting `program` from this process. Warns if its threads cannot be pinned.
+PinPlan plan_pinning_for(const std::string& program, PinRequest request, const Messages& messages);
 
 }  // namespace numawise

@@ -15,6 +15,7 @@
 #include "base/system_files.hpp"
 #include "memory/mapping.hpp"
 #include "report/cell.hpp"
+#include "report/json_mapping.hpp"
 
 namespace numawise {
 namespace {
@@ -111,6 +112,27 @@ Sweep sweep_node(int node) {
       "{} of page cache remain on node {}: {}", size_text(sweep.after.cache_bytes), node,
       outcome == held_back_by_cgroup ? "this job's cgroup memory limit is too low to fill the node" : cause);
   return sweep;
+}
+
+std::vector<Sweep> sweep_nodes(const NodeSet& nodes, const Messages& messages) {
+  std::vector<Sweep> sweeps;
+  for (const int node : nodes) {
+    const Sweep& done = sweeps.emplace_back(sweep_node(node));
+    messages.detail(text("node {}: page cache went from {} to {}", node, size_text(done.before.cache_bytes),
+                         size_text(done.after.cache_bytes)));
+    if (!done.shortfall.empty()) messages.warn(done.shortfall);
+  }
+  return sweeps;
+}
+
+Report sweep_report(const std::vector<Sweep>& sweeps) {
+  Table table{{"Sweep"}, {"Node", "Page cache before", "Page cache after", "Free after"}};
+  for (const Sweep& done : sweeps) {
+    table.rows.push_back({done.node, Cell::memory_size(done.before.cache_bytes),
+                          Cell::memory_size(done.after.cache_bytes),
+                          Cell::memory_size(done.after.free_bytes)});
+  }
+  return {"sweep", {{"numa_nodes", to_value(sweeps)}}, {table}};
 }
 
 }  // namespace numawise

@@ -99,7 +99,9 @@ class ScalePlanner {
       : tool_(tool), expressions_(tool.arguments().values("cpus")), size_(requested_size(tool, "size")) {
     tool.allow_one_of({"size", "level"});
     for (const std::string& expression : expressions_)
-      refuse_shared_cpus(tool, orders_.emplace_back(choose_cpus(tool, expression)).cpus);
+      refuse_shared_cpus(
+          tool,
+          orders_.emplace_back(choose_cpus(tool, expression, tool.arguments().has("oversubscribe"))).cpus);
     if (orders_.empty()) {
       ChosenCpus& all = orders_.emplace_back(choose_cpus(tool, std::nullopt));
       all.cpus = one_per_core(all.topology, all.cpus);

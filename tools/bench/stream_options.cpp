@@ -53,7 +53,8 @@ void refuse_shared_cpus(const Tool& tool, const CpuList& cpus) {
 
 ChosenCpus choose_bench_cpus(const Tool& tool, const std::optional<std::string>& fallback) {
   ChosenCpus chosen =
-      choose_cpus(tool, tool.arguments().has("cpus") ? tool.arguments().value("cpus") : fallback);
+      choose_cpus(tool, tool.arguments().has("cpus") ? tool.arguments().value("cpus") : fallback,
+                  tool.arguments().has("oversubscribe"));
   refuse_shared_cpus(tool, chosen.cpus);
   return chosen;
 }

@@ -1,5 +1,6 @@
 #include "bench/stream_tool.hpp"
 
+#include "affinity/domains.hpp"
 #include "base/error.hpp"
 #include "bench/kernel_listings.hpp"
 #include "bench/likwid_layout.hpp"
@@ -83,7 +84,9 @@ int run_stream_tool(const Tool& tool) {
   } else if (arguments.has("all")) {
     output.write(arguments.has_likwid_name ? kernels_as_likwid(kernels_listing()) : kernels_listing());
   } else if (arguments.has("printdomains")) {
-    output.write(arguments.has_likwid_name ? domains_as_likwid(domains_report(tool)) : domains_report(tool));
+    output.write(arguments.has_likwid_name
+                     ? domains_as_likwid(domains_report(domains_to_print(topology_source(tool))))
+                     : domains_report(domains_to_print(topology_source(tool))));
   } else {
     throw Error("no kernel to run", "write it like 'bench -t triad' or 'bench sweep', or see bench -h");
   }

@@ -9,7 +9,6 @@
 #include "base/format.hpp"
 #include "base/id_set.hpp"
 #include "base/strings.hpp"
-#include "common/likwid_mpirun.hpp"
 
 namespace numawise {
 namespace {
@@ -43,14 +42,6 @@ void refuse_idle_option(const Arguments& arguments, const char* option,
     if (arguments.has(option) && arguments.has(mode))
       throw Error(text("--{} has no effect with --{}", option, mode), "leave it out");
   }
-}
-
-void adapt_pin(Arguments& arguments) {
-  for (const char* option : {"sweep", "skip"}) refuse_idle_option(arguments, option, {"print"});
-  take_option(arguments, "threadtype");
-  if (arguments.command.empty()) return;
-  if (!arguments.has("ranks")) set_default(arguments, "cpus", "N");
-  set_default(arguments, "main", "now");
 }
 
 /// Either way of access comes to the same, since counters come through perf_event.
@@ -97,22 +88,6 @@ void adapt_bench(Arguments& arguments) {
     arguments.options["test"] = {kernel + "_scalar"};
 }
 
-void use_memsweeper_options(Usage& usage) {
-  usage = {"likwid-memsweeper",
-           "evict the page cache from NUMA nodes",
-           {"[-c NODES]"},
-           {{"c", "nodes", "NODES", "as in 0,2-3 (default: all that have CPUs)"}},
-           "It is pin -S.\n"};
-  usage.unlisted = {"topology", "allowed"};
-}
-
-void adapt_memsweeper(Arguments& arguments) {
-  if (arguments.has("topology") || arguments.has("allowed"))
-    throw Error("a sweep cannot be planned for another machine", "leave out --topology and --allowed");
-  if (const auto nodes = take_option(arguments, "nodes")) set_default(arguments, "mem", "membind:" + *nodes);
-  set_default(arguments, "sweep", "");
-}
-
 void use_powermeter_options(Usage& usage) {
   usage = {.name = "likwid-powermeter",
            .summary = "measure each socket's energy",
@@ -147,12 +122,7 @@ void adapt_powermeter(Arguments& arguments) {
 }
 
 constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
-    {{"likwid-pin",
-      [](Usage& usage) {
-        usage.options.push_back({"t", "threadtype", "NAME", "accepted; does nothing"});
-      },
-      adapt_pin},
-     {"likwid-perfctr",
+    {{"likwid-perfctr",
       [](Usage& usage) {
         usage.options.push_back({"d", "interval", "TIME", "the old -t, whose rows go to stdout"});
       },
@@ -163,9 +133,7 @@ constexpr auto likwid_aliases = std::to_array<LikwidAlias>(
                                                    {"f", "tempdir", "DIR", "the same as setting TMPDIR"}});
       },
       adapt_bench},
-     {"likwid-memsweeper", use_memsweeper_options, adapt_memsweeper},
-     {"likwid-powermeter", use_powermeter_options, adapt_powermeter},
-     {"likwid-mpirun", use_mpirun_options, nullptr, run_mpirun}});
+     {"likwid-powermeter", use_powermeter_options, adapt_powermeter}});
 
 }  // namespace
 

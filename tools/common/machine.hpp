@@ -1,37 +1,29 @@
 #pragma once
 
+#include "affinity/cpu_choice.hpp"
 #include "common/tool.hpp"
 #include "report/report.hpp"
-#include "topology/load.hpp"
+#include "topology/settings.hpp"
 
 namespace numawise {
 
 /// From --topology and --allowed.
-TopologySource topology_source(const Tool& tool);
+inline TopologySource topology_source(const Tool& tool) {
+  return {tool.shared.topology, tool.shared.allowed};
+}
 
-/// Throws if the tool was given a command although it may only plan.
-void refuse_command_when_planning(const Tool& tool);
+/// An expression, on the machine that the tool was given.
+inline CpuRequest cpu_request(const Tool& tool, const std::optional<std::string>& expression,
+                              bool oversubscribe = false) {
+  return {expression, topology_source(tool), oversubscribe, !tool.likwid_name.empty()};
+}
 
-struct ChosenCpus {
-  Topology topology;
-  CpuList cpus;
-};
+inline ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression,
+                              bool oversubscribe = false) {
+  return choose_cpus(cpu_request(tool, expression, oversubscribe), tool);
+}
 
-/// Loads the topology and applies an expression to it; null means all allowed CPUs, cores first.
-ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>& expression);
-
-/// The same, with a topology that lacks what TopologySource::is_for_placing_only leaves out, where the
-/// expression allows.
-ChosenCpus choose_cpus_for_placing(const Tool& tool, const std::optional<std::string>& expression);
-
-/// The same CPUs on this machine, for a caller that needs no topology: only what the expression needs is
-/// read.
-CpuList choose_cpus_quickly(const Tool& tool, const std::optional<std::string>& expression);
-
-/// The "machine" member that every measurement carries.
-Value machine_value(const Topology& topology);
-
-/// Every domain with its allowed CPUs.
-Report domains_report(const Tool& tool);
+/// OLD: results hold a MachineSettings.
+inline Value machine_value(const Topology& topology) { return to_value(read_machine_settings(topology)); }
 
 }  // namespace numawise

@@ -1,58 +1,49 @@
 #include "common/pinning.hpp"
 
-#include "affinity/launch.hpp"
-#include "affinity/obstacle.hpp"
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "base/units.hpp"
 
 namespace numawise {
 
-void add_pinning_options(Usage& usage) {
-  usage.options.insert(
-      usage.options.end(),
-      {{"", "main", "now|lazy",
-        "pin the main thread at start, or when the first\nworker appears (default: lazy)"},
-       {"", "worker", "LIB", "threads that this library starts get a CPU each", true},
-       {"", "helper", "LIB", "threads that this library starts get the whole list", true},
-       {"s", "skip", "MASK", "hexadecimal; bit i leaves the i-th thread created\non the whole list"}});
+void declare_rank_options(CommandLine& line, RankOptions& options,
+                          const std::function<bool()>& meets_other_ranks) {
+  const auto has_ranks = [&options, meets_other_ranks] {
+    return options.layout || (meets_other_ranks && meets_other_ranks());
+  };
+  line.value("--ranks", "LAYOUT", options.layout,
+             "under mpirun or srun, give each rank its own cores: auto; S:2:4 for 2 ranks of 4 threads on "
+             "each socket; or a list for each rank, as in 0-3_4-7")
+      .excludes({"--cpus", "--pin", "--pid", "--perfpid", "--status"});
+  line.flag("--gpus", options.gpus, "also give each rank the nearest of the job's GPUs")
+      .needs("--ranks", [&options] { return options.layout.has_value(); });
+  line.value("--local-size", "N", options.local_size,
+             "the number of ranks on each machine, if the launcher does not say",
+             count_up_to("--local-size", max_cpus))
+      .needs("--ranks", has_ranks);
+  line.value("--rank-timeout", "TIME", options.timeout_seconds,
+             "how long a machine's ranks wait for each other at the start (default: 10s)", parse_seconds)
+      .needs("--ranks", has_ranks);
 }
 
-void require_for_pinning_options(const Tool& tool, bool is_met, std::string_view need) {
-  for (const char* option : {"main", "worker", "helper", "skip"}) tool.require(option, is_met, need);
+void declare_pinning_options(CommandLine& line, PinRequest& request, const Option::Condition& need) {
+  line.value("--main", "now|lazy", request.main_now,
+             "pin the main thread at the start, or when the first worker thread appears (default: lazy)",
+             one_of<bool>("--main", {{"now", true}, {"lazy", false}}));
+  line.values("--worker", "LIB", request.worker_libraries, "threads that this library starts get a CPU each");
+  line.values("--helper", "LIB", request.helper_libraries,
+              "threads that this library starts may use all CPUs of the list");
+  line.value("-s,--skip", "MASK", request.skip_mask,
+             "hexadecimal; if bit i is set, the i-th thread created may use all CPUs of the list",
+             parse_skip_mask);
+  for (const char* name : {"--main", "--worker", "--helper", "--skip"}) line[name].conditions.push_back(need);
 }
 
-PinRequest pin_request(const Tool& tool, const CpuList& cpus) {
-  const Arguments& arguments = tool.arguments();
-  const std::string main = lower(arguments.value("main").value_or("lazy"));
-  if (main != "now" && main != "lazy")
-    throw Error("bad value " + quote(main) + " for --main", "use now or lazy");
-  return {.cpus = cpus,
-          .main_now = main == "now",
-          .skip_mask = parse_skip_mask(arguments.value("skip").value_or("0")),
-          .worker_libraries = arguments.values("worker"),
-          .helper_libraries = arguments.values("helper")};
-}
-
-PinPlan pin_plan(const Tool& tool, PinRequest request) {
-  const CpuList& cpus = request.cpus;
-  const CpuSet set(cpus);
-  if (set.size() > 1 || request.ledger_path) {
-    const std::string& program = tool.arguments().command.front();
-    const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(program);
-    if (obstacle && set.size() > 1) {
-      tool.warn(
-          text("{} {}, so its threads, other than OpenMP's, are confined to CPUs {} but not pinned; while it "
-               "runs, run pin --pid PID -c P:{}",
-               quote(program), obstacle->description, set.to_list(), join(cpus, ",")));
-    }
-    request.can_preload = !obstacle || obstacle->tolerates_preload;
-  }
-  PinPlan plan = plan_pinning_here(request);
-  tool.detail("pinning to CPUs " + join(cpus, ","));
-  for (const auto& [name, value] : plan.variables) {
-    if (value) tool.detail(text("{}={}", name, *value));
-  }
-  return plan;
+void refuse_command_when_planning(const Tool& tool) {
+  if (!tool.shared.only_plans() || tool.command().empty()) return;
+  throw Error(text("--topology and --allowed only plan, so {} was not run", quote(tool.command().front())),
+              "leave out the command to see the plan, or those options to run it");
 }
 
 }  // namespace numawise

@@ -1,20 +1,20 @@
 #pragma once
 
-#include "affinity/pin_plan.hpp"
-#include "common/tool.hpp"
+#include "affinity/ranks.hpp"
+#include "common/machine.hpp"
 
+// The options that pin and perfctr share.
 namespace numawise {
 
-/// The options that say how threads are pinned, the same in pin and perfctr.
-void add_pinning_options(Usage& usage);
+/// --ranks, --gpus, --local-size and --rank-timeout. The last two need --ranks, unless `meets_other_ranks`
+/// says that the command has another use for them.
+void declare_rank_options(CommandLine& line, RankOptions& options,
+                          const std::function<bool()>& meets_other_ranks = {});
 
-/// Tool::require() for each of them.
-void require_for_pinning_options(const Tool& tool, bool is_met, std::string_view need);
+/// --main, --worker, --helper and --skip, each of which has that `need`. They fill all but `request.cpus`.
+void declare_pinning_options(CommandLine& line, PinRequest& request, const Option::Condition& need);
 
-/// What those options ask for on these CPUs.
-PinRequest pin_request(const Tool& tool, const CpuList& cpus);
-
-/// The plan for the tool's command. Warns if that command's threads cannot be pinned.
-PinPlan pin_plan(const Tool& tool, PinRequest request);
+/// Throws if the tool was given a command although it may only plan.
+void refuse_command_when_planning(const Tool& tool);
 
 }  // namespace numawise

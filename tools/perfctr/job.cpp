@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "affinity/obstacle.hpp"
 #include "affinity/processes.hpp"
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
@@ -12,7 +13,6 @@
 #include "common/group_report.hpp"
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
-#include "common/rank_options.hpp"
 #include "counters/group_catalog.hpp"
 #include "perfctr/likwid_report.hpp"
 #include "results/saved_formulas.hpp"
@@ -81,11 +81,10 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
   }
   const std::optional<pid_t> process = requested_process(tool);
   const std::optional<std::string> expression = arguments.value(arguments.has("pin") ? "pin" : "cpus");
-  const std::optional<RankPlace> place =
-      arguments.has("ranks") ? std::optional(take_rank_place(tool)) : std::nullopt;
-  ChosenCpus chosen =
-      place ? place->chosen()
-            : (arguments.has("validate") ? choose_cpus : choose_cpus_for_placing)(tool, expression);
+  const std::optional<RankPlace> place = take_rank_place(rank_options, tool);
+  CpuRequest request = cpu_request(tool, expression);
+  request.source.is_for_placing_only = !arguments.has("validate");
+  ChosenCpus chosen = place ? place->chosen() : choose_cpus(request, tool);
   if (const CpuSet repeated = repeated_cpus(chosen.cpus); !repeated.empty()) {
     throw Error(
         text("the list names CPU {} more than once, so it would be counted twice", repeated.to_list()),
@@ -108,7 +107,7 @@ Job make_job(const Tool& tool, const Output& output, const CounterHost& host) {
           std::move(columns),
           std::move(constants),
           process,
-          place ? place->identity : own_rank(tool)};
+          place ? place->identity : own_rank(rank_options)};
 }
 
 std::optional<double> Job::seconds_of(std::string_view option) const {
@@ -122,7 +121,11 @@ std::optional<double> Job::seconds_of(std::string_view option) const {
 
 std::optional<PinPlan> Job::pinning() const {
   if (!pins()) return std::nullopt;
-  return pin_plan(tool, pin_request(tool, columns.cpus));
+  PinRequest request = pinning_options;
+  request.cpus = columns.cpus;
+  if (!tool.likwid_name.empty())
+    request.main_now = tool.arguments().value("main") == "now" || request.main_now;
+  return plan_pinning_for(tool.command().front(), request, tool);
 }
 
 Report Job::report_head() const {
@@ -134,7 +137,7 @@ Report Job::report_head() const {
   if (!rank) return report;
   Value::Array formulas;
   for (const Group& group : groups) formulas.push_back(formulas_value(group, constants));
-  report.data.insert(report.data.end(), {{"rank", rank_value(*rank)}, {"formulas", formulas}});
+  report.data.insert(report.data.end(), {{"rank", to_value(*rank)}, {"formulas", formulas}});
   std::get<Fields>(report.blocks.front()).rows.emplace_back("Rank", rank->rank);
   return report;
 }

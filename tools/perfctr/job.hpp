@@ -3,12 +3,16 @@
 #include <optional>
 
 #include "affinity/child.hpp"
-#include "affinity/launcher.hpp"
+#include "affinity/ranks.hpp"
 #include "common/output.hpp"
 #include "counters/measurement.hpp"
 #include "report/report.hpp"
 
 namespace numawise {
+
+// OLD: these belong in the struct of options.
+inline RankOptions rank_options;
+inline PinRequest pinning_options;
 
 /// What a measurement in any mode starts from.
 struct Job {

@@ -8,7 +8,6 @@
 #include "common/machine.hpp"
 #include "common/pinning.hpp"
 #include "common/profiles.hpp"
-#include "common/rank_options.hpp"
 #include "common/status_reason.hpp"
 #include "perfctr/diagnosis.hpp"
 #include "perfctr/likwid_listings.hpp"
@@ -82,8 +81,8 @@ Usage usage() {
           {"--influx",
            "it sends nothing itself, and writes to standard output; let Telegraf's execd input run it"},
           {"--verify", "that is an option of pin"}}};
-  add_rank_options(usage);
-  add_pinning_options(usage);
+  declare_rank_options(usage.typed, rank_options);
+  declare_pinning_options(usage.typed, pinning_options, {"-C, which pins", [] { return true; }});
   return usage;
 }
 
@@ -108,7 +107,6 @@ void check_options(const Tool& tool) {
   const Arguments& arguments = tool.arguments();
   tool.allow_one_of({"pin", "cpus"});
   tool.allow_one_of({"pid", "perfpid", "marker"});
-  check_rank_options(tool);
   tool.require("ranks", !arguments.command.empty(), "a command");
   tool.require("report", !arguments.command.empty(), "the files to merge");
   for (const char* option : {"group", "cpus", "pin"}) tool.allow_one_of({"report", option});
@@ -134,7 +132,8 @@ void check_options(const Tool& tool) {
   tool.require("profile", arguments.has("roofline"), "--roofline");
   tool.require("lint", !arguments.command.empty(), "the files to check");
   refuse_command_when_planning(tool);
-  require_for_pinning_options(tool, arguments.has("pin") || arguments.has("ranks"), "-C, which pins");
+  for (const char* option : {"main", "worker", "helper", "skip"})
+    tool.require(option, arguments.has("pin") || arguments.has("ranks"), "-C, which pins");
 }
 
 Report inquire(const Tool& tool, const CounterHost& host, const Output& output) {

@@ -1,11 +1,9 @@
-#include <algorithm>
-
+#include "affinity/domains.hpp"
 #include "affinity/launch.hpp"
-#include "common/machine.hpp"
-#include "common/pinning.hpp"
-#include "common/rank_options.hpp"
+#include "affinity/obstacle.hpp"
+#include "common/output.hpp"
+#include "memory/sweep.hpp"
 #include "pin/commands.hpp"
-#include "pin/memory_options.hpp"
 
 namespace numawise {
 namespace {
@@ -31,107 +29,180 @@ Examples:
   pin --status $(pgrep -n app)      where is a running program?
 )";
 
-Usage usage() {
-  Usage usage{
+bool prints_plan(const Tool& tool, const PinOptions& options) {
+  return options.print || options.plan_style.explains || options.plan_style.export_format ||
+         tool.shared.only_plans();
+}
+
+/// A command's only result is the report, so asking for a form of it asks for the report.
+bool verifies(const Tool& tool, const PinOptions& options) {
+  return !tool.command().empty() &&
+         (options.verify || options.strict || tool.shared.output || tool.shared.json || tool.shared.csv);
+}
+
+void declare_pin_options(CommandLine& line, PinOptions& options) {
+  MemoryRequest& memory = options.memory;
+  line.value("-c,-C,--cpus", "EXPR", options.cpus,
+             "thread k gets entry k of this CPU list (default: all allowed CPUs, cores first)");
+  line.flag("-i,--interleave", memory.interleave, "interleave memory over the NUMA nodes of those CPUs");
+  line.flag("-m,--membind", memory.membind, "bind memory to those nodes");
+  line.value("--mem", "POLICY", memory.policy,
+             "first-touch, interleave[:NODES], membind:NODES or preferred:NODE");
+  line.flag("--no-numa-balancing", memory.no_numa_balancing,
+            "keep the kernel from moving this program's pages");
+  line.flag("-S,--sweep", memory.sweep, "first evict the page cache from those nodes");
+  line.flag("--verify", options.verify,
+            "report on threads and pages when the program ends; -o, -O, --json and --strict imply it");
+  line.value("--status", "PID", options.status_pid, "the same report on a running process");
+  line.flag("--strict", options.strict, "exit with 1 if the report has a finding");
+  line.value("--pid", "PID", options.repin_pid, "pin a running process and move its pages");
+  line.flag("-p,--print", options.print, "print the CPU list; without -c, print every domain");
+  line.value("-d,--delimiter", "TEXT", options.plan_style.delimiter,
+             "what -p puts between CPUs (default: a comma)");
+  line.flag("--explain", options.plan_style.explains, "draw the CPU list on the machine");
+  line.value("--export", "FORMAT", options.plan_style.export_format,
+             "print the CPU list for omp, slurm or a rankfile");
+  line.flag("--oversubscribe", options.ranks.oversubscribe,
+            "let an E: expression, or ranks, use a CPU more than once");
+}
+
+/// No option is ever silently ignored.
+void declare_pin_rules(CommandLine& line, const Tool& tool, const PinOptions& options) {
+  line.allow_one_of({"--interleave", "--membind", "--mem"});
+  line.allow_one_of({"--status", "--pid", "--verify"});
+  for (const char* name : {"--status", "--pid", "--verify"})
+    line[name].excludes({"--print", "--explain", "--export", "--topology", "--allowed"});
+  for (const char* name : {"--print", "--explain", "--export", "--status", "--pid"})
+    line[name].without_command();
+  line["--explain"].excludes({"--export", "--ranks"});
+  line["--export"].excludes({"--gpus", "--delimiter"});
+  line["--status"].excludes({"--cpus", "--interleave", "--membind", "--mem", "--sweep", "--oversubscribe"});
+  line["--pid"].excludes({"--sweep"}).needs("-c EXPR", [&] { return options.cpus.has_value(); });
+  line["--delimiter"].needs("-p", [&] { return prints_plan(tool, options); });
+  line["--strict"].needs("a command, or --status",
+                         [&] { return !tool.command().empty() || options.status_pid; });
+}
+
+CommandLine pin_command_line(Tool& tool, PinOptions& options) {
+  CommandLine line{
       .name = "pin",
-      .summary = "put a program's threads and pages in place, and prove it",
+      .summary = "pin a program's threads, place its memory, and check the result",
       .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]",
                    "--ranks LAYOUT [--gpus] [OPTION...] COMMAND [ARGUMENT...]",
                    "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]", "--status PID [--strict]",
                    "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]"},
-      .options =
-          {{"cC", "cpus", "EXPR",
-            "thread k gets entry k of this list (default: all\nallowed CPUs, cores first)"},
-           {"i", "interleave", "", "interleave memory over the nodes of those CPUs"},
-           {"m", "membind", "", "bind memory to those nodes"},
-           {"", "mem", "POLICY", "first-touch, interleave[:NODES], membind:NODES or\npreferred:NODE"},
-           {"", "no-numa-balancing", "", "keep the kernel from moving this program's pages"},
-           {"S", "sweep", "", "first evict the page cache from those nodes"},
-           {"", "verify", "",
-            "report on threads and pages when the program ends;\n-o, -O, --json and --strict imply it"},
-           {"", "status", "PID", "the same report on a running process"},
-           {"", "strict", "", "exit with 1 if the report has a finding"},
-           {"", "pid", "PID", "pin a running process and move its pages"},
-           {"p", "print", "", "print the list; without -c, every domain"},
-           {"d", "delimiter", "TEXT", "what -p puts between CPUs (default: a comma)"},
-           {"", "explain", "", "draw the list on the machine"},
-           {"", "export", "FORMAT", "print the list for omp, slurm or a rankfile"},
-           {"", "oversubscribe", "", "let an E: expression, or ranks, use a CPU again"},
-           {"q", "quiet", "", "leave out notes"}},
       .epilogue = epilogue,
-      .takes_command = true,
+      .operands = CommandLine::Operands::command,
+      .failure_status = status_wrapper_failure,
       .remedies = {{"--membind", "for particular nodes, write --mem membind:0"},
                    {"--interleave", "for particular nodes, write --mem interleave:all"},
                    {"--preferred", "write --mem preferred:0"},
                    {"--physcpubind", "write -c P:0-3"},
                    {"--cpunodebind", "write -c M0"},
                    {"-N", "for the CPUs of a NUMA node, write -c M0"}}};
-  add_rank_options(usage);
-  add_pinning_options(usage);
-  return usage;
-}
-
-/// No option is ever silently ignored.
-void check_combination(const Tool& tool, bool prints) {
-  const Arguments& arguments = tool.arguments();
-  const bool runs = !arguments.command.empty();
-  tool.allow_one_of({"interleave", "membind", "mem"});
-  for (const char* option : {"export", "ranks"}) tool.allow_one_of({"explain", option});
-  tool.allow_one_of({"export", "gpus"});
-  check_rank_options(tool);
-  tool.require("ranks", runs || prints, "a command, or -p");
-  for (const char* printing : {"print", "explain", "export", "topology", "allowed"}) {
-    tool.allow_one_of({printing, "status", "pid", "verify"});
+  const auto runs_or_prints = [&] { return !tool.command().empty() || prints_plan(tool, options); };
+  declare_pin_options(line, options);
+  tool.declare_quiet(line);
+  declare_rank_options(line, options.ranks, [&] { return verifies(tool, options); });
+  declare_pinning_options(line, options.pinning, {"a command to start", runs_or_prints});
+  declare_pin_rules(line, tool, options);
+  line["--ranks"].needs("a command, or -p", runs_or_prints);
+  line["--no-numa-balancing"].needs("a command, since only a process itself can switch it off",
+                                    runs_or_prints);
+  if (tool.likwid_name == "likwid-pin") {
+    line.action("-t,--threadtype", "NAME", "accepted; does nothing", [](const std::string&) {});
+    line["--print"].excludes({"--sweep", "--skip"});  // LIKWID would ignore them without a word.
+    options.pinning.main_now = true;
   }
-  tool.allow_one_of({"sweep", "status", "pid"});
-  for (const char* option : {"cpus", "interleave", "membind", "mem"}) tool.allow_one_of({"status", option});
-  refuse_command_when_planning(tool);
-  for (const char* option : {"print", "explain", "export", "status", "pid"}) tool.refuse_command_with(option);
-  require_for_pinning_options(tool, runs || prints, "a command to start");
-  tool.require("delimiter", prints && !arguments.has("export"), "-p, without --export");
-  tool.require("strict", runs || arguments.has("status"), "a command, or --status");
-  tool.allow_one_of({"status", "oversubscribe"});
-  tool.require("pid", arguments.has("cpus"), "-c EXPR");
-  tool.require("no-numa-balancing", runs || prints,
-               "a command, since only a process itself can switch it off");
+  return line;
 }
 
-/// A command's only result is the report, so asking for a form of it asks for the report.
-bool verifies(const Arguments& arguments) {
-  const auto options = {"verify", "strict", "output", "json", "csv"};
-  return std::ranges::any_of(options, [&](const char* option) { return arguments.has(option); });
+CommandLine memsweeper_command_line(PinOptions& options) {
+  CommandLine line{.name = "likwid-memsweeper",
+                   .summary = "evict the page cache from NUMA nodes",
+                   .synopses = {"[-c NODES]"},
+                   .epilogue = "It is pin -S.\n",
+                   .failure_status = status_wrapper_failure,
+                   .unlisted = {"--topology", "--allowed"}};
+  line.value("-c,--nodes", "NODES", options.memory.policy, "as in 0,2-3 (default: all that have CPUs)",
+             [](const std::string& nodes) { return "membind:" + nodes; });
+  return line;
 }
 
-int run_command(const Tool& tool) {
-  const Arguments& arguments = tool.arguments();
-  if (!has_memory_options(tool) && !arguments.has("ranks")) {
-    apply_pin_plan(pin_plan(tool, pin_request(tool, choose_cpus_quickly(tool, arguments.value("cpus")))));
+int print_plan(const Tool& tool, const PinOptions& options) {
+  const PlanStyle& style = options.plan_style;
+  const Output output(tool,
+                      style.explains ? std::vector{Output::Format::svg} : std::vector<Output::Format>());
+  Report report;
+  if (options.ranks.layout) {
+    report =
+        plan_report(plan_unbound_ranks(options.ranks, topology_source(tool), tool), options.memory, style);
+  } else if (options.cpus || style.explains || style.export_format) {
+    report = plan_report(choose_cpus(tool, options), options.memory, style);
   } else {
-    const ChosenCpus chosen =
-        arguments.has("ranks") ? take_rank_place(tool).chosen() : choose_cpus(tool, arguments.value("cpus"));
-    const PinPlan plan = pin_plan(tool, pin_request(tool, chosen.cpus));
-    prepare_memory(tool, chosen);
-    apply_pin_plan(plan);
+    report = domains_report(domains_to_print(topology_source(tool)), style.delimiter);
   }
-  throw exec_error(arguments.command, exec_command(arguments.command));
+  // A file without a suffix usually gets CSV, but a rankfile must not.
+  const bool asks_for_csv = tool.shared.csv || lower(tool.shared.output.value_or("")).ends_with(".csv");
+  if (style.export_format && output.format() == Output::Format::csv && !asks_for_csv) {
+    output.write(to_text(report));
+  } else {
+    output.write(report);
+  }
+  return 0;
 }
 
-int run(const Tool& tool) {
-  const Arguments& arguments = tool.arguments();
-  const bool prints = arguments.has("print") || arguments.has("explain") || arguments.has("export") ||
-                      topology_source(tool).is_hypothetical();
-  check_combination(tool, prints);
-  if (prints) return print_plan(tool);
-  if (const auto process = arguments.value("status")) return show_status(tool, *process);
-  if (const auto process = arguments.value("pid")) return repin(tool, *process);
-  if (!arguments.command.empty()) return verifies(arguments) ? run_verified(tool) : run_command(tool);
-  if (arguments.has("sweep") && !arguments.has("verify")) return sweep_only(tool);
-  throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
+int sweep_only(const Tool& tool, const PinOptions& options) {
+  if (tool.shared.only_plans())
+    throw Error("a sweep cannot be planned for another machine", "leave out --topology and --allowed");
+  const Output output(tool);
+  const auto [topology, cpus] = choose_cpus(tool, options);
+  const NodeSet nodes = memory_nodes(requested_placement(options.memory, topology, cpus), topology, cpus);
+  output.write(sweep_report(sweep_nodes(nodes, tool)));
+  return 0;
+}
+
+/// Replaces this process with the command.
+int run_command(const Tool& tool, const PinOptions& options) {
+  const CpuRequest request = cpu_request(tool, options.cpus, options.ranks.oversubscribe);
+  ChosenCpus chosen;
+  if (const std::optional<RankPlace> place = take_rank_place(options.ranks, tool)) {
+    chosen = place->chosen();
+  } else if (options.memory != MemoryRequest()) {
+    chosen = choose_cpus(request, tool);
+  } else {
+    chosen.cpus = choose_cpus_quickly(request, tool);
+  }
+  PinRequest pinning = options.pinning;
+  pinning.cpus = chosen.cpus;
+  const PinPlan plan = plan_pinning_for(tool.command().front(), pinning, tool);
+  prepare_memory(options.memory, chosen.topology, chosen.cpus, tool);
+  apply_pin_plan(plan);
+  throw exec_error(tool.command(), exec_command(tool.command()));
+}
+
+int run(const Tool& tool, PinOptions& options) {
+  refuse_command_when_planning(tool);
+  if (prints_plan(tool, options)) return print_plan(tool, options);
+  if (options.status_pid) return show_status(tool, options);
+  if (options.repin_pid) return repin(tool, options);
+  if (tool.command().empty()) {
+    if (options.memory.sweep && !options.verify) return sweep_only(tool, options);
+    throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
+  }
+  if (!tool.likwid_name.empty() && !options.cpus) options.cpus = "N";
+  return verifies(tool, options) ? run_verified(tool, options) : run_command(tool, options);
 }
 
 }  // namespace
 }  // namespace numawise
 
 int main(int argc, char** argv) {
-  return numawise::run_tool(numawise::usage(), numawise::status_wrapper_failure, argc, argv, numawise::run);
+  using namespace numawise;
+  Tool tool(argc, argv);
+  PinOptions options;
+  if (tool.likwid_name == "likwid-mpirun") return run_likwid_mpirun(tool);
+  if (tool.likwid_name == "likwid-memsweeper")
+    return tool.run(memsweeper_command_line(options), [&] { return sweep_only(tool, options); });
+  return tool.run(pin_command_line(tool, options), [&] { return run(tool, options); });
 }

@@ -9,7 +9,6 @@
 #include "memory/migration.hpp"
 #include "pin/audit_report.hpp"
 #include "pin/commands.hpp"
-#include "pin/memory_options.hpp"
 
 namespace numawise {
 namespace {
@@ -36,16 +35,17 @@ void warn_of_stragglers(const Tool& tool, const PageCensus& census, const NodeSe
 
 }  // namespace
 
-int repin(const Tool& tool, const std::string& process_id) {
+int repin(const Tool& tool, const PinOptions& options) {
   const Output output(tool);
-  const pid_t process = parse_process_id(process_id);
-  ChosenCpus chosen = choose_cpus(tool, tool.arguments().value("cpus"));
-  const std::optional<Placement> placement = requested_placement(tool, chosen);
+  const pid_t process = parse_process_id(*options.repin_pid);
+  ChosenCpus chosen = choose_cpus(tool, options);
+  const std::optional<Placement> placement =
+      requested_placement(options.memory, chosen.topology, chosen.cpus);
   const std::vector<MovedThread> threads = repin_process(process, chosen.cpus);
 
   // Pages follow the threads, which may be fewer than the entries.
   chosen.cpus.resize(std::clamp<std::size_t>(threads.size(), 1, chosen.cpus.size()));
-  const NodeSet targets = memory_nodes(placement, chosen);
+  const NodeSet targets = memory_nodes(placement, chosen.topology, chosen.cpus);
   move_pages(process, threads, chosen.topology, targets,
              placement && placement->policy == Placement::Policy::interleave);
   if (placement && !placement->nodes.empty()) {

@@ -1,15 +1,14 @@
 #include <sys/wait.h>
 
+#include "affinity/neighbours.hpp"
 #include "affinity/observe.hpp"
+#include "affinity/obstacle.hpp"
 #include "affinity/processes.hpp"
 #include "base/format.hpp"
 #include "common/output.hpp"
-#include "common/pinning.hpp"
 #include "common/status_reason.hpp"
 #include "pin/audit_report.hpp"
 #include "pin/commands.hpp"
-#include "pin/memory_options.hpp"
-#include "pin/neighbours.hpp"
 #include "topology/settings.hpp"
 
 namespace numawise {
@@ -23,7 +22,7 @@ int write_verdict(const Tool& tool, const Output& output, const Audit& audit, co
   findings.insert(findings.end(), across_ranks.begin(), across_ranks.end());
   Report report = audit_report(audit, findings, topology);
   if (rank) {
-    report.data.emplace_back("rank", rank_value(*rank));
+    report.data.emplace_back("rank", to_value(*rank));
     report.blocks.insert(report.blocks.begin(),
                          Fields{"Rank",
                                 {{"Rank", text("{} (local rank {} on {})", Cell(rank->rank).shown,
@@ -38,34 +37,34 @@ int write_verdict(const Tool& tool, const Output& output, const Audit& audit, co
 
 }  // namespace
 
-int run_verified(const Tool& tool) {
+int run_verified(const Tool& tool, const PinOptions& options) {
   const Output output(tool);
-  const std::optional<RankPlace> place =
-      tool.arguments().has("ranks") ? std::optional(take_rank_place(tool)) : std::nullopt;
-  const ChosenCpus chosen = place ? place->chosen() : choose_cpus(tool, tool.arguments().value("cpus"));
-  const Neighbours neighbours(tool, place, chosen.cpus);
+  const std::optional<RankPlace> place = take_rank_place(options.ranks, tool);
+  const ChosenCpus chosen = place ? place->chosen() : choose_cpus(tool, options);
+  const Neighbours neighbours(options.ranks, place, chosen.cpus, tool);
   std::optional<ObserversLedger> ledger(std::in_place);
-  PinRequest request = pin_request(tool, chosen.cpus);
+  PinRequest request = options.pinning;
+  request.cpus = chosen.cpus;
   request.ledger_path = ledger->path();
-  const PinPlan plan = pin_plan(tool, request);
-  prepare_memory(tool, chosen);
-  Child child(tool.arguments().command, plan);
+  const PinPlan plan = plan_pinning_for(tool.command().front(), request, tool);
+  prepare_memory(options.memory, chosen.topology, chosen.cpus, tool);
+  Child child(tool.command(), plan);
   AuditedRun run = audit_command(child, request, *ledger);
   ledger.reset();  // Processes that the command left behind must not wait for us.
-  run.audit.was_swept = tool.arguments().has("sweep");
+  run.audit.was_swept = options.memory.sweep;
   run.audit.is_rank = place || (neighbours.identity() && neighbours.identity()->local_size > 1U);
-  run.audit.launcher_remedy = unbinding_advice(tool, chosen.topology);
-  const bool is_strict = tool.arguments().has("strict") && run.end.wait_status == 0;
+  run.audit.launcher_remedy = unbinding_advice(options.ranks, chosen.topology);
+  const bool is_strict = options.strict && run.end.wait_status == 0;
   const int verdict =
       write_verdict(tool, output, run.audit, chosen.topology, is_strict, neighbours.identity(),
                     neighbours.shared_cores(run.audit, chosen.topology, run.end.wait_status == 0));
   return run.end.wait_status == 0 ? verdict : mirror_exit(run.end.wait_status);
 }
 
-int show_status(const Tool& tool, const std::string& process_id) {
+int show_status(const Tool& tool, const PinOptions& options) {
   const Output output(tool);
-  const Audit audit = audit_running(parse_process_id(process_id));
-  return write_verdict(tool, output, audit, load_topology({}), tool.arguments().has("strict"));
+  const Audit audit = audit_running(parse_process_id(*options.status_pid));
+  return write_verdict(tool, output, audit, load_topology({}), options.strict);
 }
 
 }  // namespace numawise

@@ -1,4 +1,4 @@
-#include "common/site_launcher.hpp"
+#include "affinity/site_launcher.hpp"
 
 #include <sys/wait.h>
 

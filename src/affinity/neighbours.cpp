@@ -1,4 +1,4 @@
-#include "pin/neighbours.hpp"
+#include "affinity/neighbours.hpp"
 
 #include "affinity/rendezvous.hpp"
 #include "base/format.hpp"
@@ -18,20 +18,20 @@ CpuSet whole_cores(const Topology& topology, const CpuSet& cpus) {
 
 }  // namespace
 
-Neighbours::Neighbours(const Tool& tool, const std::optional<RankPlace>& place, const CpuList& own_cpus)
-    : identity_(own_rank(tool)) {
+Neighbours::Neighbours(const RankOptions& options, const std::optional<RankPlace>& place,
+                       const CpuList& own_cpus, const Messages& messages)
+    : identity_(own_rank(options)) {
   if (place) {
     for (const CpuList& list : place->node.lists) intended_.emplace_back(list);
     return;
   }
   if (!identity_) return;
-  const double seconds = rank_timeout_seconds(tool);
   try {
     if (identity_->local_size <= identity_->local_rank || identity_->local_size > std::size_t{max_cpus})
       throw Error("their number is not known", "add --local-size N");
-    intended_ = gather_sets(*identity_, "lists", CpuSet(own_cpus), seconds);
+    intended_ = gather_sets(*identity_, "lists", CpuSet(own_cpus), options.timeout_seconds);
   } catch (const Error& error) {
-    tool.warn(text("this rank is not checked against the others: {}", error.what()));
+    messages.warn(text("this rank is not checked against the others: {}", error.what()));
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "affinity/audit.hpp"
-#include "common/rank_options.hpp"
+#include "affinity/ranks.hpp"
 
 namespace numawise {
 
@@ -9,7 +9,8 @@ namespace numawise {
 class Neighbours {
  public:
   /// Without a plan for all ranks, it meets the others now, which is when they are sure to be there.
-  Neighbours(const Tool& tool, const std::optional<RankPlace>& place, const CpuList& own_cpus);
+  Neighbours(const RankOptions& options, const std::optional<RankPlace>& place, const CpuList& own_cpus,
+             const Messages& messages);
 
   [[nodiscard]] const std::optional<RankIdentity>& identity() const { return identity_; }
 
