@@ -1,6 +1,6 @@
 # Tests, speed comparisons and linters. Included by the Makefile.
 
-.PHONY: test-programs run-tests test-unit test-cli test-guest
+.PHONY: test-programs run-tests test-unit test-cli test-guest renew-expected
 UNIT := $(BUILD)/tests/unit
 PYTHON ?= $(shell $(PACKAGES) python)
 PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(WITH_DEPS) $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
@@ -38,6 +38,11 @@ test-unit:
 test-cli test-guest: test-%:
 	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
 	@$(PYTEST) $($*_FLAGS) tests/$*
+
+# TRANSCRIPTS names some of tests/expected/*.txt, without the suffix. The default is all.
+renew-expected:
+	@$(MAKE) $(JOBS) programs
+	@NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' $(WITH_DEPS) $(PYTHON) -B tests/transcripts.py $(TRANSCRIPTS)
 
 bench:
 	@$(PACKAGES) install build optional bench
