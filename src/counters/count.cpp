@@ -5,7 +5,15 @@
 
 namespace numawise {
 
-Columns::Columns(CpuList measured, const Topology& topology) : cpus(std::move(measured)) {
+Columns::Columns(const CpuList& measured) {
+  IdSet seen;
+  for (const int cpu : measured) {
+    if (!seen.contains(cpu)) cpus.push_back(cpu);
+    seen.insert(cpu);
+  }
+}
+
+Columns::Columns(const CpuList& measured, const Topology& topology) : Columns(measured) {
   for (const Cpu& cpu : topology.cpus) socket_of_cpu[cpu.id] = cpu.socket;
 }
 

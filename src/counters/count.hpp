@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -20,7 +21,9 @@ struct Columns {
   IdSet counted_elsewhere{};
 
   Columns() = default;
-  Columns(CpuList measured, const Topology& topology);
+  /// For a saved result, whose sockets are not known. A CPU that comes again is dropped.
+  explicit Columns(const CpuList& measured);
+  Columns(const CpuList& measured, const Topology& topology);
 
   [[nodiscard]] int socket(std::size_t column) const { return socket_of_cpu.at(cpus.at(column)); }
   /// Whether its socket's events stand in this column, which is the first on that socket.
@@ -28,6 +31,7 @@ struct Columns {
 };
 
 enum class CountSource { perf_event, rusage, proc_stat };
+constexpr auto names_of(CountSource /*source*/) { return std::array{"perf_event", "rusage", "proc_stat"}; }
 
 /// One event in one column. A count that is missing without a reason is *absent*: the column has none by
 /// design, as when a socket-wide event stands under another CPU of that socket.

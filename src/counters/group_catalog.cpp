@@ -135,4 +135,19 @@ Group load_group(const std::string& request, const CounterHost& host) {
   return group_of_events(request, host);
 }
 
+std::vector<Group> load_groups(std::vector<std::string> requests, const CounterHost& host,
+                               const Messages& messages) {
+  if (requests.empty()) requests = {default_group};
+  std::vector<Group> groups;
+  for (const std::string& request : requests) groups.push_back(load_group(request, host));
+  for (const Group& group : groups) {
+    for (const std::string& warning : group.warnings) messages.warn(warning);
+    for (const Group::Counter& counter : group.counters) {
+      for (const Encoding& encoding : counter.event.encodings)
+        messages.detail(text("{}: {}", counter.spelling, encoding.description()));
+    }
+  }
+  return groups;
+}
+
 }  // namespace numawise

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/messages.hpp"
 #include "counters/group.hpp"
 
 namespace numawise {
@@ -23,5 +24,8 @@ SourceFile find_used_group(const std::string& name, const SourceFile& user);
 
 /// What -g accepts: a group's name, a list of events joined by commas, or the path of a group file.
 Group load_group(const std::string& request, const CounterHost& host);
+/// Those of all -g options, or the default group if there are none. Warns about their broken metrics.
+std::vector<Group> load_groups(std::vector<std::string> requests, const CounterHost& host,
+                               const Messages& messages);
 
 }  // namespace numawise

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
+#include "base/strings.hpp"
 #include "topology/nominal_clock.hpp"
 
 namespace numawise {
@@ -26,23 +26,31 @@ std::optional<double> total_from(const rusage& usage, const Event& event) {
   }
 }
 
-EventSeries sum_up(const Event& event, const std::vector<Count>& counts, const std::optional<rusage>& usage) {
-  EventSeries series;
-  series.is_socket_wide = event.is_socket_wide;
+EventSeries sum_up(const Group::Counter& counter, const std::vector<Count>& counts,
+                   const std::optional<rusage>& usage) {
+  const Event& event = counter.event;
+  EventSeries series{{.name = counter.spelling, .unit = event.unit, .is_socket_wide = event.is_socket_wide},
+                     counter.name,
+                     event.name};
+  series.is_software = event.software_config().has_value();
   Count sum;
   for (const Count& count : counts) {
     series.values.push_back(count.reading);
-    if (count.reading.value) series.least_coverage = std::min(series.least_coverage, count.coverage);
     sum += count;
   }
+  if (const auto total = usage && !sum.reading.value ? total_from(*usage, event) : std::nullopt)
+    sum = {Reading::of(*total), 1, CountSource::rusage};
   series.total = sum.reading;
-  series.source = sum.source;
-  if (const std::optional<double> total =
-          usage && !sum.reading.value ? total_from(*usage, event) : std::nullopt) {
-    series.total = Reading::of(*total);
-    series.source = CountSource::rusage;
-  }
+  if (sum.reading.value) series.source = sum.source;
+  if (series.source == CountSource::perf_event) series.coverage = sum.coverage;
   return series;
+}
+
+void list_by_socket(Series& series, const Columns& columns) {
+  for (std::size_t column = 0; series.is_socket_wide && column < series.values.size(); ++column) {
+    const Reading& reading = series.values[column];
+    if (reading.value || !reading.reason.empty()) series.by_socket[columns.socket(column)] = reading.value;
+  }
 }
 
 /// Each event's sum over the chosen columns.
@@ -69,35 +77,19 @@ MachineConstants machine_constants(const Topology& topology) {
           static_cast<double>(with_cpus)};
 }
 
-std::string Series::reason() const {
-  const auto missing =
-      std::ranges::find_if(values, [](const Reading& reading) { return !reading.reason.empty(); });
-  return missing != values.end() ? missing->reason : total.reason;
-}
-
-SeriesSpread spread_of(const Series& series) {
-  std::vector<double> values;
-  for (const Reading& reading : series.values) {
-    if (reading.value) values.push_back(*reading.value);
-  }
-  if (values.empty()) return {};
-  const auto [min, max] = std::ranges::minmax(values);
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-  if (min == max) return {min, max, min, 0};
-  return {min, max, mean, min >= 0 ? std::optional(max / mean - 1) : std::nullopt};
-}
-
 GroupResult evaluate_group(const Group& group, const GroupCounts& counts, const Columns& columns,
                            const MachineConstants& constants) {
-  GroupResult result{&group, counts.seconds, counts.total_seconds};
+  GroupResult result{.name = group.name, .seconds = counts.total_seconds, .notes = group.notes};
   std::vector<Reading> totals;
-  for (std::size_t i = 0; i < group.counters.size(); ++i) {
+  for (std::size_t i = 0; i < group.counters.size(); ++i)
     totals.push_back(
-        result.events.emplace_back(sum_up(group.counters[i].event, counts.counts[i], counts.usage)).total);
-  }
+        result.events.emplace_back(sum_up(group.counters[i], counts.counts[i], counts.usage)).total);
   for (const Group::Derived& metric : group.metrics) {
-    result.metrics.push_back(
-        {.values = std::vector<Reading>(columns.cpus.size()), .is_socket_wide = metric.is_socket_wide});
+    result.metrics.push_back({.name = metric.name,
+                              .unit = metric.unit,
+                              .values = std::vector<Reading>(columns.cpus.size()),
+                              .is_socket_wide = metric.is_socket_wide,
+                              .needs_events = metric.needs_events});
   }
   const auto store = [&](const Derivation& derived, bool is_socket_wide, std::optional<std::size_t> column) {
     for (std::size_t i = 0; i < result.metrics.size(); ++i) {
@@ -125,7 +117,10 @@ GroupResult evaluate_group(const Group& group, const GroupCounts& counts, const 
   const Derivation overall = derive(group, totals, counts.total_seconds, constants);
   store(overall, false, std::nullopt);
   store(derive(group, totals, longest_socket_seconds, constants), true, std::nullopt);
-  result.quantity_totals = overall.quantities;
+  for (Series& event : result.events) list_by_socket(event, columns);
+  for (Series& metric : result.metrics) list_by_socket(metric, columns);
+  for (std::size_t i = 0; i < group.quantities.size(); ++i)
+    result.quantity_totals[upper(group.quantities[i].name)] = overall.quantities[i];
   return result;
 }
 

@@ -86,7 +86,8 @@ class RegionMerger {
       if (is_new) by_region.emplace_back();
       by_region[position->second].push_back(&each);
     }
-    result_.warnings = contents_.complaints;
+    for (const std::string& complaint : contents_.complaints)
+      result_.warnings.push_back({CounterWarning::Kind::uncounted_calls, complaint});
     for (const Records& records : by_region) add_region(records);
     return std::move(result_);
   }
@@ -114,20 +115,22 @@ class RegionMerger {
       bad += each->record.bad_declarations;
       if (!column_of_cpu_.contains(each->record.cpu)) elsewhere += each->record.calls;
     }
-    const auto warn = [&](std::uint64_t count, std::string_view noun, std::string_view what) {
+    using Kind = CounterWarning::Kind;
+    const auto warn = [&](Kind kind, std::uint64_t count, std::string_view noun, std::string_view what) {
       if (count > 0)
         result_.warnings.push_back(
-            text("region {}: left out {} {}", quote(name), count_of(count, noun), what));
+            {kind, text("region {}: left out {} {}", quote(name), count_of(count, noun), what)});
     };
-    warn(open, "visit", "that never stopped");
-    warn(stray, "stop", "without a start on the same thread");
-    warn(bad, "declaration", "of negative or undefined work");
-    warn(elsewhere, "call", "on CPUs that are not measured");
+    warn(Kind::marker_misuse, open, "visit", "that never stopped");
+    warn(Kind::marker_misuse, stray, "stop", "without a start on the same thread");
+    warn(Kind::marker_misuse, bad, "declaration", "of negative or undefined work");
+    warn(Kind::uncounted_calls, elsewhere, "call", "on CPUs that are not measured");
   }
 
   void add_region(const Records& all) {
-    MarkedRegion region{all.front()->name};
+    RegionResult region{all.front()->name};
     warn_about(region.name, all);
+    DeclaredWork work;
     Records of_threads;
     Records of_sockets;
     std::map<std::uint64_t, std::uint64_t> time_by_owner;
@@ -138,7 +141,7 @@ class RegionMerger {
         continue;
       }
       if (!column_of_cpu_.contains(record.cpu)) continue;
-      region.work = {region.work.flops + record.flops, region.work.bytes + record.bytes};
+      work = {work.flops + record.flops, work.bytes + record.bytes};
       if (record.last_time == 0) continue;
       of_threads.push_back(each);
       region.calls += record.calls;
@@ -146,16 +149,19 @@ class RegionMerger {
       const auto time = static_cast<double>(time_by_owner[record.owner] += record.time);
       region.seconds = std::max(region.seconds, time / contents_.time_units_per_second);
     }
+    if (work.flops != 0 || work.bytes != 0) region.declared = work;
     if (of_threads.empty()) {
-      if (!region.work.is_empty())
-        result_.warnings.push_back(text("region {} has declared work, but no visit", quote(region.name)));
+      if (region.declared)
+        result_.warnings.push_back({CounterWarning::Kind::marker_misuse,
+                                    text("region {} has declared work, but no visit", quote(region.name))});
       return;
     }
-    region.elapsed_seconds = elapsed_seconds(of_threads);
-    for (std::size_t group = 0; group < groups_.size(); ++group) {
-      region.groups.push_back(merge_group(group, counting(group, of_threads), counting(group, of_sockets)));
-    }
-    result_.regions.push_back(std::move(region));
+    // Unlike the region's seconds, this adds up threads that came one after the other.
+    if (const double seconds = region.declared ? elapsed_seconds(of_threads) : 0; seconds > 0)
+      region.declared = {work.flops, work.bytes, work.flops / seconds, work.bytes / seconds};
+    MarkedRegion& merged = result_.regions.emplace_back(MarkedRegion{std::move(region)});
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      merged.groups.push_back(merge_group(group, counting(group, of_threads), counting(group, of_sockets)));
   }
 
   [[nodiscard]] Records counting(std::size_t group, Records records) const {
@@ -256,6 +262,22 @@ class RegionMerger {
 Regions merge_regions(const MarkerContents& contents, const MarkerPlan& plan,
                       const std::vector<Group>& groups, const Columns& columns) {
   return RegionMerger(contents, plan, groups, columns).merge();
+}
+
+RegionResult evaluate_region(const MarkedRegion& region, const std::vector<Group>& groups,
+                             const Columns& columns, const MachineConstants& constants) {
+  RegionResult result = region.totals;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const RegionGroup& counted = region.groups[i];
+    GroupResult& group =
+        result.groups.emplace_back(evaluate_group(groups[i], counted.counts, columns, constants));
+    group.calls_by_cpu = counted.calls;
+    group.seconds_by_cpu = counted.counts.seconds;
+    if (std::ranges::max(counted.calls) > 0) continue;
+    for (Series& event : group.events) event.total = Reading::missing(unvisited_reason);
+    for (Series& metric : group.metrics) metric.total = Reading::missing(unvisited_reason);
+  }
+  return result;
 }
 
 }  // namespace numawise

@@ -71,9 +71,7 @@ class Observer {
     for (std::size_t i = 0; i < group.counters.size(); ++i) {
       if (equal_ignoring_case(group.counters[i].name, name)) return result.events[i].total;
     }
-    const auto is_it = [&](const Group::Derived& each) { return equal_ignoring_case(each.name, name); };
-    return result.quantity_totals.at(
-        static_cast<std::size_t>(std::ranges::find_if(group.quantities, is_it) - group.quantities.begin()));
+    return result.quantity_totals.at(upper(name));
   }
 
  private:

@@ -18,6 +18,16 @@ struct KnownAnswer {
   Reading counted{};
 
   [[nodiscard]] bool agrees() const;
+
+  static void map_json(auto& json, auto& self) {
+    json("name", self.name);
+    json.or_null("work", self.work);
+    json.derived("least", [&] { return self.work.empty() ? Value() : Value(self.least); });
+    json.derived("most", [&] { return self.work.empty() ? Value() : Value(self.most); });
+    json("counted", self.counted.value);
+    json.derived("agrees", [&] { return self.counted.value ? Value(self.agrees()) : Value(); });
+    json.or_null("reason", self.counted.reason);
+  }
 };
 
 /// Runs work on `cpu` for each name in the group that has a known answer; numawise-group(5) lists them.

@@ -1,80 +1,122 @@
 #pragma once
 
-#include <deque>
-#include <map>
+#include <memory>
 #include <set>
-#include <unordered_map>
 
-#include "results/saved_formulas.hpp"
+#include "counters/result.hpp"
+#include "report/report.hpp"
+#include "results/saved_file.hpp"
 
 namespace numawise {
 
-/// perfctr's results of a job's ranks, added up as they come.
-class MergedRanks {
- public:
+/// perfctr's results of a job's ranks, added up.
+struct MergedRanks {
   /// One figure over the ranks that have it.
   struct Spread {
     std::size_t ranks = 0;
     double sum = 0;
-    double min = 0;
-    double max = 0;
-    std::size_t rank_of_max = 0;
+    std::optional<double> min{};
+    std::optional<double> max{};
+    std::optional<std::size_t> rank_of_max{};
 
     void add(std::size_t rank, double value);
-    [[nodiscard]] double mean() const { return sum / static_cast<double>(ranks); }
+    [[nodiscard]] std::optional<double> mean() const;
     /// By what share the largest exceeds the mean.
     [[nodiscard]] std::optional<double> imbalance() const;
+
+    static void map_json(auto& json, auto& self) {
+      json("ranks", self.ranks);
+      json("min", self.min);
+      json("max", self.max);
+      json.derived("mean", [&] { return self.mean(); });
+      json.derived("imbalance", [&] { return self.imbalance(); });
+      json("rank_of_max", self.rank_of_max);
+    }
   };
 
   struct Row {
     std::string name;
-    Value unit;
+    std::optional<std::string> unit;
     Spread spread{};
-    /// For an event, the sum; for a metric, after finish(), its formula over the sums.
-    Reading total{};
+    Reading total{};  ///< For an event, the sum; for a metric, its formula over the sums.
+
+    static void map_json(auto& json, auto& self) {
+      json("name", self.name);
+      json("unit", self.unit);
+      json("total", self.total.value);
+      json.or_null("reason", self.total.reason);
+      Spread::map_json(json, self.spread);
+    }
   };
 
   /// Ranks whose CPUs count a group with other events have a Sums of their own.
   struct Sums {
     std::string name;
-    std::string signature;
     std::vector<Row> events{};
     std::vector<Row> metrics{};
-    std::optional<SavedFormulas> formulas{};
     Spread seconds{};
-    /// Event, host and socket.
-    std::set<std::tuple<std::size_t, std::size_t, std::string>> counted_sockets{};
+    std::shared_ptr<const SavedFormulas> formulas{};
+    std::set<std::tuple<std::size_t, std::size_t, int>> counted_sockets{};  ///< Event, host and socket.
+
+    static void map_json(auto& json, auto& self) {
+      json("name", self.name);
+      json("ranks", self.seconds.ranks);
+      json("seconds", self.seconds.max);
+      json("events", self.events);
+      json("metrics", self.metrics);
+    }
   };
 
-  /// The whole run, or a region.
-  struct Scope {
+  struct Region {
     std::string name;
-    Spread seconds{};
     double calls = 0;
-    std::deque<Sums> groups{};
+    Spread seconds{};
+    std::vector<Sums> groups{};
+
+    static void map_json(auto& json, auto& self) {
+      json("name", self.name);
+      json("calls", self.calls);
+      json("seconds", self.seconds);
+      json("groups", self.groups);
+    }
   };
 
   struct Host {
     std::string name;
     Spread seconds{};
+
+    static void map_json(auto& json, auto& self) {
+      json("host", self.name);
+      json("seconds", self.seconds);
+    }
   };
 
-  /// Throws, and changes nothing, for a result that has no rank, repeats one, or is of a job of another size.
-  void add(const Value& document);
-  void finish();
+  std::optional<std::size_t> size{};
+  IdSet missing_ranks{};  ///< Up to the job's size, or else to the highest rank.
+  std::vector<SkippedFile> skipped{};
+  Spread seconds{};
+  std::vector<Host> hosts{};  ///< The slowest first.
+  std::vector<Sums> groups{};
+  std::vector<Region> regions{};
 
-  /// Up to the job's size, or else to the highest rank.
-  [[nodiscard]] std::vector<std::size_t> missing_ranks() const;
-
-  std::optional<std::size_t> size;
-  std::set<std::size_t> ranks;
-  std::vector<Host> hosts;
-  Scope whole;
-  std::deque<Scope> regions;
-
- private:
-  std::unordered_map<std::string, std::size_t> host_positions_;
-  std::unordered_map<std::string, std::size_t> region_positions_;
+  static void map_json(auto& json, auto& self) {
+    json("ranks", self.seconds.ranks);
+    json("size", self.size);
+    json("missing_ranks", self.missing_ranks);
+    json.derived("skipped", [&] { return skipped_files_value(self.skipped); });
+    json("slowest_rank", self.seconds.rank_of_max);
+    json("seconds", self.seconds);
+    json("hosts", self.hosts);
+    json("groups", self.groups);
+    json("regions", self.regions);
+  }
 };
+
+/// Keeps no file longer than it takes to add it. One that has no rank, repeats one, or is of a job of another
+/// size is skipped.
+MergedRanks merge_ranks(const std::vector<std::string>& files);
+
+/// The tables of a job that has at least one rank.
+std::vector<Block> merged_ranks_blocks(const MergedRanks& job);
 
 }  // namespace numawise

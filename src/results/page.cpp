@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "counters/view.hpp"
 #include "measure/troubles.hpp"
 #include "model/roofline_plot.hpp"
 #include "results/saved_file.hpp"
@@ -118,7 +119,9 @@ std::vector<Block> page_blocks(const Value& document) {
     page.topology = topology_from(kind == "topology" ? document : document["topology"]);
     add_topology(page);
   }
-  if (kind == "counters") add_counter_tables(page, document);
+  if (kind == "counters")
+    std::ranges::move(counters_page(from_value<CounterResult>(document)).blocks,
+                      std::back_inserter(page.blocks));
   add_clocks(page);
   add_peaks(page);
   add_levels(page);

@@ -40,7 +40,6 @@ void add_peaks(Page& page);
 void add_levels(Page& page);
 void add_costs_in_cycles(Page& page, const std::string& part);
 void add_other_figures(Page& page);
-void add_counter_tables(Page& page, const Value& document);
 
 /// Three digits or so, with a unit: "23.4 GB/s".
 std::string amount_text(double value, double divisor, const char* unit);

@@ -218,7 +218,7 @@ TEST_CASE("the total of a ratio comes from the summed events") {
   CHECK(result.metrics.at(0).values.at(0).value == 10);
   CHECK(result.metrics.at(0).total.value == 1);
   CHECK(result.metrics.at(1).total.value == 25);
-  CHECK(is_near(*spread_of(result.events.at(0)).imbalance, 0.8));
+  CHECK(is_near(*result.events.at(0).spread().imbalance, 0.8));
 }
 
 TEST_CASE("a metric with a socket-wide event sums the others over that socket") {

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "common/likwid_text.hpp"
+#include "report/likwid_text.hpp"
 #include "topology/nominal_clock.hpp"
 
 namespace numawise {

@@ -3,19 +3,15 @@
 #include <algorithm>
 
 #include "base/clock.hpp"
-#include "common/group_report.hpp"
+#include "counters/view.hpp"
 
 namespace numawise {
 
 void CountedGroups::add_to(Value::Object& members) const {
-  Value::Array values;
-  for (const GroupResult& group : groups) values.emplace_back(group_value(group, columns));
-  if (!values.empty()) members.emplace_back("groups", values);
+  if (!groups.empty()) members.emplace_back("groups", to_value(groups));
 }
 
-void CountedGroups::add_to(std::vector<Block>& blocks) const {
-  for (std::size_t i = 0; i < groups.size(); ++i) add_group_blocks(blocks, groups[i], columns, {i + 1});
-}
+void CountedGroups::add_to(std::vector<Block>& blocks) const { add_group_tables(blocks, groups, columns); }
 
 SampleCounters::SampleCounters(const std::vector<Group>& groups, const Topology& topology,
                                const CpuList& cpus)

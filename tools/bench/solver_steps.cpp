@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "common/group_report.hpp"
+#include "counters/group_catalog.hpp"
 #include "memory/capacity.hpp"
 
 namespace numawise {
@@ -62,8 +62,9 @@ SolverSteps::SolverSteps(const Tool& tool, ChosenCpus chosen, std::string steps_
       counts_flops_(counts_flops),
       sampling_(sampling) {
   if (tool.arguments().has("group"))
-    groups_ = requested_groups(
-        tool, topology_source(tool).description ? CounterHost(chosen_.topology, false) : CounterHost());
+    groups_ = load_groups(
+        tool.arguments().values("group"),
+        topology_source(tool).description ? CounterHost(chosen_.topology, false) : CounterHost(), tool);
 }
 
 Experiment SolverSteps::experiment(const std::shared_ptr<SolverSteps>& steps, std::string name,

@@ -7,7 +7,7 @@
 #include "bench/likwid_layout.hpp"
 #include "bench/stream_options.hpp"
 #include "bench/stream_report.hpp"
-#include "common/group_report.hpp"
+#include "counters/group_catalog.hpp"
 
 namespace numawise {
 namespace {
@@ -72,8 +72,9 @@ int run_stream_command(const Tool& tool, const Output& output, const std::string
   const ChosenCpus chosen = choose_bench_cpus(tool);
   const CounterHost host =
       topology_source(tool).description ? CounterHost(chosen.topology, false) : CounterHost();
-  const std::vector<Group> groups =
-      tool.arguments().has("group") ? requested_groups(tool, host) : std::vector<Group>();
+  const std::vector<Group> groups = tool.arguments().has("group")
+                                        ? load_groups(tool.arguments().values("group"), host, tool)
+                                        : std::vector<Group>();
   std::vector<StreamPlan> plans = requested_plans(tool, candidates, chosen);
   if (topology_source(tool).is_hypothetical()) {
     output.write(stream_plan_report(plans));

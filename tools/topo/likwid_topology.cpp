@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "common/likwid_text.hpp"
+#include "report/likwid_text.hpp"
 #include "topo/topology_report.hpp"
 #include "topology/nominal_clock.hpp"
 

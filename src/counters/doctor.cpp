@@ -6,12 +6,12 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
-#include "common/machine.hpp"
 #include "counters/counter_set.hpp"
+#include "counters/diagnosis.hpp"
 #include "counters/group_catalog.hpp"
 #include "counters/resolve.hpp"
 #include "counters/vendor_names.hpp"
-#include "perfctr/diagnosis.hpp"
+#include "topology/settings.hpp"
 
 namespace numawise {
 namespace {
@@ -189,7 +189,8 @@ Report doctor_report(const CounterHost& host, const Topology& topology) {
     lines.lines.push_back(printable(text("{:<8} {}: {}", state, each.subject, each.finding)));
     if (!each.remedy.empty()) lines.lines.push_back(printable(text("{:<8} -> {}", "", each.remedy)));
   }
-  return {"doctor", {{"machine", machine_value(topology)}, {"checks", checks}}, {lines, table}};
+  return {
+      "doctor", {{"machine", to_value(read_machine_settings(topology))}, {"checks", checks}}, {lines, table}};
 }
 
 }  // namespace numawise

@@ -1,4 +1,4 @@
-#include "common/likwid_text.hpp"
+#include "report/likwid_text.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "perfctr/listings.hpp"
+#include "counters/listings.hpp"
 
 #include <algorithm>
 #include <set>
@@ -136,14 +136,29 @@ Availability availability(const Group& group, const std::vector<std::string>& of
   return found;
 }
 
-void note_unknown_names(const Tool& tool, const std::string& path, const Group& group) {
+void note_unknown_names(const Messages& messages, const std::string& path, const Group& group) {
   std::vector<std::string> names;
   for (const Group::Counter& counter : group.counters) {
     if (counter.event.is_unresolved_name && std::ranges::count(names, counter.spelling) == 0)
       names.push_back(counter.spelling);
   }
   if (!names.empty())
-    tool.note(text("{}: not known on this machine, and so not checked: {}", path, join(names, ", ")));
+    messages.note(text("{}: not known on this machine, and so not checked: {}", path, join(names, ", ")));
+}
+
+/// A topology says which CPU it is, but not what its kernel offers.
+Report with_assumptions(Report report, const CounterHost& host) {
+  if (!host.is_planned()) return report;
+  std::vector<std::string> pmus;
+  for (const Pmu& pmu : host.pmus().all()) pmus.push_back(pmu.name);
+  report.data.insert(report.data.end(), {{"model", host.cpu().title}, {"assumed_pmus", pmus}});
+  const CpuIdentity& cpu = host.cpu().identity;
+  const std::string model =
+      host.cpu().title.value_or(cpu.vendor.empty() ? "an unnamed CPU" : cpu.description());
+  report.blocks.emplace_back(
+      Lines{{"", printable(text("Planned for {}, assuming the PMUs {}.", model, join(pmus, ", "))),
+             "perfctr -a on that machine says what can be counted there."}});
+  return report;
 }
 
 }  // namespace
@@ -168,26 +183,26 @@ std::vector<KnownEvent> known_events(const CounterHost& host, const std::string&
   return events;
 }
 
-std::vector<Group> loadable_groups(const Tool& tool, const CounterHost& host) {
+std::vector<Group> loadable_groups(const CounterHost& host, const Messages& messages) {
   std::vector<Group> groups;
   for (const auto& entry : group_paths()) {
     try {
       groups.push_back(load_group(entry.first, host));
     } catch (const Error& error) {
-      tool.warn(error.what());
+      messages.warn(error.what());
     }
   }
   return groups;
 }
 
-Report groups_listing(const Tool& tool, const CounterHost& host, const Columns& columns) {
+Report groups_listing(const CounterHost& host, const Columns& columns, const Messages& messages) {
   PerfCalls kernel;
   Value::Array data;
   Footnotes footnotes;
   Table table{{"Groups"}, {"Group name", "Description", "Here"}};
   const MachineConstants constants{nominal_clock_hz()};
   std::map<std::string, std::string> paths = group_paths();
-  for (const Group& group : loadable_groups(tool, host)) {
+  for (const Group& group : loadable_groups(host, messages)) {
     const std::vector<std::string> of_counters = probe_events(kernel, group.events(), columns);
     const std::vector<std::string> of_metrics = metric_obstacles(group, of_counters, constants);
     const Availability here = availability(group, of_counters, of_metrics);
@@ -228,12 +243,12 @@ Report events_listing(const CounterHost& host, const Columns& columns, const std
   return report;
 }
 
-Report groups_explanation(const std::vector<Group>& groups, bool is_for_other_machine) {
-  Report report{"groups", {{"groups", groups_value(groups, is_for_other_machine)}}};
+Report groups_explanation(const std::vector<Group>& groups, const CounterHost& host) {
+  Report report{"groups", {{"groups", groups_value(groups, host.is_planned())}}};
   for (const Group& group : groups) {
     Footnotes footnotes;
     Table events{{group.name, "Events"},
-                 {"Name", "Event", is_for_other_machine ? "On that machine" : "On this machine"}};
+                 {"Name", "Event", host.is_planned() ? "On that machine" : "On this machine"}};
     for (const Group::Counter& counter : group.counters) {
       const Event& event = counter.event;
       std::string meaning = event.encodings.empty() ? "n/a " + footnotes.mark(event.obstacle)
@@ -261,24 +276,26 @@ Report groups_explanation(const std::vector<Group>& groups, bool is_for_other_ma
       report.blocks.emplace_back(Lines{{"", "Note: " + printable(note)}});
     if (!group.explanation.empty()) report.blocks.emplace_back(Lines{{"", group.explanation}});
   }
-  return report;
+  return with_assumptions(std::move(report), host);
 }
 
-Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus, bool is_for_other_machine) {
+Report plan_listing(const std::vector<Group>& groups, const CpuList& cpus, const CounterHost& host) {
   Fields fields{"Plan", {{"CPUs", join(cpus, ",")}}};
   for (const Group& group : groups) {
     fields.rows.emplace_back("Group " + group.name, join(event_names(group), ", "));
     const std::vector<std::string> of_counters = known_obstacles(group);
     const Availability there =
         availability(group, of_counters, metric_obstacles(group, of_counters, {Reading::of(1)}));
-    if (is_for_other_machine && !there.reasons.empty())
+    if (host.is_planned() && !there.reasons.empty())
       fields.rows.emplace_back("n/a in " + group.name, join(there.reasons, "; "));
   }
-  return {"counter_plan", {{"cpus", cpus}, {"groups", groups_value(groups, is_for_other_machine)}}, {fields}};
+  return with_assumptions(
+      {"counter_plan", {{"cpus", cpus}, {"groups", groups_value(groups, host.is_planned())}}, {fields}},
+      host);
 }
 
-Report lint_report(const Tool& tool, const std::vector<std::string>& paths, const CounterHost& host,
-                   bool& is_clean) {
+LintResult lint_files(const std::vector<std::string>& paths, const CounterHost& host,
+                      const Messages& messages) {
   Value::Array files;
   Lines lines;
   Table table{.names = {"Lint"}, .columns = {"File", "Mistake"}, .style = Table::Style::csv_only};
@@ -288,7 +305,7 @@ Report lint_report(const Tool& tool, const std::vector<std::string>& paths, cons
     try {
       const SourceFile file = SourceFile::read(path);
       mistakes = lint_group(file, host, find_used_group);
-      if (mistakes.empty()) note_unknown_names(tool, path, parse_group(file, host, find_used_group));
+      if (mistakes.empty()) note_unknown_names(messages, path, parse_group(file, host, find_used_group));
     } catch (const Error& error) {
       mistakes = {error.what()};
     }
@@ -297,10 +314,9 @@ Report lint_report(const Tool& tool, const std::vector<std::string>& paths, cons
     for (const std::string& mistake : mistakes) table.rows.push_back({path, mistake});
     files.emplace_back(Value::Object{{"file", path}, {"mistakes", mistakes}});
   }
-  is_clean = faulty == 0;
   lines.lines.push_back(text("{} checked, {} with mistakes", count_of(paths.size(), "file"),
-                             is_clean ? "none" : std::to_string(faulty)));
-  return {"lint", {{"files", files}}, {lines, table}};
+                             faulty == 0 ? "none" : std::to_string(faulty)));
+  return {{"lint", {{"files", files}}, {lines, table}}, faulty == 0, lines.lines};
 }
 
 }  // namespace numawise

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "common/output.hpp"
 #include "counters/count.hpp"
 #include "counters/host.hpp"
 #include "report/report.hpp"
@@ -9,7 +8,7 @@
 namespace numawise {
 
 /// -i: the CPU and its PMUs.
-Report info_report(const CounterHost& host, const Topology& topology, const Output& output);
+Report info_report(const CounterHost& host, const Topology& topology, bool is_csv);
 
 /// --doctor: each thing that counting needs, tried out, with the remedy where it fails.
 Report doctor_report(const CounterHost& host, const Topology& topology);

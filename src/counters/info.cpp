@@ -1,43 +1,42 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
-#include "common/machine.hpp"
+#include "counters/diagnosis.hpp"
 #include "counters/obstacles.hpp"
 #include "counters/vendor_names.hpp"
-#include "perfctr/diagnosis.hpp"
-#include "perfctr/job.hpp"
+#include "counters/view.hpp"
 #include "topology/nominal_clock.hpp"
 
 namespace numawise {
 namespace {
 
-const char* kind_of(const Pmu& pmu) {
+const char* pmu_kind(const Pmu& pmu) {
   if (pmu.is_core) return "core";
   return pmu.is_shared ? "socket-wide" : "other";
 }
 
 }  // namespace
 
-Report info_report(const CounterHost& host, const Topology& topology, const Output& output) {
+Report info_report(const CounterHost& host, const Topology& topology, bool is_csv) {
   const Reading clock = nominal_clock_hz();
-  Fields fields = cpu_fields(topology, clock.value, output);
+  Fields fields = labelled_cpu_fields(topology, clock.value, is_csv);
   fields.rows.insert(fields.rows.end(), {{"Known to groups as", host.cpu().title},
                                          {"Paranoid level", paranoid_level()},
                                          {"libpfm4", has_libpfm() ? "installed" : "not installed"}});
   Table table{{"PMUs"}, {"PMU", "Type", "Kind", "CPUs", "Named events", "Terms"}};
   Value::Array pmus;
   for (const Pmu& pmu : host.pmus().all()) {
-    table.rows.push_back({pmu.name, pmu.type, kind_of(pmu), pmu.cpus ? pmu.cpus->to_list() : "all",
+    table.rows.push_back({pmu.name, pmu.type, pmu_kind(pmu), pmu.cpus ? pmu.cpus->to_list() : "all",
                           pmu.alias_names().size(), join(pmu.term_names(), " ")});
     pmus.emplace_back(Value::Object{{"name", pmu.name},
                                     {"type", pmu.type},
-                                    {"kind", kind_of(pmu)},
+                                    {"kind", pmu_kind(pmu)},
                                     {"cpus", pmu.cpus},
                                     {"events", pmu.alias_names()},
                                     {"terms", pmu.term_names()}});
   }
   return {"pmus",
-          {{"machine", machine_value(topology)},
+          {{"machine", to_value(read_machine_settings(topology))},
            {"model", host.cpu().title},
            {"selectors", std::vector(host.cpu().names.begin(), host.cpu().names.end())},
            {"nominal_hz", clock.value},
@@ -74,7 +73,7 @@ Report pmu_dump(const CounterHost& host, const Topology& topology) {
         add(text("{}/{}/{}", directory, part, file));
     }
   }
-  return {"pmu-dump", {{"machine", machine_value(topology)}, {"files", files}}};
+  return {"pmu-dump", {{"machine", to_value(read_machine_settings(topology))}, {"files", files}}};
 }
 
 }  // namespace numawise

@@ -1,0 +1,269 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "affinity/launcher.hpp"
+#include "counters/count.hpp"
+#include "counters/saved_formulas.hpp"
+#include "report/json_mapping.hpp"
+#include "topology/settings.hpp"
+
+// What counting gives, whether it was just measured or read from a file. view.hpp shows it.
+namespace numawise {
+
+/// A struct's JSON members, to be joined with others in one document.
+template <typename T>
+Value::Object json_members(const T& source) {
+  JsonWriter writer;
+  T::map_json(writer, source);
+  return std::move(writer.members);
+}
+
+/// Over the columns that have a value; all null if none has.
+struct SeriesSpread {
+  std::optional<double> min{};
+  std::optional<double> max{};
+  std::optional<double> mean{};
+  /// By what share the largest value exceeds the mean.
+  std::optional<double> imbalance{};
+  std::size_t column_of_min = 0;
+  std::size_t column_of_max = 0;
+};
+
+/// An event or a metric, across the columns. A value that is missing without a reason is absent by design.
+struct Series {
+  std::string name{};
+  std::string unit{};
+  std::vector<Reading> values{};
+  /// For an event, the sum. For a metric, its formula over the summed events: a sum of ratios means nothing.
+  Reading total{};
+  bool is_socket_wide = false;
+  std::map<int, std::optional<double>> by_socket{};  ///< The same values, if it is socket-wide.
+  bool needs_events = true;  ///< False for a metric like the run time. A file does not keep it.
+
+  /// Why the first missing value is missing; empty if none is.
+  [[nodiscard]] std::string reason() const;
+  [[nodiscard]] SeriesSpread spread() const;
+  /// Absent past the end, since a damaged file may have fewer values than CPUs.
+  [[nodiscard]] Reading at(std::size_t column) const;
+
+  static void map_json(auto& json, auto& self) {
+    map_values(json, self);
+    json("unit", self.unit);
+  }
+
+ protected:
+  /// A file has plain numbers, and one reason for all that are missing.
+  template <typename Self>
+  static void map_values(auto& json, Self& self) {
+    std::vector<std::optional<double>> numbers;
+    for (const Reading& reading : self.values) numbers.push_back(reading.value);
+    std::string reason = self.reason();
+    std::string scope = self.is_socket_wide ? "socket" : "cpu";
+    const SeriesSpread spread = self.spread();
+    json("name", self.name);
+    json("values", numbers);
+    json("total", self.total.value);
+    json.or_null("reason", reason);
+    json.derived("min", [&] { return spread.min; });
+    json.derived("max", [&] { return spread.max; });
+    json.derived("mean", [&] { return spread.mean; });
+    json.derived("imbalance", [&] { return spread.imbalance; });
+    json("scope", scope);
+    if (scope == "socket") json("sockets", self.by_socket);
+    if constexpr (!std::is_const_v<Self>) self.restore(numbers, reason, scope == "socket");
+  }
+
+ private:
+  void restore(const std::vector<std::optional<double>>& numbers, const std::string& why, bool is_of_sockets);
+};
+
+struct EventSeries : Series {
+  std::string counter{};   ///< What the group's formulas call it.
+  std::string resolved{};  ///< What its name means on the measured machine.
+  /// The least share of the time for which a column had a counter; null if no counter gave the total.
+  std::optional<double> coverage{};
+  std::optional<CountSource> source{};  ///< Of the total, if there is one.
+  bool is_software = false;             ///< A file does not keep it.
+
+  static void map_json(auto& json, auto& self) {
+    map_values(json, self);
+    json.or_null("counter", self.counter);
+    json.or_null("resolved", self.resolved);
+    json.or_null("unit", self.unit);
+    json("coverage", self.coverage);
+    json("source", self.source);
+  }
+};
+
+struct GroupResult {
+  std::string name{};
+  double seconds = 0;
+  std::vector<EventSeries> events{};  ///< In the order of the group's counters.
+  std::vector<Series> metrics{};
+  std::vector<std::string> notes{};
+  /// Only in a region. The time is null where the region never ran.
+  std::vector<std::uint64_t> calls_by_cpu{};
+  std::vector<std::optional<double>> seconds_by_cpu{};
+  /// By their names in upper case. A file does not keep them.
+  std::map<std::string, Reading> quantity_totals{};
+
+  /// The events, and then the metrics.
+  [[nodiscard]] std::vector<const Series*> all_series() const;
+  /// The metrics, or the events if there are none.
+  [[nodiscard]] std::vector<const Series*> main_series() const;
+
+  static void map_json(auto& json, auto& self) {
+    json("name", self.name);
+    json("seconds", self.seconds);
+    json("events", self.events);
+    json("metrics", self.metrics);
+    json("notes", self.notes);
+    json.if_any("calls_by_cpu", self.calls_by_cpu);
+    json.if_any("seconds_by_cpu", self.seconds_by_cpu);
+  }
+};
+
+/// What a region's threads said that they did, with numawise_marker_work().
+struct DeclaredWork {
+  double flops = 0;
+  double bytes = 0;
+  std::optional<double> flops_per_s{};
+  std::optional<double> bytes_per_s{};
+
+  [[nodiscard]] std::optional<double> flops_per_byte() const {
+    return bytes > 0 ? std::optional(flops / bytes) : std::nullopt;
+  }
+
+  static void map_json(auto& json, auto& self) {
+    json("flops", self.flops);
+    json("bytes", self.bytes);
+    json("flops_per_s", self.flops_per_s);
+    json("bytes_per_s", self.bytes_per_s);
+    json.derived("flops_per_byte", [&] { return self.flops_per_byte(); });
+  }
+};
+
+struct RegionResult {
+  std::string name{};
+  std::uint64_t calls = 0;
+  double seconds = 0;       ///< Of the thread that spent longest in it.
+  std::uint64_t moves = 0;  ///< Visits that ended on another CPU than they began on.
+  std::optional<DeclaredWork> declared{};
+  std::vector<GroupResult> groups{};
+
+  static void map_json(auto& json, auto& self) {
+    json("name", self.name);
+    json("calls", self.calls);
+    json("seconds", self.seconds);
+    json("moves", self.moves);
+    json("declared", self.declared);
+    json("groups", self.groups);
+  }
+};
+
+constexpr const char* unvisited_reason =
+    "the region never ran in this group's turn; call numawise_marker_next_group(), or take turns with -T";
+
+/// One step of a timeline, with the groups whose turn it was.
+struct IntervalResult {
+  std::string time{};  ///< Of day, at its end.
+  double elapsed_seconds = 0;
+  std::vector<GroupResult> groups{};
+  std::vector<std::size_t> positions{};  ///< Of those groups among all. A file does not keep them.
+
+  static void map_json(auto& json, auto& self) {
+    json("time", self.time);
+    json("elapsed_seconds", self.elapsed_seconds);
+    json("groups", self.groups);
+  }
+};
+
+struct CounterWarning {
+  enum class Kind {
+    marker_misuse,    ///< A start without a stop, and the like.
+    no_regions,       ///< The command marked none.
+    uncounted_calls,  ///< Marker calls were ignored, or ran on CPUs that are not measured.
+    uncounted_time,   ///< Much of the command's CPU time was not counted.
+    missed_threads,   ///< Threads began while the counters were being attached.
+  };
+  friend constexpr auto names_of(Kind /*kind*/) {
+    return std::array{"marker_misuse", "no_regions", "uncounted_calls", "uncounted_time", "missed_threads"};
+  }
+
+  Kind kind = Kind::marker_misuse;
+  std::string text{};
+
+  /// Whether the counts may be too small without showing it.
+  [[nodiscard]] bool casts_doubt() const { return kind >= Kind::uncounted_calls; }
+};
+
+/// What is known before a run, so that a timeline's file can begin with it.
+struct CounterSetup {
+  MachineSettings machine{};
+  std::vector<std::string> command{};
+  CpuList cpus{};
+  std::optional<pid_t> pid{};
+  std::optional<RankIdentity> rank{};
+  std::vector<SavedFormulas> formulas{};  ///< For each group, if there is a rank.
+
+  static void map_json(auto& json, auto& self) {
+    json("machine", self.machine);
+    json("command", self.command);
+    json("cpus", self.cpus);
+    json.if_any("pid", self.pid);
+    json.if_any("rank", self.rank);
+    json.if_any("formulas", self.formulas);
+  }
+};
+
+/// What is known when a run has ended.
+struct CounterTotals {
+  std::optional<double> seconds{};
+  std::vector<GroupResult> groups{};
+  std::optional<bool> user_space_reads{};  ///< Only under -m.
+  std::vector<CounterWarning> warnings{};
+
+  /// "warnings" has always been a list of strings, so their kinds are a second list.
+  template <typename Self>
+  static void map_json(auto& json, Self& self) {
+    std::vector<std::string> texts;
+    std::vector<CounterWarning::Kind> kinds;
+    for (const CounterWarning& warning : self.warnings) {
+      texts.push_back(warning.text);
+      kinds.push_back(warning.kind);
+    }
+    json("seconds", self.seconds);
+    json("groups", self.groups);
+    json.if_any("user_space_reads", self.user_space_reads);
+    json("warnings", texts);
+    json("warning_kinds", kinds);
+    if constexpr (!std::is_const_v<Self>) {
+      kinds.resize(texts.size());
+      for (std::size_t i = 0; i < texts.size(); ++i) self.warnings.push_back({kinds[i], texts[i]});
+    }
+  }
+};
+
+/// A whole document of the kind "counters". Its two lists can take gigabytes, so perfctr writes them, and
+/// --report reads them, one item at a time.
+struct CounterResult : CounterSetup, CounterTotals {
+  static constexpr const char* regions_key = "regions";
+  static constexpr const char* timeline_key = "timeline";
+
+  std::optional<std::vector<RegionResult>> regions{};  ///< Only under -m.
+  std::vector<IntervalResult> timeline{};
+
+  static void map_json(auto& json, auto& self) {
+    CounterSetup::map_json(json, self);
+    CounterTotals::map_json(json, self);
+    json.if_any(regions_key, self.regions);
+    json.if_any(timeline_key, self.timeline);
+  }
+};
+
+}  // namespace numawise

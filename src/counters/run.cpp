@@ -1,0 +1,209 @@
+#include "counters/run.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "affinity/obstacle.hpp"
+#include "affinity/processes.hpp"
+#include "base/clock.hpp"
+#include "base/format.hpp"
+#include "counters/rotation.hpp"
+#include "report/cell.hpp"
+
+namespace numawise {
+namespace {
+
+using CounterWarningKind = CounterWarning::Kind;
+
+/// The counters of a plan from start to result, with their turns and their timeline.
+class Counting {
+ public:
+  Counting(const CounterPlan& plan, const IntervalWriter& write_interval)
+      : plan_(plan), request_(plan.request), write_interval_(write_interval) {}
+
+  CounterRun run_command(const Messages& messages) {
+    Child child(request_.command, plan_.pinning(messages));
+    // A reader that has gone away must not take the command with it.
+    if (request_.interval_seconds) std::signal(SIGPIPE, SIG_IGN);
+    open({{child.pid()}, true});
+    start(child.events());
+    child.start();
+    const ChildEnd end = child.wait();
+    finish();
+    account_for_lost_time(cpu_seconds(end.usage));
+    const bool was_confined = request_.pins() || CpuSet(plan_.columns.cpus) == plan_.topology.allowed_cpus();
+    for (GroupCounts& counts : counts_) {
+      const bool covers_whole_run = counts.total_seconds >= *totals_.seconds * (1 - 1e-9);
+      if (was_confined && covers_whole_run) counts.usage = end.usage;
+    }
+    return result(end.wait_status);
+  }
+
+  CounterRun watch_from_outside() {
+    EventLoop loop;
+    loop.stop_on_interrupt();
+    if (plan_.process) loop.stop_when_ended(*plan_.process);
+    plan_.process ? attach(*plan_.process) : open({});
+    start(loop);
+    const int signal = loop.run();
+    finish();
+    // Without a duration, a signal is the usual way to end.
+    return result(request_.duration_seconds ? signal : 0);
+  }
+
+ private:
+  void open(const Target& target) {
+    raise_descriptor_limit();  // After any fork, so that a command keeps the user's limit.
+    rotation_.reset();
+    rotation_.emplace(kernel_, target, plan_.groups, plan_.columns, request_.turn_seconds.has_value());
+  }
+
+  /// A thread that starts meanwhile may or may not have inherited the counters, so then they are opened anew.
+  void attach(pid_t process) {
+    constexpr int attempts = 5;
+    for (int attempt = 1; attempt <= attempts; ++attempt) {
+      const std::vector<pid_t> threads = living_threads(process);
+      if (threads.empty()) throw Error(text("process {} has ended", process), "give the id of a running one");
+      open({threads});
+      if (IdSet(threads).includes(IdSet(living_threads(process)))) return;
+    }
+    totals_.warnings.push_back(
+        {CounterWarningKind::missed_threads,
+         "the process keeps starting threads, so some of those that began just now may not be counted"});
+  }
+
+  static std::vector<pid_t> living_threads(pid_t process) {
+    std::vector<pid_t> threads;
+    for (const ThreadState& thread : read_threads(process)) {
+      if (!thread.is_zombie) threads.push_back(thread.tid);
+    }
+    return threads;
+  }
+
+  void start(EventLoop& loop) {
+    constexpr double default_turn_seconds = 2;
+    const std::optional<double> interval = request_.interval_seconds;
+    started_at_ = monotonic_seconds();
+    if (request_.duration_seconds) loop.after(*request_.duration_seconds, [&loop] { loop.stop(); });
+    if (rotation_->has_several_turns()) {
+      loop.every(request_.turn_seconds.value_or(interval.value_or(default_turn_seconds)), [this, interval] {
+        is_turn_over_ = true;
+        if (!interval) rotation_->next_turn();  // An interval must not span two turns.
+      });
+    }
+    if (interval) {
+      loop.every(*interval, [this, &loop] {
+        if (!end_interval(monotonic_seconds()) && request_.command.empty()) loop.stop();
+        if (std::exchange(is_turn_over_, false)) rotation_->next_turn();
+      });
+    }
+    rotation_->start(started_at_);
+  }
+
+  bool end_interval(double now) {
+    const std::chrono::duration<double> unix_time = std::chrono::system_clock::now().time_since_epoch();
+    IntervalResult interval{Cell::time_of_day(unix_time.count()).shown, now - started_at_};
+    interval.positions = rotation_->current();
+    for (const std::size_t group : interval.positions)
+      interval.groups.push_back(evaluate(group, rotation_->take(group, now)));
+    return write_interval_(interval);
+  }
+
+  void finish() {
+    const double now = monotonic_seconds();
+    totals_.seconds = now - started_at_;
+    rotation_->stop();
+    if (request_.interval_seconds) end_interval(now);
+    rotation_->finish(now);
+    for (std::size_t group = 0; group < plan_.groups.size(); ++group)
+      counts_.push_back(rotation_->total(group));
+    counted_seconds_ = rotation_->counted_seconds();
+    rotation_.reset();
+  }
+
+  /// Counters that did not see the program read as small numbers, which must not pass for results.
+  void account_for_lost_time(double used_seconds) {
+    const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(request_.command.front());
+    if (obstacle && obstacle->gains_privileges) {
+      for (std::size_t group = 0; group < plan_.groups.size(); ++group) {
+        for (std::size_t event = 0; event < plan_.groups[group].counters.size(); ++event) {
+          if (plan_.groups[group].counters[event].event.is_socket_wide) continue;
+          std::ranges::fill(counts_[group].counts[event],
+                            Count{Reading::missing("the kernel detaches counters from a setuid program")});
+        }
+      }
+      return;
+    }
+    // Starting and ending are never counted, and take a little time too.
+    const std::optional<double> counted = counted_seconds_;
+    if (!counted || (*counted > 0 && (*counted > used_seconds / 2 || used_seconds < 0.02))) return;
+    totals_.warnings.push_back({CounterWarningKind::uncounted_time,
+                                text("only {} of the command's CPU time was counted; the rest ran on other "
+                                     "CPUs or in a setuid program",
+                                     Cell::percent(used_seconds > 0 ? *counted / used_seconds : 0).shown)});
+  }
+
+  [[nodiscard]] GroupResult evaluate(std::size_t group, const GroupCounts& counts) const {
+    return evaluate_group(plan_.groups[group], counts, plan_.columns, plan_.constants);
+  }
+
+  CounterRun result(int wait_status) {
+    for (std::size_t i = 0; i < counts_.size(); ++i) totals_.groups.push_back(evaluate(i, counts_[i]));
+    return {.totals = std::move(totals_), .wait_status = wait_status};
+  }
+
+  const CounterPlan& plan_;
+  const CounterRequest& request_;
+  const IntervalWriter& write_interval_;
+  PerfCalls kernel_;
+  std::optional<Rotation> rotation_;
+  bool is_turn_over_ = false;
+  double started_at_ = 0;
+  std::vector<GroupCounts> counts_;
+  std::optional<double> counted_seconds_;
+  CounterTotals totals_;
+};
+
+/// The whole run is not counted beside the regions, since the two would compete for the counters.
+GroupResult uncounted_group(const Group& group, const CounterPlan& plan) {
+  const Reading missing = Reading::missing("under -m only the regions are counted");
+  const std::size_t width = plan.columns.cpus.size();
+  const GroupCounts nothing{Counts(group.counters.size(), std::vector(width, Count{missing})),
+                            std::vector<std::optional<double>>(width)};
+  GroupResult result = evaluate_group(group, nothing, plan.columns, plan.constants);
+  for (Series& metric : result.metrics) {
+    std::ranges::fill(metric.values, missing);
+    metric.total = missing;
+  }
+  return result;
+}
+
+}  // namespace
+
+CounterRun count_groups(const CounterPlan& plan, const IntervalWriter& write_interval,
+                        const Messages& messages) {
+  Counting counting(plan, write_interval);
+  return plan.request.command.empty() ? counting.watch_from_outside() : counting.run_command(messages);
+}
+
+CounterRun count_regions(const CounterPlan& plan, const CounterHost& host, const Messages& messages) {
+  const std::optional<double> turn_seconds = plan.request.turn_seconds;
+  PerfCalls kernel;
+  const MarkerPlan markers = plan_markers(kernel, plan.groups, plan.columns, host, turn_seconds.has_value());
+  const auto [contents, end] =
+      run_with_markers(plan.request.command, plan.pinning(messages), markers, plan.columns, turn_seconds);
+  Regions merged = merge_regions(contents, markers, plan.groups, plan.columns);
+  if (contents.records.empty() && merged.warnings.empty()) {
+    merged.warnings.push_back(
+        {CounterWarningKind::no_regions,
+         "the command marked no region; see numawise-marker(3), and build LIKWID's macros "
+         "with -DLIKWID_PERFMON against numawise"});
+  }
+  CounterRun run{{end.seconds, {}, contents.was_read_in_user_space, std::move(merged.warnings)},
+                 std::move(merged.regions),
+                 end.wait_status};
+  for (const Group& group : plan.groups) run.totals.groups.push_back(uncounted_group(group, plan));
+  return run;
+}
+
+}  // namespace numawise

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <functional>
+
+#include "affinity/child.hpp"
+#include "affinity/ranks.hpp"
+#include "counters/regions.hpp"
+
+// perfctr's ways of counting: a request becomes a plan for this machine, and one of three functions runs it.
+namespace numawise {
+
+struct CounterRequest {
+  std::vector<std::string> groups{};  ///< As -g takes them.
+  bool is_for_roofline = false;       ///< Then the default group is one that counts flops and bytes.
+  CpuRequest cpus{};
+  bool pins_to_cpus = false;
+  RankOptions ranks{};
+  PinRequest pinning{};
+  /// What is counted: a command, a running process, or else all that runs on the CPUs.
+  Command command{};
+  std::optional<std::string> process{};
+  std::optional<double> duration_seconds{};
+  std::optional<double> interval_seconds{};
+  std::optional<double> turn_seconds{};
+
+  /// Whether the command is confined to the counted CPUs.
+  [[nodiscard]] bool pins() const { return pins_to_cpus || ranks.layout; }
+};
+
+std::vector<Group> groups_to_count(const CounterRequest& request, const CounterHost& host,
+                                   const Messages& messages);
+/// Throws for a list that would count a CPU twice.
+void refuse_repeated_cpus(const CpuList& cpus);
+
+struct CounterPlan {
+  CounterRequest request;
+  std::vector<Group> groups;
+  Topology topology{};
+  Columns columns{};
+  MachineConstants constants{};
+  std::optional<pid_t> process{};
+  std::optional<RankIdentity> rank{};
+
+  /// It reads files, so call it before the counters use up the descriptors.
+  [[nodiscard]] CounterSetup setup() const;
+  /// Null unless the request pins.
+  [[nodiscard]] std::optional<PinPlan> pinning(const Messages& messages) const;
+};
+
+/// With --ranks, this meets the machine's other ranks.
+CounterPlan plan_counting(const CounterRequest& request, const CounterHost& host, const Messages& messages);
+
+struct CounterRun {
+  CounterTotals totals{};
+  std::vector<MarkedRegion> regions{};  ///< evaluate_region() makes a result of each.
+  int wait_status = 0;                  ///< For mirror_exit().
+};
+
+/// Returns false if the interval could not be written. That ends the run, unless there is a command.
+using IntervalWriter = std::function<bool(const IntervalResult&)>;
+
+/// The whole run. `write_interval` is needed only if the request has an interval.
+CounterRun count_groups(const CounterPlan& plan, const IntervalWriter& write_interval,
+                        const Messages& messages);
+
+/// A command's marked regions.
+CounterRun count_regions(const CounterPlan& plan, const CounterHost& host, const Messages& messages);
+
+struct LostSamples {
+  std::size_t count = 0;
+  std::string last{};  ///< The last sample of the run, if it is among them.
+};
+
+enum class MonitorFormat { prometheus, influx };
+
+/// Hands each sample to `write`, until a signal or the duration ends it. If `write` throws, the next sample
+/// is tried all the same.
+LostSamples monitor_machine(const CounterPlan& plan, MonitorFormat format,
+                            const std::function<void(const std::string&)>& write, const Messages& messages);
+
+}  // namespace numawise
