@@ -116,7 +116,7 @@ $(SHIM): $(call objects,$(wildcard src/shim/*.c))
 
 $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects_in,tools/$$* tools/common) $(LIBRARY)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) -ldl -o $@
+	$(Q)$(CXX) $(CXXFLAGS) $(LINK_FLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) $(NUMA_LIBS) -ldl -o $@
 
 $(DATA_FILES:%=$(BUILD)/share/numawise/%): $(BUILD)/share/numawise/%: %
 	@mkdir -p $(@D) && cp $< $@

@@ -29,3 +29,10 @@ endif
 # The shared libstdc++ adds a third to the time that taskset takes, but RHEL has the static one only as an extra.
 STATIC_RUNTIME = $(eval STATIC_RUNTIME := $(shell echo 'int main() {}' | $(CXX) $(LDFLAGS) -static-libstdc++ \
   -static-libgcc -x c++ - -o /dev/null 2>/dev/null && echo -static-libstdc++ -static-libgcc))$(STATIC_RUNTIME)
+
+# libnuma's constructor reads sysfs at every start, and numawise needs only its wrappers of system calls. One function
+# beside them, which is never called, would draw the constructor out of the archive; the --defsym prevents that.
+# RHEL and conda-forge have no archive.
+STATIC_NUMA = -Wl,--defsym=numa_bitmask_nbytes=0 -l:libnuma.a
+NUMA_LIBS = $(eval NUMA_LIBS := $(shell echo 'int main() {}' | $(CXX) $(LDFLAGS) -x c++ - -u mbind $(STATIC_NUMA) \
+  -o /dev/null 2>/dev/null && echo $(STATIC_NUMA) || echo -lnuma))$(NUMA_LIBS)

@@ -42,6 +42,7 @@ def contend_under_thread_sanitizer():
     others = [
         BUILD / "lib/libnumawise.a",
         *shlex.split(output("pkg-config", "--libs", "hwloc")),
+        "-lnuma",
         "-pthread",
         "-ldl",
     ]

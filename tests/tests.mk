@@ -10,7 +10,7 @@ CATCH_LIBS = $(shell $(FIND_LIBRARY) --libs catch2 2>/dev/null)
 
 $(UNIT): $(call objects_in,tests/unit) $(LIBRARY)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) -pthread -ldl -o $@
+	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) $(NUMA_LIBS) -pthread -ldl -o $@
 
 # Optimising the tests would double their compile time.
 $(BUILD)/obj/tests/unit/%.o: PRECOMPILED =
@@ -66,7 +66,7 @@ WITH_ASAN = $(call sanitized,asan,address -fsanitize=undefined -fsanitize=fuzzer
 
 $(BUILD)/bin/fuzz: $(call objects,tests/fuzz/parsers.cpp) $(LIBRARY)
 	$(call step,LINK)
-	$(Q)$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) -pthread -ldl -o $@
+	$(Q)$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) $(NUMA_LIBS) -pthread -ldl -o $@
 
 fuzz: $(KERNELGEN)
 	@$(PACKAGES) install build sanitizers

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "affinity/ranks.hpp"
-#include "memory/program_memory.hpp"
+#include "memory/policy.hpp"
 #include "report/report.hpp"
 
 // What pin -p prints: the CPUs that a program, or each rank, would get.

@@ -1,8 +1,7 @@
 #include "memory/migration.hpp"
 
 #include <fcntl.h>
-#include <linux/mempolicy.h>
-#include <sys/syscall.h>
+#include <numaif.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,13 +10,22 @@
 #include <cerrno>
 #include <climits>
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <array>
+#include <atomic>
+#include <mutex>
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
+#include "include/numawise/next_touch.h"
 #include "memory/census.hpp"
 #include "memory/mapping.hpp"
+#include "memory/page_nodes.hpp"
+#include "memory/policy.hpp"
+#include "topology/load.hpp"
 
 namespace numawise {
 namespace {
@@ -30,8 +38,7 @@ void check(long status, pid_t process) {
 }
 
 /// Those that can move: not the zero page, and none that another process has too.
-std::vector<std::uintptr_t> resident_pages(const Descriptor& pagemap, std::uintptr_t from,
-                                           std::uintptr_t to) {
+std::vector<void*> resident_pages(const Descriptor& pagemap, std::uintptr_t from, std::uintptr_t to) {
   constexpr std::uint64_t present_and_exclusive = std::uint64_t{1} << 63U | std::uint64_t{1} << 56U;
   const std::size_t page = page_size_bytes();
   std::vector<std::uint64_t> entries((to - from) / page);
@@ -39,22 +46,68 @@ std::vector<std::uintptr_t> resident_pages(const Descriptor& pagemap, std::uintp
   if (pread(pagemap.get(), entries.data(), std::span(entries).size_bytes(), offset) < 0) {
     throw errno_error("cannot read the process's page map", "run as its owner");
   }
-  std::vector<std::uintptr_t> pages;
+  std::vector<void*> pages;
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    if ((entries[i] & present_and_exclusive) == present_and_exclusive) pages.push_back(from + i * page);
+    if ((entries[i] & present_and_exclusive) == present_and_exclusive)
+      pages.push_back(std::bit_cast<void*>(from + i * page));
   }
   return pages;
 }
 
 /// On Linux 6.1, move_pages passes over pages that automatic NUMA balancing has marked. Reading a byte of
 /// each takes the mark off. Where ptrace rules forbid that, those pages stay, as the count afterwards shows.
-void unmark(pid_t process, const std::vector<std::uintptr_t>& pages) {
+void unmark(pid_t process, const std::vector<void*>& pages) {
   std::vector<char> bytes(pages.size());
   const iovec here{bytes.data(), bytes.size()};
   std::vector<iovec> there;
   there.reserve(pages.size());
-  for (const std::uintptr_t page : pages) there.push_back({std::bit_cast<void*>(page), 1});
+  for (void* page : pages) there.push_back({page, 1});
   process_vm_readv(process, &here, 1, there.data(), there.size(), 0);
+}
+
+struct NodeTraffic {
+  int nearest_memory = 0;
+  std::atomic<std::int64_t> arrived = 0;
+  std::atomic<std::int64_t> left = 0;
+};
+std::array<NodeTraffic, max_numa_nodes> traffic;
+bool has_choice_of_nodes = false;
+
+/// Small, since a program's alternate signal stack may be.
+constexpr std::size_t pull_batch = 64;
+using PageBatch = std::array<const void*, pull_batch>;
+
+/// Calls `visit` with the addresses and nodes of some pages at a time that are not on `target`.
+template <typename Visit>
+int for_misplaced(std::span<std::byte> pages, int target, const Visit& visit) {
+  const std::size_t page = page_size_bytes();
+  PageBatch addresses{};
+  std::array<int, pull_batch> nodes{};
+  for (std::size_t offset = 0; offset < pages.size();) {
+    std::size_t count = 0;
+    for (; count < pull_batch && offset < pages.size(); offset += page) addresses[count++] = &pages[offset];
+    if (const int code = find_nodes({addresses.data(), count}, nodes); code != 0) return code;
+    std::size_t misplaced = 0;
+    for (std::size_t i = 0; i < count; ++i) {
+      if (nodes[i] < 0 || nodes[i] == target) continue;
+      addresses[misplaced] = addresses[i];
+      nodes[misplaced++] = nodes[i];
+    }
+    if (misplaced > 0) visit(std::span(addresses).first(misplaced), std::span(nodes).first(misplaced));
+  }
+  return 0;
+}
+
+/// The kernel moves a huge page whole, so two owners would pull it to and fro. Advice about a part splits it.
+void split_huge_pages_at_edges(std::span<std::byte> pages) {
+  const auto cuts = [](const std::byte* edge) {
+    return reinterpret_cast<std::uintptr_t>(edge) % huge_page_size_bytes() != 0;
+  };
+  constexpr int advice_cold =
+      20;  // MADV_COLD, which older headers lack. Before Linux 5.4 the page stays whole.
+  const std::size_t page = page_size_bytes();
+  if (cuts(pages.data())) madvise(pages.data(), page, advice_cold);
+  if (cuts(pages.data() + pages.size())) madvise(pages.last(page).data(), page, advice_cold);
 }
 
 }  // namespace
@@ -73,10 +126,9 @@ std::map<int, int> plan_migration(const Topology& topology, const NodeSet& targe
 
 // Unlike move_pages, this call also moves pages that automatic NUMA balancing has marked.
 void migrate_process(pid_t process, const std::map<int, int>& moves) {
-  constexpr int bits = max_numa_nodes + 1;
   for (const auto& [from, to] : moves) {
-    check(syscall(SYS_migrate_pages, process, bits, NodeSet{from}.to_mask(bits).data(),
-                  NodeSet{to}.to_mask(bits).data()),
+    check(migrate_pages(process, node_mask_bits, NodeSet{from}.to_mask(node_mask_bits).data(),
+                        NodeSet{to}.to_mask(node_mask_bits).data()),
           process);
   }
 }
@@ -96,17 +148,64 @@ void interleave_process(pid_t process, const NodeSet& nodes) {
     for (std::uintptr_t from = region.start, to = 0; from < end && seen < total_pages(region.pages);
          from = to) {
       to = std::min(end, (from / step + 1) * step);
-      std::vector<std::uintptr_t> pages = resident_pages(pagemap, from, to);
+      std::vector<void*> pages = resident_pages(pagemap, from, to);
       if (pages.empty()) continue;
       seen += pages.size();
       unmark(process, pages);
       const std::vector<int> targets(pages.size(), nodes.ids()[from / unit % nodes.size()]);
       std::vector<int> statuses(pages.size());
-      check(syscall(SYS_move_pages, process, pages.size(), pages.data(), targets.data(), statuses.data(),
-                    MPOL_MF_MOVE),
+      check(move_pages(process, pages.size(), pages.data(), targets.data(), statuses.data(), MPOL_MF_MOVE),
             process);
     }
   }
 }
 
+void prepare_pulling() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const Topology machine = load_nodes();
+    const NodeSet usable = usable_memory_nodes();
+    for (const NumaNode& node : machine.nodes)
+      traffic.at(static_cast<std::size_t>(node.id)).nearest_memory = nearest_node(machine, node.id, usable);
+    has_choice_of_nodes = machine.nodes.size() > 1;
+    huge_page_size_bytes();  // Its first call reads a file.
+  });
+}
+
+int pull_pages(std::span<std::byte> pages) {
+  if (!has_choice_of_nodes || pages.empty()) return 0;
+  unsigned node_of_caller = 0;
+  if (syscall(SYS_getcpu, nullptr, &node_of_caller, nullptr) != 0) return errno;
+  const int target = traffic[node_of_caller].nearest_memory;
+  // One address moves a whole huge page, so all are counted beforehand, and those that stayed are taken off.
+  std::size_t misplaced = 0;
+  const auto count = [&](std::int64_t sign) {
+    return for_misplaced(pages, target, [&](std::span<const void*>, std::span<int> nodes) {
+      for (const int node : nodes) traffic[static_cast<std::size_t>(node)].left += sign;
+      traffic[static_cast<std::size_t>(target)].arrived += sign * std::ssize(nodes);
+      misplaced += nodes.size();
+    });
+  };
+  if (const int code = count(1); code != 0 || misplaced == 0) return code;
+  split_huge_pages_at_edges(pages);
+  int failure = 0;
+  for_misplaced(pages, target, [&](std::span<const void*> addresses, std::span<int> status) {
+    std::array<int, pull_batch> targets{};
+    targets.fill(target);
+    if (move_pages(0, addresses.size(), const_cast<void**>(addresses.data()), targets.data(), status.data(),
+                   MPOL_MF_MOVE) < 0)
+      failure = errno;
+  });
+  count(-1);
+  return failure;
+}
+
 }  // namespace numawise
+
+int numawise_moved_pages(int node, int64_t* to_node, int64_t* from_node) {
+  if (node < 0 || node >= numawise::max_numa_nodes || to_node == nullptr || from_node == nullptr)
+    return -EINVAL;
+  *to_node = numawise::traffic[static_cast<std::size_t>(node)].arrived;
+  *from_node = numawise::traffic[static_cast<std::size_t>(node)].left;
+  return 0;
+}

@@ -1,39 +1,20 @@
 #include "memory/page_nodes.hpp"
 
 #include <fcntl.h>
-#include <linux/mempolicy.h>
+#include <numaif.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "memory/mapping.hpp"
+#include "memory/policy.hpp"
 
 namespace numawise {
 namespace {
-
-/// Looking at a page that balancing has marked counts as using it, and could move it to the onlooker. The
-/// kernel does not do that for a thread with an explicit policy.
-class WithoutBalancing {
- public:
-  WithoutBalancing() {
-    syscall(SYS_get_mempolicy, &mode_, mask_.data(), bits, nullptr, 0);
-    syscall(SYS_set_mempolicy, MPOL_LOCAL, nullptr, 0);
-  }
-  WithoutBalancing(const WithoutBalancing&) = delete;
-  WithoutBalancing& operator=(const WithoutBalancing&) = delete;
-  ~WithoutBalancing() { syscall(SYS_set_mempolicy, mode_, mask_.data(), bits); }
-
- private:
-  static constexpr unsigned long bits = max_numa_nodes + 1;
-  int mode_ = MPOL_DEFAULT;
-  std::array<unsigned long, max_numa_nodes / 64 + 1> mask_{};
-};
 
 /// For a page of which move_pages has said `status`. Linux 6.1 gives ENOENT for marked and protected pages,
 /// or EFAULT if they are huge, and those also stand for absent pages and the zero page. mincore alone will
@@ -62,9 +43,10 @@ std::span<std::byte> between(const void* start, std::uintptr_t low, std::uintptr
 
 int find_nodes(std::span<const void* const> addresses, std::span<int> nodes) {
   // Without target nodes, move_pages only reports.
-  if (syscall(SYS_move_pages, 0, addresses.size(), addresses.data(), nullptr, nodes.data(), 0) != 0)
+  if (move_pages(0, addresses.size(), const_cast<void**>(addresses.data()), nullptr, nodes.data(), 0) != 0)
     return errno;
-  std::optional<WithoutBalancing> guard;
+  // Looking at a page that balancing has marked counts as using it, and could move it to this thread.
+  std::optional<BalancingPause> guard;
   Descriptor pagemap;
   for (std::size_t i = 0; i < addresses.size(); ++i) {
     if (nodes[i] >= 0) continue;
@@ -73,7 +55,7 @@ int find_nodes(std::span<const void* const> addresses, std::span<int> nodes) {
       continue;
     }
     if (!guard) guard.emplace();
-    if (syscall(SYS_get_mempolicy, &nodes[i], nullptr, 0, addresses[i], MPOL_F_NODE | MPOL_F_ADDR) != 0)
+    if (get_mempolicy(&nodes[i], nullptr, 0, const_cast<void*>(addresses[i]), MPOL_F_NODE | MPOL_F_ADDR) != 0)
       nodes[i] = hidden_page;
   }
   return 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -23,16 +22,6 @@ constexpr auto spellings = std::to_array<Spelling>({{Policy::first_touch, "first
                                                     {Policy::membind, "membind"},
                                                     {Policy::preferred, "preferred"}});
 
-bool is_usable(const NumaNode& node) { return node.allowed && node.has_memory(); }
-
-NodeSet usable_nodes(const Topology& topology) {
-  NodeSet nodes;
-  for (const NumaNode& node : topology.nodes) {
-    if (is_usable(node)) nodes.insert(node.id);
-  }
-  return nodes;
-}
-
 Policy parse_policy(std::string_view name, const std::vector<std::string>& other_words) {
   const auto* found = std::ranges::find(spellings, lower(name), &Spelling::name);
   if (found != spellings.end()) return found->policy;
@@ -49,9 +38,9 @@ Policy parse_policy(std::string_view name, const std::vector<std::string>& other
 NodeSet parse_nodes(std::string_view list, std::string_view source, const Topology& topology) {
   const auto refusal = [&](const std::string& cause) {
     return Error(text("bad placement {}: {}", quote(source), cause),
-                 "the nodes with usable memory are " + usable_nodes(topology).to_list());
+                 "the nodes with usable memory are " + topology.usable_nodes().to_list());
   };
-  if (equal_ignoring_case(trim(list), "all")) return usable_nodes(topology);
+  if (equal_ignoring_case(trim(list), "all")) return topology.usable_nodes();
   const std::optional<NodeSet> nodes = NodeSet::from_list(list, max_numa_nodes);
   if (!nodes || nodes->empty()) throw refusal("expected ':' and node numbers such as 0,2-3");
   for (const int id : *nodes) {
@@ -68,22 +57,6 @@ NodeSet parse_nodes(std::string_view list, std::string_view source, const Topolo
 std::string Placement::name() const {
   const std::string_view word = std::ranges::find(spellings, policy, &Spelling::policy)->name;
   return nodes.empty() ? std::string(word) : text("{}:{}", word, nodes.to_list());
-}
-
-int nearest_node(const Topology& topology, int node, const NodeSet& candidates) {
-  const NumaNode* from = topology.node(node);
-  return std::ranges::min(candidates, {}, [&](int id) {
-    if (id == node) return 0;
-    return from != nullptr && from->distances.contains(id) ? from->distances.at(id) : INT_MAX;
-  });
-}
-
-NodeSet memory_near(const Topology& topology, const CpuSet& cpus) {
-  NodeSet usable = usable_nodes(topology);
-  if (usable.empty()) return usable;
-  NodeSet near;
-  for (const int home : topology.nodes_of(cpus)) near.insert(nearest_node(topology, home, usable));
-  return near.empty() ? usable : near;
 }
 
 Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus,

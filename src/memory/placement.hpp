@@ -25,10 +25,4 @@ struct Placement {
 Placement parse_placement(std::string_view source, const Topology& topology, const CpuSet& cpus,
                           const std::vector<std::string>& other_words = {});
 
-/// The one of `candidates`, which must not be empty, that is nearest to a node.
-int nearest_node(const Topology& topology, int node, const NodeSet& candidates);
-
-/// The nodes where first touch from these CPUs puts pages: their own, or the nearest with usable memory.
-NodeSet memory_near(const Topology& topology, const CpuSet& cpus);
-
 }  // namespace numawise

@@ -3,8 +3,8 @@
 #include "base/format.hpp"
 #include "model/health.hpp"
 #include "report/cell.hpp"
-#include "results/topology_data.hpp"
 #include "topology/power.hpp"
+#include "topology/topology_json.hpp"
 
 namespace numawise {
 namespace {

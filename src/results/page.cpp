@@ -8,9 +8,9 @@
 #include "measure/troubles.hpp"
 #include "model/roofline_plot.hpp"
 #include "results/saved_file.hpp"
-#include "results/topology_data.hpp"
 #include "topology/cache_levels.hpp"
 #include "topology/machine_drawing.hpp"
+#include "topology/topology_json.hpp"
 
 namespace numawise {
 namespace {

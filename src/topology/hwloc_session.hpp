@@ -31,4 +31,8 @@ class HwlocSession {
 IdSet to_id_set(hwloc_const_bitmap_t bitmap);
 std::optional<std::string> info_of(hwloc_obj_t object, const char* name);
 
+/// The nodes by id, no CPU of `online` owned by more than one. For this machine (`is_live`), the
+/// kernel has the last word on who owns what.
+std::vector<NumaNode> read_numa_nodes(const HwlocSession& hwloc, const CpuSet& online, bool is_live);
+
 }  // namespace numawise

@@ -1,4 +1,4 @@
-#include "topology/numa_nodes.hpp"
+#include "topology/hwloc_session.hpp"
 
 #include <algorithm>
 #include <array>

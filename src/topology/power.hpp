@@ -6,7 +6,7 @@
 
 #include "base/id_set.hpp"
 
-// What this machine's sysfs declares about clocks and power. Null: the driver does not say.
+// This machine's clocks and power limits. Null: the driver does not say.
 namespace numawise {
 
 struct ClockRange {
@@ -22,6 +22,15 @@ struct ClockRange {
 struct ClockGroup {
   ClockRange range;
   CpuSet cpus;
+
+  static void map_json(auto& json, auto& self) {
+    json("cpus", self.cpus);
+    json("min_hz", self.range.min_hz);
+    json("base_hz", self.range.base_hz);
+    json("max_hz", self.range.max_hz);
+    json("limit_hz", self.range.limit_hz);
+    json("governor", self.range.governor);
+  }
 };
 
 /// CPUs with equal ranges together; none without a cpufreq driver.
@@ -40,7 +49,19 @@ struct PowerLimit {
   double watts = 0;
   std::optional<double> window_s;
   std::optional<bool> is_enabled;
+
+  static void map_json(auto& json, auto& self) {
+    json("zone", self.zone);
+    json("name", self.name);
+    json("watts", self.watts);
+    json("window_s", self.window_s);
+    json("enabled", self.is_enabled);
+  }
 };
 std::vector<PowerLimit> read_power_limits();
+
+/// The clock of one busy core, timed on a chain of additions that take a cycle each. It takes some 30 ms,
+/// during which the calling thread is bound to `cpu`.
+double measure_clock_hz(int cpu);
 
 }  // namespace numawise

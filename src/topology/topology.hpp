@@ -103,6 +103,8 @@ struct Topology {
   [[nodiscard]] const Cpu& cpu(int id) const;
   /// Null if there is no such node.
   [[nodiscard]] const NumaNode* node(int id) const;
+  /// The nodes that have memory which this process may use.
+  [[nodiscard]] NodeSet usable_nodes() const;
   /// The nodes that own any of these CPUs.
   [[nodiscard]] NodeSet nodes_of(const CpuSet& set) const;
   /// The cores that hold any of these CPUs.
@@ -116,5 +118,16 @@ struct Topology {
   /// The outermost data cache of every CPU, each once, in compact order.
   [[nodiscard]] std::vector<const Cache*> last_level_caches() const;
 };
+
+/// The one of `candidates`, which must not be empty, that is nearest to a node.
+int nearest_node(const Topology& topology, int node, const NodeSet& candidates);
+
+/// The nodes where first touch from these CPUs puts pages: their own, or the nearest with usable memory.
+NodeSet memory_near(const Topology& topology, const CpuSet& cpus);
+
+/// Sixteen hexadecimal digits that are equal on nodes of one build: the same CPU model, online CPUs and
+/// numbering, caches, NUMA nodes, distances and installed memory. What differs between such nodes, or between
+/// jobs on one, is left out: allowed CPUs, free or reserved memory, steppings, favoured cores and devices.
+std::string fingerprint(const Topology& topology);
 
 }  // namespace numawise

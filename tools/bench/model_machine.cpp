@@ -8,7 +8,7 @@
 #include "measure/cpu_relations.hpp"
 #include "measure/troubles.hpp"
 #include "model/ceilings.hpp"
-#include "results/topology_data.hpp"
+#include "topology/topology_json.hpp"
 
 namespace numawise {
 namespace {

@@ -13,8 +13,8 @@
 #include "model/profile_plan.hpp"
 #include "results/figures.hpp"
 #include "results/saved_file.hpp"
-#include "results/topology_data.hpp"
 #include "topology/fingerprint.hpp"
+#include "topology/topology_json.hpp"
 
 namespace numawise {
 namespace {

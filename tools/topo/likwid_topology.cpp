@@ -5,7 +5,6 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "report/likwid_text.hpp"
-#include "topo/topology_report.hpp"
 #include "topology/nominal_clock.hpp"
 
 namespace numawise {
@@ -79,13 +78,13 @@ class LikwidSheet {
   std::vector<std::vector<Cell>> rows_;
 };
 
-void sheet_cpu(LikwidSheet& sheet, const Topology& topology, const TopoOptions& options, bool is_live) {
+void sheet_cpu(LikwidSheet& sheet, const Topology& topology, const TopologyParts& parts, bool is_live) {
   sheet.add_text(likwid_rule());
-  sheet.begin("Info", options.clock ? 4 : 3);
+  sheet.begin("Info", parts.clock ? 4 : 3);
   sheet.add("CPU name", topology.cpu_name, likwid_cpu_column);
   sheet.add("CPU type", topology.cpu_type, likwid_cpu_column);
   sheet.add("CPU stepping", topology.cpu_stepping, likwid_cpu_column);
-  if (!options.clock) return;
+  if (!parts.clock) return;
   sheet.add("CPU clock", Cell::clock(!is_live ? std::nullopt : nominal_clock_hz().value), likwid_cpu_column);
 }
 
@@ -200,19 +199,22 @@ std::string draw_boxes(const std::vector<std::vector<LikwidBox>>& rows) {
 
 }  // namespace
 
-std::string likwid_topology(const Topology& topology, const TopoOptions& options, bool is_live, bool is_csv) {
+std::string likwid_topology(const Topology& topology, const TopologyParts& parts, bool is_live, bool is_csv) {
   LikwidSheet sheet;
-  sheet_cpu(sheet, topology, options, is_live);
+  sheet_cpu(sheet, topology, parts, is_live);
   sheet_threads(sheet, topology);
-  sheet_caches(sheet, topology, options.caches);
+  sheet_caches(sheet, topology, parts.cache_details);
   sheet_nodes(sheet, topology);
-  if (is_csv) return sheet.as_csv();
-  if (!options.graphical) return sheet.as_text();
-  sheet.add_text("\n\n");
-  sheet.add_heading("Graphical Topology");
-  for (const auto& socket : topology.cpus_by(&Cpu::socket))
-    sheet.add_text(text("Socket {}:\n{}", socket.first, draw_boxes(boxes_of_socket(topology, socket.first))));
-  return sheet.as_text();
+  if (parts.drawing) {
+    sheet.add_text("\n\n");
+    sheet.add_heading("Graphical Topology");
+    for (const auto& socket : topology.cpus_by(&Cpu::socket))
+      sheet.add_text(
+          text("Socket {}:\n{}", socket.first, draw_boxes(boxes_of_socket(topology, socket.first))));
+  }
+  Report extras;
+  add_devices_and_power(extras, topology, parts, is_live);
+  return is_csv ? sheet.as_csv() + to_csv(extras, true) : sheet.as_text() + to_text(extras);
 }
 
 }  // namespace numawise

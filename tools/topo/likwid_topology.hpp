@@ -1,11 +1,10 @@
 #pragma once
 
-#include "topo/options.hpp"
-#include "topology/topology.hpp"
+#include "topology/topology_report.hpp"
 
 namespace numawise {
 
-/// What likwid-topology prints for -c, -C and -g, as text or as CSV.
-std::string likwid_topology(const Topology& topology, const TopoOptions& options, bool is_live, bool is_csv);
+/// What likwid-topology prints as text or as CSV. What LIKWID lacks follows in our own layout.
+std::string likwid_topology(const Topology& topology, const TopologyParts& parts, bool is_live, bool is_csv);
 
 }  // namespace numawise

@@ -3,17 +3,20 @@
 #include "common/machine.hpp"
 #include "common/output.hpp"
 #include "common/status_reason.hpp"
-#include "topo/checks.hpp"
-#include "topo/extras.hpp"
+#include "measure/setting_checks.hpp"
 #include "topo/likwid_topology.hpp"
-#include "topo/topology_report.hpp"
-#include "topology/fingerprint.hpp"
-#include "topology/machine_drawing.hpp"
 
 namespace numawise {
 namespace {
 
 using Format = Output::Format;
+
+struct TopoOptions {
+  TopologyParts parts;
+  // These replace the usual report.
+  bool fingerprint = false;
+  bool check = false;
+};
 
 CommandLine topo_command_line(const Tool& tool, TopoOptions& options) {
   CommandLine line{
@@ -28,12 +31,12 @@ CommandLine topo_command_line(const Tool& tool, TopoOptions& options) {
   topo -o node.xml                            save it for --topology
   topo --topology 'package:2 core:4 pu:2'     a machine that you do not have
 )"};
-  line.flag("-c,--caches", options.caches, "add each cache's geometry");
-  line.flag("-g,--graphical", options.graphical, "add a drawing of each socket");
-  line.flag("-C,--clock", options.clock, "measure the clock of one core");
-  line.flag("-G,--devices", options.devices, "add GPUs and network cards with their nearest CPUs");
-  if (!tool.likwid_name.empty()) line.flag("--gpus", options.devices, "the same as --devices");
-  line.flag("--power", options.power, "add clock ranges, turbo and power limits");
+  line.flag("-c,--caches", options.parts.cache_details, "add each cache's geometry");
+  line.flag("-g,--graphical", options.parts.drawing, "add a drawing of each socket");
+  line.flag("-C,--clock", options.parts.clock, "measure the clock of one core");
+  line.flag("-G,--devices", options.parts.devices, "add GPUs and network cards with their nearest CPUs");
+  if (!tool.likwid_name.empty()) line.flag("--gpus", options.parts.devices, "the same as --devices");
+  line.flag("--power", options.parts.power, "add clock ranges, turbo and power limits");
   line.flag("--fingerprint", options.fingerprint, "print only a hash that is equal on identical nodes");
   line.flag("--check", options.check,
             "list only the settings that spoil measurements; exit with 1 if there are any");
@@ -42,32 +45,12 @@ CommandLine topo_command_line(const Tool& tool, TopoOptions& options) {
   return line;
 }
 
-Report full_report(const TopoOptions& options, const Topology& topology, bool is_live, bool with_drawing) {
-  Report report = topology_report(topology, options.caches);
-  if (options.clock) add_clock(report, topology, is_live);
-  if (options.devices) add_devices(report, topology);
-  if (options.power) add_power(report, topology, is_live);
-  if (with_drawing)
-    report.blocks.insert(report.blocks.end(), {Heading{"Graphical:"}, draw_machine(topology)});
-  return report;
-}
-
-/// What LIKWID lacks follows in our own layout.
-std::string sheet_as_likwid(const Tool& tool, const TopoOptions& options, const Topology& topology,
-                            bool is_csv) {
-  Report extras;
-  if (options.devices) add_devices(extras, topology);
-  if (options.power) add_power(extras, topology, !tool.shared.topology);
-  return likwid_topology(topology, options, !tool.shared.topology, is_csv) +
-         (is_csv ? to_csv(extras, true) : to_text(extras));
-}
-
 int run(const Tool& tool, const TopoOptions& options) {
   const bool is_brief = options.fingerprint || options.check;
   const Output output(tool, is_brief ? std::vector<Format>() : std::vector{Format::svg, Format::xml});
   TopologySource source = topology_source(tool);
-  source.with_devices = options.devices || output.format() == Format::xml;
-  source.with_cache_details = options.caches || output.format() == Format::xml;
+  source.with_devices = options.parts.devices || output.format() == Format::xml;
+  source.with_cache_details = options.parts.cache_details || output.format() == Format::xml;
   if (output.format() == Format::xml) {
     output.write(export_topology(source));
     return 0;
@@ -79,12 +62,10 @@ int run(const Tool& tool, const TopoOptions& options) {
 
   const Topology topology = load_topology(source);
   if (options.check) {
-    const std::vector<Check> checks = run_checks(topology);
-    output.write(checks_report(checks, topology));
+    const SettingChecks result = check_settings(topology);
+    output.write(settings_report(result));
     std::vector<std::string> reasons;
-    for (const Check& check : checks) {
-      if (check.verdict == Check::Verdict::finding) reasons.push_back(check.text);
-    }
+    for (const SettingCheck& finding : result.findings()) reasons.push_back(finding.text);
     return status_because(tool, reasons.empty() ? 0 : status_finding, reasons);
   }
   if (options.fingerprint) {
@@ -94,10 +75,12 @@ int run(const Tool& tool, const TopoOptions& options) {
                         {Lines{{hash}}, Table{{"Info"}, {"Fingerprint"}, {{hash}}, Table::Style::csv_only}}});
   } else if (!tool.likwid_name.empty() &&
              (output.format() == Format::text || output.format() == Format::csv)) {
-    output.write(sheet_as_likwid(tool, options, topology, output.format() == Format::csv));
+    output.write(
+        likwid_topology(topology, options.parts, !source.description, output.format() == Format::csv));
   } else {
-    output.write(full_report(options, topology, !source.description,
-                             options.graphical || output.format() == Format::svg));
+    TopologyParts parts = options.parts;
+    parts.drawing |= output.format() == Format::svg;
+    output.write(topology_report(topology, parts, !source.description));
   }
   return 0;
 }

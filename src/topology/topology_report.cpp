@@ -1,12 +1,15 @@
-#include "topo/topology_report.hpp"
+#include "topology/topology_report.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "memory/placement.hpp"
-#include "results/topology_data.hpp"
+#include "base/thread_affinity.hpp"
+#include "report/json_mapping.hpp"
+#include "topology/machine_drawing.hpp"
+#include "topology/power.hpp"
+#include "topology/topology_json.hpp"
 
 namespace numawise {
 namespace {
@@ -98,6 +101,103 @@ Fields node_fields(const NumaNode& node, const Topology& topology) {
   return fields;
 }
 
+constexpr const char* not_live = "it is known only on the machine itself";
+
+struct PowerSettings {
+  std::vector<ClockGroup> clocks{};
+  std::string no_clocks = not_live;
+  std::optional<bool> turbo{};
+  std::string no_turbo = not_live;
+  std::vector<PowerLimit> limits{};
+  std::string no_limits = not_live;
+
+  static void map_json(auto& json, auto& self) {
+    json("clocks", self.clocks);
+    json.or_null("clocks_reason", self.no_clocks);
+    json("turbo", self.turbo);
+    json.or_null("turbo_reason", self.no_turbo);
+    json("limits", self.limits);
+    json.or_null("limits_reason", self.no_limits);
+  }
+};
+
+PowerSettings read_power_settings(const Topology& topology) {
+  PowerSettings power{.clocks = read_clock_groups(topology.online_cpus()), .limits = read_power_limits()};
+  if (const std::optional<TurboSwitch> turbo = read_turbo_switch()) power.turbo = turbo->is_on;
+  power.no_clocks = power.clocks.empty() ? "the kernel has no cpufreq driver here" : "";
+  power.no_turbo = power.turbo ? "" : "the kernel has no switch for it here";
+  power.no_limits = power.limits.empty() ? "the kernel has no powercap driver here" : "";
+  return power;
+}
+
+void add_power(Report& report, const PowerSettings& power) {
+  std::vector<Block>& blocks = report.blocks;
+  report.data.emplace_back("power", to_value(power));
+  blocks.emplace_back(Heading{"Clocks and Power"});
+  for (const auto& [range, cpus] : power.clocks) {
+    // With turbo off or unknown to the driver, the maximum is no more than the base clock.
+    const bool shows_turbo = range.base_hz && range.max_hz && *range.max_hz > *range.base_hz * 1.01;
+    blocks.emplace_back(Fields{"Clocks",
+                               {{"CPUs", cpus.to_list()},
+                                {"Minimum clock", Cell::clock(range.min_hz)},
+                                {"Base clock", Cell::clock(range.base_hz)},
+                                {shows_turbo ? "Turbo clock" : "Maximum clock", Cell::clock(range.max_hz)},
+                                {"Present limit", Cell::clock(range.limit_hz)},
+                                {"Governor", range.governor}}});
+  }
+  if (power.clocks.empty()) blocks.emplace_back(Fields{"Clocks", {{"Clocks", "n/a: " + power.no_clocks}}});
+  const char* turbo = power.turbo.value_or(false) ? "on" : "off";
+  blocks.emplace_back(Fields{"Turbo", {{"Turbo", power.turbo ? turbo : "n/a: " + power.no_turbo}}});
+  Table table{{"Power Limits"}, {"Zone", "Limit", "Power", "Averaged over", "Enforced"}};
+  for (const PowerLimit& limit : power.limits) {
+    table.rows.push_back({limit.zone, limit.name, Cell::in_unit(limit.watts, 1, "W", 1),
+                          Cell::in_unit(limit.window_s, 1, "s", 4), Value(limit.is_enabled).shown()});
+  }
+  blocks.push_back(power.limits.empty()
+                       ? Block(Fields{"Power Limits", {{"Power limits", "n/a: " + power.no_limits}}})
+                       : Block(table));
+}
+
+void add_clock(Report& report, const Topology& topology, bool is_live) {
+  auto& rows = std::get<Fields>(report.blocks.front()).rows;
+  if (!is_live) {
+    report.data.emplace_back("clock", Value::Object{{"hz", Value()}, {"cpu", Value()}, {"reason", not_live}});
+    rows.emplace_back("CPU clock", text("n/a: {}", not_live));
+    return;
+  }
+  const int cpu = topology.in_compact_order(own_affinity()).front();
+  const double hertz = measure_clock_hz(cpu);
+  report.data.emplace_back("clock", Value::Object{{"hz", hertz}, {"cpu", cpu}, {"reason", Value()}});
+  rows.emplace_back("CPU clock", Cell::clock(hertz));
+  rows.emplace_back("Clock measured on", text("CPU {}, alone and running scalar code", cpu));
+}
+
+void add_devices(Report& report, const Topology& topology) {
+  Value::Array data;
+  report.blocks.emplace_back(Heading{"Devices"});
+  if (topology.devices.empty()) report.blocks.emplace_back(Lines{{"No GPU or network card was found."}});
+  for (const Device& device : topology.devices) {
+    const bool is_gpu = device.kind == Device::Kind::gpu;
+    const std::string domain = is_gpu ? text("G{}", data.size()) : "";  // GPUs come first.
+    const NodeSet nodes = topology.nodes_of(device.near_cpus);
+    data.emplace_back(Value::Object{{"type", is_gpu ? "gpu" : "network"},
+                                    {"domain", text_or_null(domain)},
+                                    {"bus_id", device.bus_id},
+                                    {"model", device.model},
+                                    {"names", device.names},
+                                    {"cpus", device.near_cpus},
+                                    {"numa_nodes", nodes}});
+    Fields fields{"Device", {{"Device", is_gpu ? "GPU " + domain : "Network card"}}};
+    if (device.bus_id)
+      fields.rows.insert(fields.rows.end(), {{"Bus address", device.bus_id}, {"Model", device.model}});
+    if (!device.names.empty()) fields.rows.emplace_back("Names", join(device.names, " "));
+    fields.rows.insert(fields.rows.end(),
+                       {{"Nearest CPUs", device.near_cpus.to_list()}, {"Nearest domains", nodes.to_list()}});
+    report.blocks.emplace_back(std::move(fields));
+  }
+  report.data.emplace_back("devices", data);
+}
+
 }  // namespace
 
 std::string in_parentheses(const CpuList& cpus) {
@@ -137,17 +237,36 @@ std::vector<CacheFamily> cache_families(const Topology& topology) {
   return families;
 }
 
-Report topology_report(const Topology& topology, bool with_cache_details) {
+Report topology_report(const Topology& topology, const TopologyParts& parts, bool is_live) {
   Fields cpu{"Info", {{"CPU name", topology.cpu_name}, {"CPU type", topology.cpu_type}}};
   if (topology.cpu_stepping) cpu.rows.emplace_back("CPU stepping", topology.cpu_stepping);
   Report report{"topology", topology_data(topology), {cpu}};
   add_threads(report.blocks, topology);
   add_kinds(report.blocks, topology);
-  add_caches(report.blocks, topology, with_cache_details);
+  add_caches(report.blocks, topology, parts.cache_details);
   report.blocks.emplace_back(Heading{"NUMA Topology"});
   report.blocks.emplace_back(Fields{"NUMA Topology", {{"NUMA domains", topology.nodes.size()}}});
   for (const NumaNode& node : topology.nodes) report.blocks.emplace_back(node_fields(node, topology));
+  if (parts.clock) add_clock(report, topology, is_live);
+  add_devices_and_power(report, topology, parts, is_live);
+  if (parts.drawing)
+    report.blocks.insert(report.blocks.end(), {Heading{"Graphical:"}, draw_machine(topology)});
+  report.title = "Topology";
+  report.summary = machine_summary(topology);
   return report;
+}
+
+void add_devices_and_power(Report& report, const Topology& topology, const TopologyParts& parts,
+                           bool is_live) {
+  if (parts.devices) add_devices(report, topology);
+  if (parts.power) add_power(report, is_live ? read_power_settings(topology) : PowerSettings());
+}
+
+std::string machine_summary(const Topology& topology) {
+  return text("The machine has {} with {} and {} in all, and {}.",
+              count_of(topology.cpus_by(&Cpu::socket).size(), "socket"),
+              count_of(topology.cpus_by(&Cpu::core).size(), "core"), count_of(topology.cpus.size(), "CPU"),
+              count_of(topology.nodes.size(), "NUMA node"));
 }
 
 }  // namespace numawise
