@@ -110,7 +110,7 @@ $(LIBRARY): $(call objects_in,$(sort $(patsubst %/,%,$(dir $(wildcard src/*/*.cp
 	$(call step,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
-$(SHIM): $(call objects,$(wildcard src/shim/*.c))
+$(SHIM): $(call objects,$(wildcard src/shim/*.c src/channel/*.c))
 	$(call step,LINK)
 	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed $^ -pthread -ldl -o $@
 

@@ -1,6 +1,6 @@
 # The marker library and its headers. Included by the Makefile.
 
-MARKER_OBJECTS := $(call objects,$(wildcard src/marker/*.c))
+MARKER_OBJECTS := $(call objects,$(wildcard src/marker/*.c src/channel/*.c))
 MARKER_SONAME := libnumawise-marker.so.1
 PUBLIC_HEADERS := $(patsubst src/%,%,$(shell find src/include -type f))
 PKG_CONFIG_FILES := $(patsubst packaging/%,lib/pkgconfig/%,$(wildcard packaging/*.pc))
@@ -16,7 +16,7 @@ $(BUILD)/lib/$(MARKER_SONAME): NOTE = $(if $(FORTRAN),,Building without Fortran 
 PARTS += lib/$(MARKER_SONAME) lib/libnumawise-marker.a $(MARKER_LINKS) $(PUBLIC_HEADERS) $(PKG_CONFIG_FILES) \
   $(FORTRAN_MODULES)
 
-$(BUILD)/obj/src/marker/%.c.o: src/marker/%.c Makefile
+$(MARKER_OBJECTS): $(BUILD)/obj/%.c.o: %.c Makefile
 	$(call step,CC)
 	$(Q)$(CC) $(OWN_CFLAGS) -fPIC -fvisibility=hidden -fno-plt $(CFLAGS) -MMD -MP -c $< -o $@
 

@@ -43,7 +43,7 @@ struct AuditedThread {
 struct Audit {
   std::vector<AuditedThread> threads{};
   PageCensus pages{};
-  std::uint64_t unrecorded_threads = 0;  ///< Those that found the ledger full.
+  std::uint64_t unrecorded_threads = 0;  ///< Those that found no room for a record.
 
   // The rest decides only which remedy a finding gets.
   std::optional<PinRequest> request{};  ///< Null if pin did not start the program.

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "affinity/audit.hpp"
+#include "affinity/channel.hpp"
 #include "affinity/child.hpp"
-#include "affinity/ledger_file.hpp"
 
 namespace numawise {
 
@@ -14,7 +14,8 @@ struct AuditedRun {
   ChildEnd end;
 };
 
-/// Starts the child, whose pinning must name the ledger, and watches it and its descendants to the end.
-AuditedRun audit_command(Child& child, const PinRequest& request, ObserversLedger& ledger);
+/// Starts the child, and watches it and its descendants to the end. The channel needs SECTION_THREADS, and
+/// the child's pinning must name it as its thread_file.
+AuditedRun audit_command(Child& child, const PinRequest& request, Channel& channel);
 
 }  // namespace numawise

@@ -113,7 +113,7 @@ std::optional<PinningObstacle> find_pinning_obstacle(const std::string& program)
 PinPlan plan_pinning_for(const std::string& program, PinRequest request, const Messages& messages) {
   const CpuList& cpus = request.cpus;
   const CpuSet set(cpus);
-  if (set.size() > 1 || request.ledger_path) {
+  if (set.size() > 1 || request.thread_file) {
     const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(program);
     if (obstacle && set.size() > 1) {
       messages.warn(

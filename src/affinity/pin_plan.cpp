@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "channel/layout.h"
 #include "shim/protocol.h"
-#include "shim/sanitizers.h"
 
 namespace numawise {
 namespace {
@@ -107,9 +107,9 @@ PinPlan plan_pinning(const PinRequest& request, const Environment& environment,
       unless_empty(request.skip_mask == 0 ? "" : text("{:x}", request.skip_mask));
   plan.variables[NUMAWISE_PIN_WORKERS] = library_list(request.worker_libraries);
   plan.variables[NUMAWISE_PIN_HELPERS] = library_list(request.helper_libraries);
-  plan.variables[NUMAWISE_PIN_LEDGER] = request.ledger_path;
+  plan.variables[NUMAWISE_PIN_THREAD_FILE] = request.thread_file;
   // On one CPU, inheriting the mask is all that threads need.
-  if (request.can_preload && (plan.cpus.size() > 1 || request.ledger_path))
+  if (request.can_preload && (plan.cpus.size() > 1 || request.thread_file))
     plan_preload(plan, environment, shim_path);
   return plan;
 }

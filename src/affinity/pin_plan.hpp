@@ -26,8 +26,8 @@ struct PinRequest {
   /// Starts of library file names whose threads get an entry each, or the whole list.
   std::vector<std::string> worker_libraries{};
   std::vector<std::string> helper_libraries{};
-  /// Where the shim records threads for an observer; see shim/ledger.h.
-  std::optional<std::string> ledger_path{};
+  /// The path of a launcher's Channel, in which the shim is to record the threads.
+  std::optional<std::string> thread_file{};
   bool can_preload = true;
 };
 

@@ -1,17 +1,12 @@
 #include "counters/marker_file.hpp"
 
-#include <sys/mman.h>
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <cstring>
 #include <memory>
 
-#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
-#include "topology/nominal_clock.hpp"
 
 namespace numawise {
 namespace {
@@ -20,14 +15,7 @@ constexpr std::uint64_t chunk_bytes = NUMAWISE_MARKER_CHUNK;
 
 std::uint64_t next_chunk(std::uint64_t offset) { return (offset / chunk_bytes + 1) * chunk_bytes; }
 
-/// The file is sparse, so its size costs nothing, but ulimit -f applies to it.
-std::uint64_t allowed_file_bytes() {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  return std::min<std::uint64_t>(limit.rlim_cur, std::uint64_t{4} << 30U);
-}
-
-/// The kernel keeps time by the ticks only if they are steady and the same on all CPUs.
+/// The kernel uses the CPU's ticks as its clock only if they are steady and the same on all CPUs.
 bool ticks_are_reliable() {
   const auto source = read_system_text("/sys/devices/system/clocksource/clocksource0/current_clocksource");
   return source == "tsc" || source == "arch_sys_counter";
@@ -51,15 +39,6 @@ NumawiseMarkerCounter counter_for(const MarkerPlan::Slot& slot) {
           .event = slot.position};
 }
 
-template <typename T>
-std::string_view bytes_of(const T& object) {
-  return {reinterpret_cast<const char*>(&object), sizeof object};
-}
-
-bool read_at(const Descriptor& file, void* place, std::size_t size, std::uint64_t offset) {
-  return pread(file.get(), place, size, static_cast<off_t>(offset)) == static_cast<ssize_t>(size);
-}
-
 std::vector<std::string> complaints_in(const NumawiseMarkerHeader& header) {
   std::vector<std::string> complaints;
   const auto add = [&](std::uint64_t calls, const std::string& why) {
@@ -75,38 +54,14 @@ std::vector<std::string> complaints_in(const NumawiseMarkerHeader& header) {
   return complaints;
 }
 
-/// perfctr's side of the file in marker/protocol.h. It has no name in any directory, so nothing is left
-/// behind.
-class MarkerFile {
- public:
-  MarkerFile(const MarkerPlan& plan, const Columns& columns);
+}  // namespace
 
-  /// For NUMAWISE_MARKER_FILE; valid while this process lives.
-  [[nodiscard]] std::string path() const;
-  void next_turn();
-  /// A program may have scribbled over the file, so nothing in it is trusted.
-  [[nodiscard]] MarkerContents read() const;
-
- private:
-  Descriptor file_;
-  std::uint64_t size_bytes_;
-  std::uint64_t first_chunk_;
-  bool uses_ticks_;
-  std::uint32_t turn_ = 0;
-  TickMark made_at_ = TickMark::now();
-};
-
-MarkerFile::MarkerFile(const MarkerPlan& plan, const Columns& columns)
-    : file_(memfd_create(NUMAWISE_MARKER_FILE_NAME, MFD_CLOEXEC)),
-      size_bytes_(allowed_file_bytes()),
+MarkerSection::MarkerSection(Channel& channel, const MarkerPlan& plan, const Columns& columns)
+    : channel_(channel),
       first_chunk_(
           next_chunk(sizeof(NumawiseMarkerHeader) + plan.slots.size() * sizeof(NumawiseMarkerCounter))),
       uses_ticks_(ticks_are_reliable()) {
-  if (size_bytes_ < first_chunk_ + chunk_bytes)
-    throw Error("ulimit -f leaves no room for the markers' results", "raise it");
-  if (!file_ || ftruncate(file_.get(), static_cast<off_t>(size_bytes_)) != 0) {
-    throw errno_error("cannot make shared memory for the markers");
-  }
+  channel.require_room(SECTION_MARKERS, first_chunk_ + chunk_bytes);
   const auto header = std::make_unique<NumawiseMarkerHeader>();
   header->magic = NUMAWISE_MARKER_MAGIC;
   header->version = NUMAWISE_MARKER_VERSION;
@@ -114,45 +69,49 @@ MarkerFile::MarkerFile(const MarkerPlan& plan, const Columns& columns)
   header->turns = static_cast<std::uint32_t>(plan.turns.size());
   header->uses_ticks = uses_ticks_ ? 1 : 0;
   header->most_events = static_cast<std::uint32_t>(plan.most_events);
-  header->time_units_per_second = uses_ticks_ ? made_at_.ticks_per_second_since() : 1e9;
-  header->size_bytes = size_bytes_;
+  header->time_units_per_second = time_units_per_second();
+  header->size_bytes = channel.size_bytes(SECTION_MARKERS);
   header->used_bytes = first_chunk_;
   std::ranges::fill(header->socket_of_cpu, -1);
   for (std::size_t column = 0; column < columns.cpus.size(); ++column) {
     header->socket_of_cpu[columns.cpus[column]] = static_cast<std::int16_t>(columns.socket(column));
   }
-  std::string bytes(bytes_of(*header));
-  for (const MarkerPlan::Slot& slot : plan.slots) bytes += bytes_of(counter_for(slot));
-  write_all(file_.get(), bytes, "the markers' shared memory");
+  std::vector<NumawiseMarkerCounter> counters;
+  for (const MarkerPlan::Slot& slot : plan.slots) counters.push_back(counter_for(slot));
+  channel.write(SECTION_MARKERS, 0, header.get(), sizeof *header);
+  channel.write(SECTION_MARKERS, sizeof *header, counters.data(),
+                counters.size() * sizeof(NumawiseMarkerCounter));
+  if (setenv(NUMAWISE_MARKER_FILE, channel.path().c_str(), 1) != 0)
+    throw errno_error("cannot set " NUMAWISE_MARKER_FILE);
 }
 
-std::string MarkerFile::path() const { return text("/proc/{}/fd/{}", getpid(), file_.get()); }
+double MarkerSection::time_units_per_second() const {
+  return uses_ticks_ ? made_at_.ticks_per_second_since() : 1e9;
+}
 
-void MarkerFile::next_turn() {
+void MarkerSection::next_turn() {
   ++turn_;
-  if (pwrite(file_.get(), &turn_, sizeof turn_, offsetof(NumawiseMarkerHeader, turn)) < 0) {
-    throw errno_error("cannot write the markers' shared memory");
-  }
+  channel_.write(SECTION_MARKERS, offsetof(NumawiseMarkerHeader, turn), &turn_, sizeof turn_);
 }
 
-MarkerContents MarkerFile::read() const {
+MarkerContents MarkerSection::read() const {
   const auto header = std::make_unique<NumawiseMarkerHeader>();
-  if (!read_at(file_, header.get(), sizeof *header, 0))
+  if (!channel_.read(SECTION_MARKERS, 0, header.get(), sizeof *header))
     throw Error("the program has cut the markers' shared memory short");
-  MarkerContents contents{.time_units_per_second = uses_ticks_ ? made_at_.ticks_per_second_since() : 1e9,
+  MarkerContents contents{.time_units_per_second = time_units_per_second(),
                           .was_read_in_user_space = header->user_space_readers > 0,
                           .complaints = complaints_in(*header)};
-  const std::uint64_t end = std::min(header->used_bytes, size_bytes_);
+  const std::uint64_t end = std::min(header->used_bytes, channel_.size_bytes(SECTION_MARKERS));
   std::string body;
   for (std::uint64_t offset = first_chunk_; offset < end;) {
     NumawiseMarkerRecord record{};
-    if (!read_at(file_, &record, sizeof record, offset)) break;
+    if (!channel_.read(SECTION_MARKERS, offset, &record, sizeof record)) break;
     const std::uint64_t counts_bytes = std::uint64_t{record.counts} * sizeof(NumawiseMarkerCount);
     const bool fits = sizeof record + counts_bytes + record.name_bytes <= record.size_bytes &&
                       offset + record.size_bytes <= end;
     if (fits && record.is_complete != 0) {
       body.resize(counts_bytes + record.name_bytes);
-      if (!read_at(file_, body.data(), body.size(), offset + sizeof record)) break;
+      if (!channel_.read(SECTION_MARKERS, offset + sizeof record, body.data(), body.size())) break;
       std::vector<NumawiseMarkerCount> counts(record.counts);
       if (!counts.empty()) std::memcpy(counts.data(), body.data(), counts_bytes);
       contents.records.push_back({record, body.substr(counts_bytes), std::move(counts)});
@@ -162,19 +121,16 @@ MarkerContents MarkerFile::read() const {
   return contents;
 }
 
-}  // namespace
-
 MarkedRun run_with_markers(const Command& command, const std::optional<PinPlan>& pinning,
                            const MarkerPlan& plan, const Columns& columns,
                            std::optional<double> turn_seconds) {
-  MarkerFile file(plan, columns);
-  if (setenv(NUMAWISE_MARKER_FILE, file.path().c_str(), 1) != 0)
-    throw errno_error("cannot set " NUMAWISE_MARKER_FILE);
+  Channel channel({SECTION_MARKERS});
+  MarkerSection markers(channel, plan, columns);
   Child child(command, pinning);
   child.start();
-  if (turn_seconds) child.events().every(*turn_seconds, [&] { file.next_turn(); });
+  if (turn_seconds) child.events().every(*turn_seconds, [&] { markers.next_turn(); });
   const ChildEnd end = child.wait();
-  return {file.read(), end};
+  return {markers.read(), end};
 }
 
 }  // namespace numawise

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
+#include "channel/layout.h"
 #include "counters/count.hpp"
 #include "counters/group.hpp"
-#include "marker/protocol.h"
 
 namespace numawise {
 
@@ -25,7 +25,7 @@ struct MarkerPlan {
 
   /// For each turn, the groups that are counted in it.
   std::vector<std::vector<std::size_t>> turns{};
-  std::vector<Slot> slots{};  ///< In the order that protocol.h asks for.
+  std::vector<Slot> slots{};  ///< In the order that layout.h asks for.
   std::size_t most_events = 0;
 };
 

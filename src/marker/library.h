@@ -1,4 +1,4 @@
-/* What the marker library's files share. */
+/* What the marker library's files share. A "visit" is the time from a region's start to its stop. */
 #ifndef NUMAWISE_MARKER_LIBRARY_H
 #define NUMAWISE_MARKER_LIBRARY_H
 
@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "marker/protocol.h"
+#include "channel/layout.h"
 
 #define NUMAWISE_MARKER_LIBRARY
 #pragma GCC visibility push(default)
@@ -24,20 +24,10 @@ typedef struct NumawiseMarkerRecord Record;
 
 /* Hidden names carry a prefix too, since the static library puts them beside the user's. */
 
-/* --- shared_file.c --- */
-
-/* Null until nwm_attach() has succeeded. */
-extern Header* nwm_header;
-bool nwm_attach(void);
-/* Zeroed but for its size; null if there is no room. */
-Record* nwm_new_record(size_t counts, const char* name);
-void nwm_lock_file(void);
-void nwm_unlock_file(bool in_new_process);
-
 static inline Count* counts_of(Record* record) { return (Count*)(record + 1); }
-static inline void note_call(uint64_t* tally) { __atomic_fetch_add(tally, 1, __ATOMIC_RELAXED); }
+static inline void count_up(uint64_t* total) { __atomic_fetch_add(total, 1, __ATOMIC_RELAXED); }
 
-/* --- bank.c: the open counters of a thread or socket for one turn --- */
+/* --- counter_set.c: the open counters of a thread or socket for one turn --- */
 
 typedef struct {
   int descriptor;
@@ -52,20 +42,13 @@ typedef struct {
   Slot* slots;
   size_t size;
   size_t open;
-} Bank;
+} CounterSet;
 
-bool nwm_open_bank(Bank* bank, uint32_t turn, int socket);
+bool nwm_open_set(CounterSet* set, uint32_t turn, int socket);
 /* A forked child has the descriptors of its parent's counters, but not their pages. */
-void nwm_close_bank(Bank* bank, bool has_pages);
-/* For a bank that has lost a descriptor. The counters start from zero. */
-void nwm_reopen_bank(Bank* bank);
-
-/* --- descriptors.c --- */
-
-/* Gives the slot a counter that has just been opened, or closes that and notes why. */
-void nwm_adopt_descriptor(Slot* slot, int descriptor);
-/* Unless the program has closed it already. */
-void nwm_close_descriptor(const Slot* slot);
+void nwm_close_set(CounterSet* set, bool has_pages);
+/* After the program has closed one of the descriptors. The counters start from zero. */
+void nwm_reopen_set(CounterSet* set);
 
 /* --- user_read.c --- */
 
@@ -76,14 +59,15 @@ bool nwm_read_in_user_space(const struct perf_event_mmap_page* page, Count* coun
 
 typedef struct Tracker Tracker;
 
-typedef struct Place {
+/* A region has a record for each CPU and turn in which it was started. */
+typedef struct RecordLink {
   Record* record;
-  struct Place* next;
-} Place;
+  struct RecordLink* next;
+} RecordLink;
 
 typedef struct {
   Record* record; /* That of the current or latest visit. */
-  Place* places;
+  RecordLink* records;
   Tracker* socket; /* Where the current visit is counted too. */
   uint64_t started;
   size_t depth;
@@ -102,8 +86,8 @@ struct Tracker {
   uint64_t owner;
   int socket;
   uint32_t turn;
-  bool has_bank;
-  Bank bank;
+  bool has_set;
+  CounterSet set;
   Count* at_stop;
 };
 
@@ -115,30 +99,35 @@ void nwm_inherit_tracker(Tracker* tracker);
 Region* nwm_find_region(Tracker* tracker, const char* name);
 /* Opens the counters of that turn, unless a region is open. */
 bool nwm_enter_turn(Tracker* tracker, uint32_t turn);
-/* After the program has closed a counter: opens all anew. Visits that are open lose their counts. */
+/* After the program has closed a counter: opens all of them again. Visits that are open lose their counts. */
 void nwm_renew_counters(Tracker* tracker);
 /* Makes region->record the one for the tracker's turn and this CPU. */
 bool nwm_choose_record(Tracker* tracker, Region* region, int cpu);
 
-/* --- threads.c --- */
+/* --- process.c --- */
 
+/* Null until a call has found that perfctr is measuring. */
+extern Header* nwm_header;
 extern _Thread_local Tracker* nwm_thread __attribute__((tls_model("initial-exec")));
-extern uint32_t nwm_own_turn;
+extern uint32_t nwm_next_group_calls;
 /* Whether any counter is socket-wide. */
 extern bool nwm_counts_sockets;
-/* Null if nobody is measuring, or memory has run out. */
-Tracker* nwm_join(void);
+/* Zeroed but for its size and name; null if there is no room. */
+Record* nwm_new_record(size_t counts, const char* name);
+/* Makes the calling thread's tracker. Null if nobody is measuring, or memory has run out. */
+Tracker* nwm_set_up_thread(void);
 /* The tracker of that CPU's socket, or null. Hold the lock while using it. */
 Tracker* nwm_socket_tracker(int cpu);
 void nwm_lock_sockets(void);
 void nwm_unlock_sockets(void);
 
-static inline Tracker* own_tracker(void) { return nwm_thread != NULL ? nwm_thread : nwm_join(); }
+static inline const Counter* planned_counters(void) { return (const Counter*)(nwm_header + 1); }
+static inline Tracker* own_tracker(void) { return nwm_thread != NULL ? nwm_thread : nwm_set_up_thread(); }
 
 static inline uint32_t wanted_turn(void) {
   if (nwm_header->turns == 1) return 0;
   return (__atomic_load_n(&nwm_header->turn, __ATOMIC_RELAXED) +
-          __atomic_load_n(&nwm_own_turn, __ATOMIC_RELAXED)) %
+          __atomic_load_n(&nwm_next_group_calls, __ATOMIC_RELAXED)) %
          nwm_header->turns;
 }
 

@@ -28,8 +28,8 @@ int likwid_markerStartRegion(const char* name) { return as_likwid(numawise_marke
 int likwid_markerStopRegion(const char* name) { return as_likwid(numawise_marker_stop(name)); }
 
 static void reset_region(const Region* region) {
-  for (const Place* place = region->places; place != NULL; place = place->next) {
-    Record* record = place->record;
+  for (const RecordLink* link = region->records; link != NULL; link = link->next) {
+    Record* record = link->record;
     record->calls = record->time = record->first_time = record->last_time = record->moves = 0;
     record->flops = record->bytes = 0;
     for (size_t i = 0; i < record->counts; ++i)
@@ -53,14 +53,14 @@ int likwid_markerResetRegion(const char* name) {
 /* Adds each counter's total to its event. Returns one more than the highest event that has a counter. */
 static int add_events(const Tracker* tracker, const Region* region, double* events, int room) {
   int length = 0;
-  for (size_t i = 0; i < tracker->bank.size; ++i) {
-    const Counter* counter = &tracker->bank.counters[i];
+  for (size_t i = 0; i < tracker->set.size; ++i) {
+    const Counter* counter = &tracker->set.counters[i];
     if (counter->event < 0 || counter->event >= room) continue;
     if (counter->event >= length) length = counter->event + 1;
-    Count sum = {.error = tracker->bank.slots[i].error};
-    for (const Place* place = region->places; place != NULL; place = place->next) {
-      if (place->record->turn != tracker->turn) continue;
-      const Count* count = &counts_of(place->record)[i];
+    Count sum = {.error = tracker->set.slots[i].error};
+    for (const RecordLink* link = region->records; link != NULL; link = link->next) {
+      if (link->record->turn != tracker->turn) continue;
+      const Count* count = &counts_of(link->record)[i];
       sum = (Count){sum.value + count->value, sum.enabled_ns + count->enabled_ns,
                     sum.running_ns + count->running_ns, sum.error | count->error};
     }
@@ -92,10 +92,10 @@ void likwid_markerGetRegion(const char* name, int* room, double* counts, double*
   const Region* region = nwm_prepare_region(name, &error);
   uint64_t time = 0;
   uint64_t visits = 0;
-  for (const Place* place = region != NULL ? region->places : NULL; place != NULL; place = place->next) {
-    if (place->record->turn != nwm_thread->turn) continue;
-    time += place->record->time;
-    visits += place->record->calls;
+  for (const RecordLink* link = region != NULL ? region->records : NULL; link != NULL; link = link->next) {
+    if (link->record->turn != nwm_thread->turn) continue;
+    time += link->record->time;
+    visits += link->record->calls;
   }
   if (room != NULL)
     *room = region != NULL && counts != NULL ? collect_events(nwm_thread, region, counts, *room) : 0;

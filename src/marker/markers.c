@@ -9,7 +9,7 @@
 #include <sys/rseq.h>
 #endif
 
-#include "marker/read_bank.h"
+#include "marker/read_counters.h"
 
 enum { ANY_CPU = -1 };
 
@@ -40,7 +40,7 @@ ALWAYS_INLINE int current_cpu(void) {
 
 ALWAYS_INLINE bool prepare_visit(Tracker* tracker, Region* region, int cpu) {
   const uint32_t turn = wanted_turn();
-  if ((!tracker->has_bank || tracker->turn != turn) && !nwm_enter_turn(tracker, turn)) return false;
+  if ((!tracker->has_set || tracker->turn != turn) && !nwm_enter_turn(tracker, turn)) return false;
   const Record* record = region->record;
   return (record != NULL && record->cpu == cpu && record->turn == tracker->turn) ||
          nwm_choose_record(tracker, region, cpu);
@@ -50,20 +50,20 @@ ALWAYS_INLINE void begin_visit(Tracker* tracker, Region* region) {
   region->depth = 1;
   region->record->is_open = 1;
   ++tracker->open_regions;
-  if (tracker->bank.open > 0 && !read_bank(&tracker->bank, region->at_start)) {
+  if (tracker->set.open > 0 && !read_counters(&tracker->set, region->at_start)) {
     nwm_renew_counters(tracker);
-    read_bank(&tracker->bank, region->at_start);
+    read_counters(&tracker->set, region->at_start);
   }
   region->started = now();
 }
 
 static void add_counts(const Tracker* tracker, const Region* region) {
   Count* sums = counts_of(region->record);
-  for (size_t i = 0; i < tracker->bank.size; ++i) {
+  for (size_t i = 0; i < tracker->set.size; ++i) {
     const Count* start = &region->at_start[i];
     const Count* stop = &tracker->at_stop[i];
-    if (tracker->bank.slots[i].error != 0 || start->error != 0 || stop->error != 0) {
-      sums[i].error = tracker->bank.slots[i].error != 0 ? tracker->bank.slots[i].error : EBADF;
+    if (tracker->set.slots[i].error != 0 || start->error != 0 || stop->error != 0) {
+      sums[i].error = tracker->set.slots[i].error != 0 ? tracker->set.slots[i].error : EBADF;
       continue;
     }
     sums[i].value += stop->value - start->value;
@@ -77,7 +77,7 @@ static void add_counts(const Tracker* tracker, const Region* region) {
 /* The counters have been read into tracker->at_stop. */
 ALWAYS_INLINE void end_visit(Tracker* tracker, Region* region, uint64_t stopped) {
   Record* record = region->record;
-  if (tracker->bank.size > 0) add_counts(tracker, region);
+  if (tracker->set.size > 0) add_counts(tracker, region);
   if (stopped > region->started) record->time += stopped - region->started;
   if (record->first_time == 0) record->first_time = region->started;
   record->last_time = stopped;
@@ -106,7 +106,7 @@ static void leave_socket(Tracker* socket, const char* name) {
   Region* region = nwm_find_region(socket, name);
   if (--region->depth == 0) {
     const uint64_t stopped = now();
-    read_bank(&socket->bank, socket->at_stop);
+    read_counters(&socket->set, socket->at_stop);
     end_visit(socket, region, stopped);
     ++region->record->calls;
   }
@@ -120,7 +120,7 @@ ALWAYS_INLINE Region* region_named(Tracker* tracker, const char* name, int* erro
   }
   *error = name == NULL ? -EINVAL : -ENOMEM;
   if (name == NULL) {
-    note_call(&nwm_header->nameless_calls);
+    count_up(&nwm_header->nameless_calls);
     return NULL;
   }
   if (tracker->latest != NULL && strcmp(tracker->latest->name, name) == 0) return tracker->latest;
@@ -165,7 +165,7 @@ int numawise_marker_stop(const char* name) {
   Tracker* tracker = own_tracker();
   if (tracker == NULL) return numawise_marker_is_off ? 0 : -ENOMEM;
   const uint64_t stopped = now();
-  if (tracker->bank.open > 0) read_bank(&tracker->bank, tracker->at_stop);
+  if (tracker->set.open > 0) read_counters(&tracker->set, tracker->at_stop);
   Region* region = region_named(tracker, name, &error);
   if (region == NULL) return error;
   if (region->depth == 0) return stop_without_start(region);
@@ -191,6 +191,6 @@ int numawise_marker_work(const char* name, double flops, double bytes) {
 }
 
 int numawise_marker_next_group(void) {
-  __atomic_fetch_add(&nwm_own_turn, 1, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&nwm_next_group_calls, 1, __ATOMIC_RELAXED);
   return 0;
 }

@@ -9,14 +9,13 @@ static uint64_t new_owner(void) { return __atomic_add_fetch(&nwm_header->owners,
 
 /* Enough for any turn. */
 static size_t most_counts(int socket) {
-  const Counter* counters = (const Counter*)(nwm_header + 1);
   size_t count = 0;
-  for (size_t i = 0; i < nwm_header->counters; ++i) count += counters[i].socket == socket;
+  for (size_t i = 0; i < nwm_header->counters; ++i) count += planned_counters()[i].socket == socket;
   return count;
 }
 
 static void* lost_call(void) {
-  note_call(&nwm_header->lost_calls);
+  count_up(&nwm_header->lost_calls);
   return NULL;
 }
 
@@ -29,22 +28,22 @@ Tracker* nwm_new_tracker(int socket) {
   return tracker;
 }
 
-static void forget_places(Region* region) {
-  while (region->places != NULL) {
-    Place* next = region->places->next;
-    free(region->places);
-    region->places = next;
+static void forget_records(Region* region) {
+  while (region->records != NULL) {
+    RecordLink* next = region->records->next;
+    free(region->records);
+    region->records = next;
   }
   region->record = NULL;
 }
 
 void nwm_free_tracker(Tracker* tracker) {
   for (size_t i = 0; i < tracker->capacity; ++i) {
-    if (tracker->table[i] != NULL) forget_places(tracker->table[i]);
+    if (tracker->table[i] != NULL) forget_records(tracker->table[i]);
     free(tracker->table[i]);
   }
   free(tracker->table);
-  nwm_close_bank(&tracker->bank, true);
+  nwm_close_set(&tracker->set, true);
   free(tracker);
 }
 
@@ -52,13 +51,13 @@ void nwm_inherit_tracker(Tracker* tracker) {
   for (size_t i = 0; i < tracker->capacity; ++i) {
     Region* region = tracker->table[i];
     if (region == NULL) continue;
-    forget_places(region);
+    forget_records(region);
     region->inherited_depth += region->depth;
     region->depth = 0;
     region->socket = NULL;
   }
-  nwm_close_bank(&tracker->bank, false);
-  tracker->has_bank = false;
+  nwm_close_set(&tracker->set, false);
+  tracker->has_set = false;
   tracker->open_regions = 0;
   tracker->owner = new_owner();
 }
@@ -93,7 +92,7 @@ static bool grow_table(Tracker* tracker) {
 
 static Region* add_region(Tracker* tracker, const char* name, size_t hash) {
   if (tracker->regions == NUMAWISE_MARKER_MOST_REGIONS) {
-    note_call(&nwm_header->excess_calls);
+    count_up(&nwm_header->excess_calls);
     return NULL;
   }
   if (2 * tracker->regions >= tracker->capacity && !grow_table(tracker)) return lost_call();
@@ -118,45 +117,45 @@ Region* nwm_find_region(Tracker* tracker, const char* name) {
 }
 
 bool nwm_enter_turn(Tracker* tracker, uint32_t turn) {
-  if (tracker->has_bank && (tracker->turn == turn || tracker->open_regions > 0)) return true;
+  if (tracker->has_set && (tracker->turn == turn || tracker->open_regions > 0)) return true;
   const int saved_errno = errno;
-  nwm_close_bank(&tracker->bank, true);
+  nwm_close_set(&tracker->set, true);
   tracker->turn = turn;
-  tracker->has_bank = nwm_open_bank(&tracker->bank, turn, tracker->socket);
+  tracker->has_set = nwm_open_set(&tracker->set, turn, tracker->socket);
   errno = saved_errno;
-  return tracker->has_bank || lost_call() != NULL;
+  return tracker->has_set || lost_call() != NULL;
 }
 
 void nwm_renew_counters(Tracker* tracker) {
   for (size_t i = 0; i < tracker->capacity; ++i) {
     Region* region = tracker->table[i];
     if (region == NULL || region->depth == 0) continue;
-    for (size_t count = 0; count < tracker->bank.size; ++count) region->at_start[count].error = EBADF;
+    for (size_t count = 0; count < tracker->set.size; ++count) region->at_start[count].error = EBADF;
   }
-  nwm_reopen_bank(&tracker->bank);
+  nwm_reopen_set(&tracker->set);
 }
 
 static Record* add_record(const Tracker* tracker, Region* region, int cpu) {
-  Place* place = malloc(sizeof(Place));
-  Record* record = place != NULL ? nwm_new_record(tracker->bank.size, region->name) : NULL;
+  RecordLink* link = malloc(sizeof(RecordLink));
+  Record* record = link != NULL ? nwm_new_record(tracker->set.size, region->name) : NULL;
   if (record == NULL) {
-    free(place);
+    free(link);
     return lost_call();
   }
   record->owner = tracker->owner;
   record->turn = tracker->turn;
   record->socket = tracker->socket;
   record->cpu = cpu;
-  for (size_t i = 0; i < tracker->bank.size; ++i) counts_of(record)[i].error = tracker->bank.slots[i].error;
+  for (size_t i = 0; i < tracker->set.size; ++i) counts_of(record)[i].error = tracker->set.slots[i].error;
   __atomic_store_n(&record->is_complete, 1, __ATOMIC_RELEASE);
-  *place = (Place){record, region->places};
-  region->places = place;
+  *link = (RecordLink){record, region->records};
+  region->records = link;
   return record;
 }
 
 bool nwm_choose_record(Tracker* tracker, Region* region, int cpu) {
-  for (const Place* place = region->places; place != NULL; place = place->next) {
-    region->record = place->record;
+  for (const RecordLink* link = region->records; link != NULL; link = link->next) {
+    region->record = link->record;
     if (region->record->cpu == cpu && region->record->turn == tracker->turn) return true;
   }
   const int saved_errno = errno;

@@ -1,5 +1,5 @@
-/* Programs and libraries size themselves by their mask. A compute library's pool must not shrink that count,
- * and the library itself must not find one CPU because its caller is pinned.
+/* Programs and libraries count the CPUs in their mask to choose a number of threads. These functions keep
+ * pinning from making that number 1: they end a temporary pin, and show OpenBLAS the whole list.
  *
  * Allocators ask for the mask while they start, and setting up may allocate, so the common path here does not
  * call settings(). */
@@ -30,7 +30,7 @@ static void show_whole_list_to_blas(const void* caller, size_t size, cpu_set_t* 
 }
 
 INTERPOSED int sched_getaffinity(pid_t thread, size_t size, cpu_set_t* mask) {
-  if (thread == 0 || thread == getpid()) release_main_thread();
+  if (thread == 0 || thread == getpid()) end_temporary_pin();
   const int status = ask_kernel(thread, size, mask);
   if (status == 0 && thread == 0) show_whole_list_to_blas(__builtin_return_address(0), size, mask);
   return status;
@@ -42,7 +42,7 @@ INTERPOSED int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t* 
     if (next == NULL) next = next_function("pthread_getaffinity_np", "GLIBC_2.3.4");
     return next(thread, size, mask);
   }
-  release_main_thread();
+  end_temporary_pin();
   const int saved = errno;
   const int code = ask_kernel(0, size, mask) == 0 ? 0 : errno;
   errno = saved;
@@ -53,7 +53,7 @@ INTERPOSED int pthread_getaffinity_np(pthread_t thread, size_t size, cpu_set_t* 
 INTERPOSED void* ompt_start_tool(unsigned version, const char* runtime);
 
 void* ompt_start_tool(unsigned version, const char* runtime) {
-  release_main_thread();
+  end_temporary_pin();
   void* (*next)(unsigned, const char*) = next_function("ompt_start_tool", NULL);
   return next != NULL ? next(version, runtime) : NULL;
 }

@@ -1,12 +1,12 @@
-/* The libraries that pinning knows, as starts of file names joined by colons. A wheel's copy keeps the start
- * of its name, as in libgomp-a34b3233.so.1. */
+/* The libraries that pinning knows, as starts of file names joined by colons. The copy in a Python wheel
+ * keeps the start of its name, as in libgomp-a34b3233.so.1. */
 #ifndef NUMAWISE_SHIM_LIBRARIES_H
 #define NUMAWISE_SHIM_LIBRARIES_H
 
 /* AMD's and Arm's compilers ship libomp too. */
 #define LLVM_RUNTIMES "libomp.:libomp-:libomp5:libiomp5"
-/* Cray's, Fujitsu's and IBM's. Their threads start on their entries, so that nothing depends on how such a
- * runtime reads OMP_PLACES. */
+/* Cray's, Fujitsu's and IBM's. The shim pins their threads as they start, so that nothing depends on how such
+ * a runtime reads OMP_PLACES. */
 #define PREPLACED_RUNTIMES "libcraymp:libfjomp:libxlsmp"
 #define OPENMP_RUNTIMES "libgomp:libnvomp:" LLVM_RUNTIMES ":" PREPLACED_RUNTIMES
 

@@ -1,22 +1,22 @@
-/* Hidden stand-ins for the string functions that the shim, or the compiler on its behalf, calls.
+/* The shim's own copies of the string functions that the shim, or the compiler on its behalf, calls.
  *
  * Sanitizers replace libc's. MemorySanitizer's would take the shim's data for uninitialised and end the
  * program, and ThreadSanitizer's would crash in a thread that has not reached its start routine. The pointers
  * are volatile so that no compiler turns a loop back into a call. */
 #include <stddef.h>
 
-#define STANDS_IN_FOR(name) __asm__(#name) __attribute__((used, visibility("hidden")))
+#define REPLACES(name) __asm__(#name) __attribute__((used, visibility("hidden")))
 
 typedef const volatile unsigned char* Bytes;
 
-void* own_memset(void* start, int value, size_t size) STANDS_IN_FOR(memset);
-int own_memcmp(const void* one, const void* other, size_t size) STANDS_IN_FOR(memcmp);
-int own_bcmp(const void* one, const void* other, size_t size) STANDS_IN_FOR(bcmp);
-int own_strncmp(const char* one, const char* other, size_t most) STANDS_IN_FOR(strncmp);
-int own_strcmp(const char* one, const char* other) STANDS_IN_FOR(strcmp);
-size_t own_strcspn(const char* text, const char* stops) STANDS_IN_FOR(strcspn);
-size_t own_strlen(const char* text) STANDS_IN_FOR(strlen);
-const char* own_strrchr(const char* text, int wanted) STANDS_IN_FOR(strrchr);
+void* own_memset(void* start, int value, size_t size) REPLACES(memset);
+int own_memcmp(const void* one, const void* other, size_t size) REPLACES(memcmp);
+int own_bcmp(const void* one, const void* other, size_t size) REPLACES(bcmp);
+int own_strncmp(const char* one, const char* other, size_t most) REPLACES(strncmp);
+int own_strcmp(const char* one, const char* other) REPLACES(strcmp);
+size_t own_strcspn(const char* text, const char* stops) REPLACES(strcspn);
+size_t own_strlen(const char* text) REPLACES(strlen);
+const char* own_strrchr(const char* text, int wanted) REPLACES(strrchr);
 
 void* own_memset(void* start, int value, size_t size) {
   for (size_t i = 0; i < size; ++i) ((volatile unsigned char*)start)[i] = (unsigned char)value;

@@ -1,5 +1,6 @@
 /* A new process would inherit the single CPU of the thread that starts it. Here it gets the whole list.
- * glibc's functions call each other internally, so each way of starting a process needs its own stand-in. */
+ * glibc's functions call each other internally, so each way of starting a process needs its own replacement.
+ */
 #include <alloca.h>
 #include <pthread.h>
 #include <spawn.h>
@@ -8,7 +9,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shim/sanitizers.h"
 #include "shim/shim.h"
 
 typedef int (*ExecFunction)(const char*, char* const[], char* const[]);
@@ -46,7 +46,7 @@ static void in_child_of_fork(void) {
   widen();
   reset_slots(config);
   reset_threads_after_fork();
-  reset_ledger_after_fork();
+  reset_records_after_fork();
   reset_main_thread_after_fork();
 }
 
@@ -67,24 +67,24 @@ void set_up_processes(void) {
   narrow(cpu);                      \
   return result
 
-/* A script may have set ASAN_OPTIONS anew. */
-#define MEND_ENVIRONMENT(environment)                          \
+/* A script may have set its own ASAN_OPTIONS. */
+#define KEEP_ASAN_OPTION(environment)                          \
   const size_t room_bytes = room_for_asan_option(environment); \
   void* room = alloca(room_bytes + 1);                         \
   if (room_bytes > 0) (environment) = with_asan_option(environment, room)
 
 INTERPOSED int execve(const char* path, char* const arguments[], char* const environment[]) {
-  MEND_ENVIRONMENT(environment);
+  KEEP_ASAN_OPTION(environment);
   RETURN_WIDENED(next_execve(path, arguments, environment));
 }
 
 INTERPOSED int execvpe(const char* file, char* const arguments[], char* const environment[]) {
-  MEND_ENVIRONMENT(environment);
+  KEEP_ASAN_OPTION(environment);
   RETURN_WIDENED(next_execvpe(file, arguments, environment));
 }
 
 INTERPOSED int fexecve(int descriptor, char* const arguments[], char* const environment[]) {
-  MEND_ENVIRONMENT(environment);
+  KEEP_ASAN_OPTION(environment);
   RETURN_WIDENED(next_fexecve(descriptor, arguments, environment));
 }
 
@@ -121,14 +121,14 @@ INTERPOSED int execlp(const char* program, const char* first, ...) { RETURN_EXEC
 INTERPOSED int posix_spawn(pid_t* pid, const char* path, const posix_spawn_file_actions_t* actions,
                            const posix_spawnattr_t* attributes, char* const arguments[],
                            char* const environment[]) {
-  MEND_ENVIRONMENT(environment);
+  KEEP_ASAN_OPTION(environment);
   RETURN_WIDENED(next_posix_spawn(pid, path, actions, attributes, arguments, environment));
 }
 
 INTERPOSED int posix_spawnp(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,
                             const posix_spawnattr_t* attributes, char* const arguments[],
                             char* const environment[]) {
-  MEND_ENVIRONMENT(environment);
+  KEEP_ASAN_OPTION(environment);
   RETURN_WIDENED(next_posix_spawnp(pid, file, actions, attributes, arguments, environment));
 }
 

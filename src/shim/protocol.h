@@ -6,7 +6,7 @@
 #define NUMAWISE_PIN_CPUS "NUMAWISE_PIN_CPUS"
 /* OMP_PLACES for this many entries still fits the 128 KiB that the kernel allows one variable. */
 #define NUMAWISE_PIN_MAX_ENTRIES 16384
-/* OMP_NUM_THREADS as pin has set it, so that an inner pin does not take it for the user's wish. */
+/* OMP_NUM_THREADS as pin has set it, so that an inner pin does not think that the user set it. */
 #define NUMAWISE_PIN_THREADS "NUMAWISE_PIN_THREADS"
 /* The id of the process that became the command. The others are its descendants. */
 #define NUMAWISE_PIN_PROCESS "NUMAWISE_PIN_PROCESS"
@@ -17,7 +17,10 @@
 /* Starts of library file names, joined by colons. */
 #define NUMAWISE_PIN_WORKERS "NUMAWISE_PIN_WORKERS"
 #define NUMAWISE_PIN_HELPERS "NUMAWISE_PIN_HELPERS"
-/* The path of an observer's ledger; see ledger.h. */
-#define NUMAWISE_PIN_LEDGER "NUMAWISE_PIN_LEDGER"
+
+/* AddressSanitizer's shared runtime refuses to start behind a preloaded library, unless ASAN_OPTIONS has
+ * this. It fears a library that replaces malloc, which the shim does not. Put it last, where it overrides
+ * others. */
+#define NUMAWISE_ASAN_OPTION "verify_asan_link_order=0"
 
 #endif

@@ -1,7 +1,11 @@
 /* Tells workers from helpers by the module that holds a thread's start routine. No symbols are needed. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <link.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "shim/shim.h"
 
@@ -58,12 +62,28 @@ bool has_pool(const char* module) {
   return is_among(module, COMPUTE_LIBRARIES) && !is_among(module, settings()->worker_libraries);
 }
 
+/* Whether this process is a copy of its parent, as those of Python's multiprocessing are. The pools of all
+ * copies would land on the same CPUs. */
+static bool is_copy_of_parent(const Settings* config) {
+  if (is_forked_process()) return true;
+  if (config->is_commands_process) return false;
+  char path[32];
+  snprintf(path, sizeof path, "/proc/%d/exe", getppid());
+  struct stat own;
+  struct stat parents;
+  const int saved = errno;
+  const bool is_copy = stat("/proc/self/exe", &own) == 0 && stat(path, &parents) == 0 &&
+                       own.st_dev == parents.st_dev && own.st_ino == parents.st_ino;
+  errno = saved;
+  return is_copy;
+}
+
 static Role role_in(const char* module) {
   const Settings* config = settings();
   if (is_among(module, config->helper_libraries)) return ROLE_HELPER;
   if (is_among(module, OPENMP_RUNTIMES)) return ROLE_OPENMP;
   if (*module == '\0' || is_among(module, WORKER_RUNTIMES)) return ROLE_WORKER;
-  if (has_pool(module)) return is_in_process_pool(config) ? ROLE_HELPER : ROLE_WORKER;
+  if (has_pool(module)) return is_copy_of_parent(config) ? ROLE_HELPER : ROLE_WORKER;
   return is_among(module, config->worker_libraries) ? ROLE_WORKER : ROLE_HELPER;
 }
 

@@ -1,6 +1,4 @@
-#include "shim/sanitizers.h"
-
-#include <stdbool.h>
+/* Keeps NUMAWISE_ASAN_OPTION in the environment of new processes. */
 #include <string.h>
 
 #include "shim/shim.h"
@@ -8,7 +6,8 @@
 static const char asan_variable[] = "ASAN_OPTIONS=";
 static const char asan_option[] = NUMAWISE_ASAN_OPTION;
 
-/* For a process that was started past the shim, as by a static launcher. One in the program overrides it. */
+/* For a process whose parent has no shim, such as a static launcher. A program's own function overrides it.
+ */
 INTERPOSED const char* default_asan_options(void) __asm__("__asan_default_options");
 const char* default_asan_options(void) { return asan_option; }
 

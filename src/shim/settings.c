@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/protocol.h"
 #include "shim/shim.h"
 
 enum { MAX_NAMES_BYTES = 4096 };
@@ -14,9 +13,7 @@ enum { MAX_NAMES_BYTES = 4096 };
 static int list[NUMAWISE_PIN_MAX_ENTRIES];
 static char workers[MAX_NAMES_BYTES];
 static char helpers[MAX_NAMES_BYTES];
-static char ledger[64];
-static Settings config = {
-    .cpus = list, .worker_libraries = workers, .helper_libraries = helpers, .ledger_path = ledger};
+static Settings config = {.cpus = list, .worker_libraries = workers, .helper_libraries = helpers};
 static bool is_set_up;
 static bool is_active;
 static bool has_started;
@@ -31,7 +28,7 @@ static const char* variable(const char* name) {
   return value != NULL ? value : "";
 }
 
-/* Keeps the entries that `current` allows, so that an inner taskset narrows the list. */
+/* Keeps the CPUs that `current` allows, so that an inner taskset narrows the list. */
 static bool read_list(const Mask* current) {
   for (const char* at = variable(NUMAWISE_PIN_CPUS);
        *at != '\0' && config.count < NUMAWISE_PIN_MAX_ENTRIES;) {
@@ -44,7 +41,7 @@ static bool read_list(const Mask* current) {
     }
     at = *end == ',' ? end + 1 : end;
   }
-  /* A mask that reaches outside the list was set by someone with other plans. */
+  /* If the mask has CPUs outside the list, something else has taken over the pinning. */
   return masks_equal(&config.whole, current);
 }
 
@@ -59,10 +56,10 @@ static void set_up(void) {
     config.main_now = strcmp(variable(NUMAWISE_PIN_MAIN), "now") == 0;
     config.is_commands_process = strtol(variable(NUMAWISE_PIN_PROCESS), NULL, 10) == getpid();
     config.skip_mask = strtoull(variable(NUMAWISE_PIN_SKIP), NULL, 16);
-    /* Copies, since programs that retitle themselves overwrite their environment. */
+    /* Copies, since programs that change their title in ps overwrite their environment. */
     memccpy(workers, variable(NUMAWISE_PIN_WORKERS), '\0', sizeof workers - 1);
     memccpy(helpers, variable(NUMAWISE_PIN_HELPERS), '\0', sizeof helpers - 1);
-    memccpy(ledger, variable(NUMAWISE_PIN_LEDGER), '\0', sizeof ledger - 1);
+    set_up_records();
     reset_slots(&config);
   }
   errno = saved;

@@ -4,18 +4,17 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
-#include "shim/own_tools.h"
 #include "shim/shim.h"
-#include "shim/warning.h"
 
-enum { GATE_CLOSED, GATE_AWAITED, GATE_OPEN };
+enum { MASK_NOT_SET, MASK_AWAITED, MASK_SET };
 
-/* Lives as long as its thread. Records are reused and never freed, since free() in a new thread would make
- * it a malloc arena, and the creator may still be waking the gate of a thread that has already ended. */
+/* In use as long as its thread lives. These are reused and never freed: free() would give the thread a malloc
+ * arena of its own, and the creator may still use `mask_state` after the thread has ended. */
 typedef struct Thread {
   void* start_routine;
   void* argument;
@@ -24,10 +23,10 @@ typedef struct Thread {
   int pool;
   bool is_placed_by_shim;
   bool needs_mask;
-  LedgerEntry* entry;
-  /* The creator sets the mask while the thread waits here. A thread that set its own would first have to be
-   * scheduled on its creator's CPU, which takes milliseconds if the creator is busy. */
-  atomic_int gate;
+  ThreadRecord* record;
+  /* The creator sets the mask while the thread waits on this. A thread that set its own would first have to
+   * be scheduled on its creator's CPU, which takes milliseconds if the creator is busy. */
+  atomic_int mask_state;
   struct Thread* next_unused;
 } Thread;
 
@@ -42,30 +41,28 @@ static pthread_mutex_t unused_lock = PTHREAD_MUTEX_INITIALIZER;
 static Thread* unused;
 static atomic_uint_fast64_t threads_created;
 
+static struct stat first_stderr;
+static bool had_stderr;
+
 static PER_THREAD int own_cpu = NO_CPU;
 static PER_THREAD bool is_of_openmp;
-static PER_THREAD LedgerEntry* own_entry;
+static PER_THREAD ThreadRecord* own_record;
 
-static void retire(void* record) {
-  Thread* thread = record;
-  if (thread->pool != NO_POOL) {
-    leave_pool(thread->pool);
-  } else {
-    release_slot(thread->slot, thread->role);
-  }
+static void recycle(Thread* thread) {
+  release_slot(thread->slot, thread->role, thread->pool);
   pthread_mutex_lock(&unused_lock);
   thread->next_unused = unused;
   unused = thread;
   pthread_mutex_unlock(&unused_lock);
 }
 
-static void end_thread(void* record) {
-  record_end(own_entry);
-  own_entry = NULL;
-  retire(record);
+static void end_thread(void* thread) {
+  record_end(own_record);
+  own_record = NULL;
+  recycle(thread);
 }
 
-static Thread* new_record(void) {
+static Thread* allocate_thread(void) {
   pthread_mutex_lock(&unused_lock);
   Thread* thread = unused;
   if (thread != NULL) unused = thread->next_unused;
@@ -89,9 +86,8 @@ void reset_threads_after_fork(void) {
   threads_created = 0;
   own_cpu = NO_CPU;
   is_of_openmp = false;
-  own_entry = NULL;
+  own_record = NULL;
   pthread_setspecific(end_of_thread, NULL);
-  reset_pools_after_fork();
 }
 
 bool has_created_threads(void) { return threads_created > 0; }
@@ -100,8 +96,8 @@ bool is_openmp_thread(void) { return is_of_openmp; }
 
 void record_runtime_binding(void) {
   Mask mask;
-  if (own_entry == NULL || own_entry->intended_cpu != INTENDED_BY_RUNTIME || !read_mask(0, &mask)) return;
-  if (only_cpu(&mask) != NO_CPU) own_entry->intended_cpu = only_cpu(&mask);
+  if (own_record == NULL || own_record->intended_cpu != INTENDED_BY_RUNTIME || !read_mask(0, &mask)) return;
+  if (only_cpu(&mask) != NO_CPU) own_record->intended_cpu = only_cpu(&mask);
 }
 
 bool is_mask_from_pinning(const Settings* config, const Mask* mask) {
@@ -124,7 +120,7 @@ static int planned_cpu(const Settings* config, const Thread* thread) {
   return thread->is_placed_by_shim ? config->cpus[thread->slot] : NO_CPU;
 }
 
-/* A worker that the program places is held against the entry that its turn would have given it. */
+/* For a worker that the program places itself, this is the CPU that the shim would have given it. */
 static int intended_cpu(const Settings* config, const Thread* thread, uint64_t number) {
   if (thread->role == ROLE_OPENMP) return INTENDED_BY_RUNTIME;
   if (thread->role == ROLE_HELPER) return INTENDED_WHOLE_LIST;
@@ -132,7 +128,7 @@ static int intended_cpu(const Settings* config, const Thread* thread, uint64_t n
   return thread->needs_mask ? planned_cpu(config, thread) : config->cpus[(number + 1) % config->count];
 }
 
-static void take_entry(const Settings* config, Thread* thread, const char* module) {
+static void take_slot(const Settings* config, Thread* thread, const char* module) {
   if (thread->role == ROLE_OPENMP) {
     thread->slot = take_openmp_slot(config);
     thread->is_placed_by_shim = thread->needs_mask && is_among(module, PREPLACED_RUNTIMES);
@@ -141,8 +137,8 @@ static void take_entry(const Settings* config, Thread* thread, const char* modul
   if (thread->role != ROLE_WORKER || !thread->needs_mask) return;
   thread->is_placed_by_shim = true;
   if (has_pool(module)) {
-    thread->pool = join_pool(config, module, &thread->slot);
-    hold_main_thread(config);
+    thread->slot = take_pool_slot(config, module, &thread->pool);
+    pin_main_thread_temporarily(config);
   } else {
     thread->slot = take_worker_slot(config);
     pin_main_thread(config, is_among(module, TBB_LIBRARY));
@@ -152,11 +148,14 @@ static void take_entry(const Settings* config, Thread* thread, const char* modul
 /* NULL if there is no memory. */
 static Thread* plan_thread(const Settings* config, void* start_routine, void* argument,
                            const pthread_attr_t* attributes) {
-  Thread* thread = new_record();
+  Thread* thread = allocate_thread();
   if (thread == NULL) return NULL;
-  LedgerEntry* entry = new_ledger_entry(config, thread->entry);
-  *thread = (Thread){
-      .start_routine = start_routine, .argument = argument, .slot = NO_SLOT, .pool = NO_POOL, .entry = entry};
+  ThreadRecord* record = new_thread_record(thread->record);
+  *thread = (Thread){.start_routine = start_routine,
+                     .argument = argument,
+                     .slot = NO_SLOT,
+                     .pool = NO_POOL,
+                     .record = record};
   const char* module = "";
   thread->role = role_of_thread(start_routine, argument, &module);
   const uint64_t number = threads_created++;
@@ -165,9 +164,9 @@ static Thread* plan_thread(const Settings* config, void* start_routine, void* ar
 
   Mask mask;
   thread->needs_mask = !names_cpus(attributes) && read_mask(0, &mask) && is_mask_from_pinning(config, &mask);
-  take_entry(config, thread, module);
-  describe_in_ledger(entry, thread->role, intended_cpu(config, thread, number), module);
-  thread->gate = thread->needs_mask ? GATE_CLOSED : GATE_OPEN;
+  take_slot(config, thread, module);
+  record_plan(record, thread->role, intended_cpu(config, thread, number), module);
+  thread->mask_state = thread->needs_mask ? MASK_NOT_SET : MASK_SET;
   return thread;
 }
 
@@ -177,40 +176,56 @@ static void futex(atomic_int* word, int operation, int value) {
   errno = saved;
 }
 
-static void place_and_release(const Settings* config, Thread* thread, pthread_t handle) {
+__attribute__((constructor)) static void note_first_stderr(void) {
+  const int saved = errno;
+  had_stderr = fstat(STDERR_FILENO, &first_stderr) == 0;
+  errno = saved;
+}
+
+/* Only on the standard error that the process started with. If the program has closed that, its number may be
+ * one of the program's files by now. */
+static void warn_of_unpinned_thread(void) {
+  static const char line[] = "pin: warning: a thread is not pinned, since its CPU is no longer available\n";
+  const int saved = errno;
+  struct stat now;
+  if (had_stderr && fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+      now.st_ino == first_stderr.st_ino)
+    syscall(SYS_write, STDERR_FILENO, line, sizeof line - 1); /* write() would act on a cancellation. */
+  errno = saved;
+}
+
+static void set_mask_and_wake(const Settings* config, Thread* thread, pthread_t handle) {
   static atomic_bool has_warned;
   const int cpu = planned_cpu(config, thread);
   const Mask mask = cpu == NO_CPU ? config->whole : mask_of_cpu(cpu);
   const bool failed = set_mask_of(handle, sizeof mask, mask.sets) != 0;
-  /* A wake makes the kernel search a list that may hold all of the program's sleeping threads. */
-  if (atomic_exchange(&thread->gate, GATE_OPEN) == GATE_AWAITED) futex(&thread->gate, FUTEX_WAKE_PRIVATE, 1);
-  if (failed && !atomic_exchange(&has_warned, true)) {
-    warn_on_first_stderr("pin: warning: a thread is not pinned, since its CPU is no longer available\n");
-  }
+  /* Wake only if it sleeps: the kernel may have to search all of the program's sleeping threads. */
+  if (atomic_exchange(&thread->mask_state, MASK_SET) == MASK_AWAITED)
+    futex(&thread->mask_state, FUTEX_WAKE_PRIVATE, 1);
+  if (failed && !atomic_exchange(&has_warned, true)) warn_of_unpinned_thread();
 }
 
 /* Not a cancellation point: a cancelled thread must still reach its start routine. */
-static Thread* pass_gate(void* record) {
-  Thread* thread = record;
-  int closed = GATE_CLOSED;
-  atomic_compare_exchange_strong(&thread->gate, &closed, GATE_AWAITED);
-  while (thread->gate != GATE_OPEN) futex(&thread->gate, FUTEX_WAIT_PRIVATE, GATE_AWAITED);
+static Thread* begin_thread(Thread* thread) {
+  int not_set = MASK_NOT_SET;
+  atomic_compare_exchange_strong(&thread->mask_state, &not_set, MASK_AWAITED);
+  while (thread->mask_state != MASK_SET) futex(&thread->mask_state, FUTEX_WAIT_PRIVATE, MASK_AWAITED);
   own_cpu = planned_cpu(settings(), thread);
   is_of_openmp = thread->role == ROLE_OPENMP;
-  own_entry = thread->entry;
+  own_record = thread->record;
   if (!thread->needs_mask) record_runtime_binding();
-  record_start(own_entry);
+  record_start(own_record);
   pthread_setspecific(end_of_thread, thread);
   return thread;
 }
 
-static void* start_posix_thread(void* record) {
-  const Thread* thread = pass_gate(record);
+static void* start_posix_thread(void* planned) {
+  const Thread* thread = begin_thread(planned);
   return ((void* (*)(void*))thread->start_routine)(thread->argument);
 }
 
-static int start_c11_thread(void* record) {
-  const Thread* thread = pass_gate(record);
+static int start_c11_thread(void* planned) {
+  const Thread* thread = begin_thread(planned);
   return ((thrd_start_t)thread->start_routine)(thread->argument);
 }
 
@@ -220,11 +235,11 @@ INTERPOSED int pthread_create(pthread_t* handle, const pthread_attr_t* attribute
   if (config == NULL) return next_pthread_create(handle, attributes, start_routine, argument);
   Thread* thread = plan_thread(config, (void*)start_routine, argument, attributes);
   if (thread == NULL) return EAGAIN;
-  const bool is_gated =
-      thread->needs_mask; /* An ungated thread may end, and its record be reused, at once. */
+  /* Read now: a thread that does not wait may end at once, and its struct be reused. */
+  const bool waits_for_mask = thread->needs_mask;
   const int status = next_pthread_create(handle, attributes, start_posix_thread, thread);
-  if (status != 0) retire(thread);
-  if (status == 0 && is_gated) place_and_release(config, thread, *handle);
+  if (status != 0) recycle(thread);
+  if (status == 0 && waits_for_mask) set_mask_and_wake(config, thread, *handle);
   return status;
 }
 
@@ -234,14 +249,14 @@ INTERPOSED int thrd_create(thrd_t* handle, thrd_start_t start_routine, void* arg
   if (config == NULL) return next_thrd_create(handle, start_routine, argument);
   Thread* thread = plan_thread(config, (void*)start_routine, argument, NULL);
   if (thread == NULL) return thrd_nomem;
-  const bool is_gated = thread->needs_mask;
+  const bool waits_for_mask = thread->needs_mask;
   const int status = next_thrd_create(handle, start_c11_thread, thread);
-  if (status != thrd_success) retire(thread);
-  if (status == thrd_success && is_gated) place_and_release(config, thread, *handle);
+  if (status != thrd_success) recycle(thread);
+  if (status == thrd_success && waits_for_mask) set_mask_and_wake(config, thread, *handle);
   return status;
 }
 
-/* A join marks the end of a pool, and the next pool should land on the same CPUs. */
+/* A join ends a batch of workers, and the next batch should land on the same CPUs. */
 INTERPOSED int pthread_join(pthread_t handle, void** result) {
   if (settings() != NULL) restart_slot_order();
   return next_pthread_join(handle, result);

@@ -53,7 +53,7 @@ def test_threads_that_live_for_microseconds_are_all_there(verify, both, two_cpus
     )
 
 
-def test_threads_past_the_ledgers_end_are_counted(verify, both):
+def test_threads_without_room_for_a_record_are_counted(verify, both):
     report = verify(both, probes.threads(), "churn", 65536 + 10)
     assert report["unrecorded_threads"] == 10
 

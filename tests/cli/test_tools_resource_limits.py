@@ -1,4 +1,4 @@
-"""Hardships for the pinning library, and the documented limits under a cap on memory and CPU time."""
+"""Pinning after fork, cancel and dlclose, and the documented limits under a cap on memory and CPU time."""
 
 import resource
 
@@ -18,10 +18,8 @@ def capped():
 @pytest.mark.parametrize("way", ["fork", "cancel", "dlclose"])
 def test_threads_are_still_pinned_after(way, options, two_cpus):
     library = program("early_library.cpp", "libunloaded.so", "-shared", "-fPIC", "-pthread")
-    hardships = program("hardships.c", "hardships", "-pthread", "-ldl")
-    (cpu,) = masks(output("pin", "-c", "P:{},{}".format(*two_cpus), *options, hardships, way, library))[
-        "last0"
-    ]
+    probe = program("fork_cancel_unload.c", "fork_cancel_unload", "-pthread", "-ldl")
+    (cpu,) = masks(output("pin", "-c", "P:{},{}".format(*two_cpus), *options, probe, way, library))["last0"]
     assert cpu in two_cpus
 
 

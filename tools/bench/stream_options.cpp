@@ -7,8 +7,8 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/units.hpp"
+#include "channel/layout.h"
 #include "include/numawise/marker.h"
-#include "marker/protocol.h"
 
 namespace numawise {
 namespace {

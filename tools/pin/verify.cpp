@@ -42,15 +42,14 @@ int run_verified(const Tool& tool, const PinOptions& options) {
   const std::optional<RankPlace> place = take_rank_place(options.ranks, tool);
   const ChosenCpus chosen = place ? place->chosen() : choose_cpus(tool, options);
   const Neighbours neighbours(options.ranks, place, chosen.cpus, tool);
-  std::optional<ObserversLedger> ledger(std::in_place);
+  Channel channel({SECTION_THREADS});
   PinRequest request = options.pinning;
   request.cpus = chosen.cpus;
-  request.ledger_path = ledger->path();
+  request.thread_file = channel.path();
   const PinPlan plan = plan_pinning_for(tool.command().front(), request, tool);
   prepare_memory(options.memory, chosen.topology, chosen.cpus, tool);
   Child child(tool.command(), plan);
-  AuditedRun run = audit_command(child, request, *ledger);
-  ledger.reset();  // Processes that the command left behind must not wait for us.
+  AuditedRun run = audit_command(child, request, channel);
   run.audit.was_swept = options.memory.sweep;
   run.audit.is_rank = place || (neighbours.identity() && neighbours.identity()->local_size > 1U);
   run.audit.launcher_remedy = unbinding_advice(options.ranks, chosen.topology);

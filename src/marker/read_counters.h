@@ -1,7 +1,7 @@
-/* Reading a bank's counters. It is inline down to the system call: the kernel leaves the CPU's predictor of
- * returns empty, so each function around the call would add a misprediction. */
-#ifndef NUMAWISE_MARKER_READ_BANK_H
-#define NUMAWISE_MARKER_READ_BANK_H
+/* Reads a set of counters. All of it is inline: a system call empties the CPU's predictor of returns, so each
+ * function around the call would add a misprediction. */
+#ifndef NUMAWISE_MARKER_READ_COUNTERS_H
+#define NUMAWISE_MARKER_READ_COUNTERS_H
 
 #include <errno.h>
 #include <fcntl.h>
@@ -31,9 +31,10 @@ ALWAYS_INLINE long call_directly(long call, int descriptor, uintptr_t second, si
 #endif
 }
 
-/* Our counters name this as their signal for input, which without O_ASYNC is never sent. No program asks for
- * it, since it cannot be caught. Asking for it is the cheapest call that tells open files apart, and no
- * driver or file system takes part in that. fstat() would not do: all counters share an inode with eventfd
+/* The program may close a counter and open a file of its own under that number, which we must not read. So
+ * each counter is tagged, by F_SETSIG with a signal that no program would choose, and the tag is checked
+ * before each read. The signal is never sent, since O_ASYNC is off. F_GETSIG is the cheapest call that tells
+ * open files apart, and involves no driver. fstat() would not do: all counters share an inode with eventfd
  * and epoll. */
 enum { OWN_DESCRIPTORS_TAG = SIGSTOP };
 
@@ -73,11 +74,11 @@ static inline bool read_group_in_user_space(const Slot* slots, Count* counts) {
   return true;
 }
 
-/* False if a group has been lost. */
-ALWAYS_INLINE bool read_bank(const Bank* bank, Count* counts) {
+/* False if the program has closed a group's descriptor. */
+ALWAYS_INLINE bool read_counters(const CounterSet* set, Count* counts) {
   bool is_whole = true;
-  for (size_t i = 0; i < bank->size; ++i) {
-    const Slot* slot = &bank->slots[i];
+  for (size_t i = 0; i < set->size; ++i) {
+    const Slot* slot = &set->slots[i];
     if (slot->members == 0 || (slot->page != NULL && read_group_in_user_space(slot, counts + i))) continue;
     is_whole &= read_group_by_call(slot, counts + i);
   }

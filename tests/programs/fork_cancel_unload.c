@@ -1,5 +1,5 @@
-/* hardships WAY [LIBRARY]: what real programs do to a preloaded library. Afterwards one more thread reports
- * its mask. WAY is fork, cancel or dlclose. */
+/* fork_cancel_unload WAY [LIBRARY]: what real programs do to a preloaded library. Afterwards one more thread
+ * reports its mask. WAY is fork, cancel or dlclose. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
