@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import sys
 
 import pytest
 
@@ -249,3 +250,22 @@ def test_the_library_exports_only_its_interface():
     symbols = set(symbols) - {"_init", "_fini", "_edata", "_end", "__bss_start"}  # From older linkers.
     assert [name for name in symbols if not name.startswith(("numawise_marker_", "likwid_"))] == []
     assert os.readlink(BUILD / "lib/libnumawise-marker.so") == "libnumawise-marker.so.1"
+
+
+def test_a_region_written_as_the_released_static_library_writes_it(tmp_path):
+    """Such programs have these offsets compiled in, and know nothing of the channel's header."""
+    script = """if True:
+        import mmap, os, struct
+        path = os.environ["NUMAWISE_MARKER_FILE"]
+        assert os.readlink(path) == "/memfd:numawise-markers (deleted)"
+        file = os.open(path, os.O_RDWR)
+        header = mmap.mmap(file, 96)
+        magic, version, _, counters, *_, size, used = struct.unpack_from("8IdQQ", header)
+        assert (magic, version, used % 65536) == (0x6B72616D, 1, 0) and used + 65536 <= size
+        struct.pack_into("Q", header, 48, used + 65536)
+        cpu = min(os.sched_getaffinity(0))
+        record = struct.pack("4IQIiiI7Q2d", 1024, 1, counters, 3, 1, 0, -1, cpu, 0, 7, 9, 1, 10, 0, 0, 0, 0, 0)
+        os.pwrite(file, record + bytes(32 * counters) + b"old", used)
+    """
+    (region,) = measured(tmp_path, "-m", "-g", "page-faults", sys.executable, "-c", script)["regions"]
+    assert (region["name"], region["calls"]) == ("old", 7)
