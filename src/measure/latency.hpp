@@ -57,12 +57,6 @@ class Chase {
   Team team_;
 };
 
-/// For the experiments whose only result is a time.
-struct TimedResult {
-  Samples samples{};
-  std::optional<bool> verified{};  ///< Null if there is nothing to verify.
-};
-
 /// Two threads pass one cache line back and forth. A step is a round trip.
 TimedResult measure_round_trips(int first_cpu, int second_cpu, const Sampling& sampling);
 

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "measure/clock_probe.hpp"
-#include "measure/disturbance.hpp"
 
 namespace numawise {
 namespace {
@@ -73,8 +72,7 @@ Samples take_samples(const Timeable& work, const Sampling& sampling) {
     samples.seconds.push_back(work.run(samples.steps, {}));
   samples.seconds.push_back(work.run(samples.steps, sampling.thread_ends));
   if (sampling.after_samples) sampling.after_samples();
-  for (const std::optional<std::string>& warning :
-       {noise_warning(summarize(samples.seconds)), watch.warning()}) {
+  for (const std::optional<Warning>& warning : {noise_warning(summarize(samples.seconds)), watch.warning()}) {
     if (warning) samples.warnings.push_back(*warning);
   }
   return samples;

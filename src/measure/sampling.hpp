@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/reading.hpp"
-#include "report/statistics.hpp"
+#include "measure/warnings.hpp"
 
 namespace numawise {
 
@@ -40,8 +40,8 @@ struct Timeable {
 struct Samples {
   std::size_t steps = 0;  ///< In each sample.
   std::vector<double> seconds{};
-  Reading clock_hz{};                   ///< The median over threads, under this work's own load.
-  std::vector<std::string> warnings{};  ///< About noise and other work on the machine.
+  Reading clock_hz{};               ///< The median over threads, under this work's own load.
+  std::vector<Warning> warnings{};  ///< About noise and other work on the machine.
 
   /// The rate of something that each step does so much of.
   [[nodiscard]] Summary rate(double amount_per_step) const;
@@ -51,6 +51,12 @@ struct Samples {
   [[nodiscard]] Summary cycles_per(double parts_per_step) const {
     return time_per(parts_per_step, *clock_hz.value);
   }
+};
+
+/// For the experiments whose only result is a time.
+struct TimedResult {
+  Samples samples{};
+  std::optional<bool> verified{};  ///< Null if there is nothing to verify.
 };
 
 /// Warms up, finds the steps that fill a sample, measures the clock, and takes the samples.

@@ -3,11 +3,129 @@
 #include <algorithm>
 #include <array>
 
+#include "base/format.hpp"
+#include "measure/charts.hpp"
+#include "measure/experiment.hpp"
 #include "measure/timed_loops.hpp"
 #include "schedule/barrier.hpp"
 #include "schedule/openmp.hpp"
 
 namespace numawise {
+namespace {
+
+struct SyncOptions {
+  std::vector<std::string> parts;
+  std::vector<std::string> runtimes;
+};
+
+void declare_sync(CommandLine& line, SyncOptions& options) {
+  line.values("--part", "PART", options.parts, "barrier or false-sharing (default: both)",
+              one_word_of("--part", {"barrier", "false-sharing"}));
+  line.values("--runtime", "NAME", options.runtimes,
+              "the barrier of openmp, or bench's native one (default: both)",
+              one_word_of("--runtime", {"openmp", "native"}));
+}
+
+/// Each thread raises a counter of its own, which lies in the same cache line as the others' or far from
+/// them. A step is one increment.
+TimedResult measure_increments(const CpuList& cpus, bool shares_line, bool is_atomic,
+                               const Sampling& sampling) {
+  // Further apart than any line, or pair of lines that a prefetcher takes together.
+  struct alignas(512) Counters {
+    std::array<std::atomic<std::uint64_t>, 8> in_one_line{};
+  };
+  std::vector<Counters> lines(cpus.size());
+  const auto counter_of = [&](std::size_t member) -> std::atomic<std::uint64_t>& {
+    return shares_line ? lines.front().in_one_line.at(member) : lines[member].in_one_line.front();
+  };
+  Team team(cpus);
+  std::uint64_t expected = 0;
+  const auto run = [&](std::size_t times, const Team::Job& afterwards) {
+    expected += times;
+    return team.time(
+        [&](std::size_t member) {
+          (is_atomic ? count_atomically : count_plainly)(counter_of(member), times);
+        },
+        afterwards);
+  };
+  TimedResult result{take_samples({run, cpus.size()}, sampling), true};
+  for (std::size_t member = 0; member < cpus.size(); ++member)
+    result.verified = *result.verified && counter_of(member) == expected;
+  return result;
+}
+
+void record_cost(SyncPoint& point, const TimedResult& result) {
+  point.record(result.samples, result.verified);
+  point.cycles = result.samples.cycles_per(1);
+  point.latency_s = result.samples.time_per(1);
+}
+
+std::string counters_text(const SyncPoint& point) {
+  return text("{}, {}", point.is_atomic == true ? "atomic" : "plain",
+              point.shares_line == true ? "one line" : "apart");
+}
+
+void add_increments(BenchPlan& plan, const SyncTeam& pair) {
+  const auto measure = [](SyncPoint& point, const Sampling& sampling) {
+    record_cost(point, measure_increments(point.cpus, *point.shares_line, *point.is_atomic, sampling));
+  };
+  for (const bool is_atomic : {false, true}) {
+    for (const bool shares_line : {false, true}) {
+      const SyncPoint point{{"false-sharing", pair.cpus}, pair.name, "", is_atomic, shares_line};
+      plan.points.push_back(plan_point(text("counters {}, {}", counters_text(point), pair.name), point,
+                                       measure, pair.obstacle));
+    }
+  }
+}
+
+BenchPlan plan_sync(const SyncOptions& options, const BenchSetup& setup) {
+  const std::vector<SyncTeam> pairs = plan_pairs(setup.topology, setup.cpus);
+  std::vector<SyncTeam> teams = pairs;
+  std::ranges::copy(plan_domains(setup.topology, setup.cpus), std::back_inserter(teams));
+  BenchPlan plan;
+  for (const std::string& part : given_or_all(options.parts, {"barrier", "false-sharing"})) {
+    if (part == "false-sharing") {
+      for (const SyncTeam& pair : pairs) add_increments(plan, pair);
+      continue;
+    }
+    for (const SyncTeam& team : teams) {
+      for (const std::string& runtime : given_or_all(options.runtimes, {"openmp", "native"}))
+        plan.points.push_back(plan_barrier(team, runtime));
+    }
+  }
+  return plan;
+}
+
+void view_sync(const Value& document, Report& report) {
+  add_barrier_costs(report, points_in<SyncPoint>(document, "barrier"));
+  ComparisonChart costs("Cost of raising a counter", {"Pair", "Counters", "Cycles"}, "cycles", 1);
+  for (const SyncPoint& point : points_in<SyncPoint>(document, "false-sharing")) {
+    if (point.is_missing()) {
+      costs.add_missing(point.team, point.reason);
+    } else {
+      costs.add(point.team, counters_text(point), point, point.cycles);
+    }
+  }
+  costs.add_to(
+      report,
+      "Each of two threads raises a counter of its own; in one cache line, the counters slow each other.");
+}
+
+}  // namespace
+
+extern const ExperimentDefinition sync_experiment{
+    .name = "sync",
+    .summary = "the cost of barriers and of false sharing",
+    .synopsis = "sync [--part PART]... [--runtime NAME]... [-c EXPR] [OPTION...]",
+    .examples = R"(Examples:
+  bench sync -o sync.svg                     all of it, as bars
+  OMP_WAIT_POLICY=passive bench sync         barriers that sleep
+  LD_PRELOAD=libomp.so.5 bench sync          LLVM's runtime
+)",
+    .defaults = {.cpus_help = "choose the teams among these (default: all)",
+                 .sampling = {.total_seconds = 0.1}},
+    .plan = with_options(declare_sync, plan_sync),
+    .view = view_sync};
 
 std::vector<SyncTeam> plan_pairs(const Topology& topology, const CpuList& cpus) {
   std::vector<SyncTeam> teams;
@@ -59,30 +177,29 @@ TimedResult measure_openmp_barrier(const CpuList& cpus, const Sampling& sampling
   return {take_samples({run, cpus.size()}, sampling)};
 }
 
-TimedResult measure_increments(const CpuList& cpus, bool shares_line, bool is_atomic,
-                               const Sampling& sampling) {
-  // Further apart than any line, or pair of lines that a prefetcher takes together.
-  struct alignas(512) Counters {
-    std::array<std::atomic<std::uint64_t>, 8> in_one_line{};
+PlannedPoint plan_barrier(const SyncTeam& team, const std::string& runtime) {
+  const bool is_native = runtime == "native";
+  const auto measure = [is_native](SyncPoint& point, const Sampling& sampling) {
+    record_cost(point, (is_native ? measure_own_barrier : measure_openmp_barrier)(point.cpus, sampling));
+    point.library = is_native ? "native" : OpenMpTeam::runtime_name();
   };
-  std::vector<Counters> lines(cpus.size());
-  const auto counter_of = [&](std::size_t member) -> std::atomic<std::uint64_t>& {
-    return shares_line ? lines.front().in_one_line.at(member) : lines[member].in_one_line.front();
-  };
-  Team team(cpus);
-  std::uint64_t expected = 0;
-  const auto run = [&](std::size_t times, const Team::Job& afterwards) {
-    expected += times;
-    return team.time(
-        [&](std::size_t member) {
-          (is_atomic ? count_atomically : count_plainly)(counter_of(member), times);
-        },
-        afterwards);
-  };
-  TimedResult result{take_samples({run, cpus.size()}, sampling), true};
-  for (std::size_t member = 0; member < cpus.size(); ++member)
-    result.verified = *result.verified && counter_of(member) == expected;
-  return result;
+  return plan_point(text("{} barrier, {}", runtime, team.name),
+                    SyncPoint{{"barrier", team.cpus}, team.name, runtime}, measure,
+                    team.obstacle.empty() && !is_native ? OpenMpTeam::obstacle() : team.obstacle);
+}
+
+void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points) {
+  ComparisonChart costs("Cost of a barrier", {"Team", "Runtime", "Cycles"}, "cycles", 0);
+  for (const SyncPoint& point : points) {
+    if (point.is_missing()) {
+      costs.add_missing(point.cpus.empty() ? point.team : point.runtime, point.reason);
+    } else {
+      costs.add(point.team, point.library, point, point.cycles);
+    }
+  }
+  costs.add_to(report,
+               "A parallel loop pays only if it takes much longer than a barrier. A team is named for what "
+               "its threads share.");
 }
 
 }  // namespace numawise

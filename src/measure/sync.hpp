@@ -5,6 +5,7 @@
 
 #include "measure/cpu_relations.hpp"
 #include "measure/latency.hpp"
+#include "measure/runner.hpp"
 
 namespace numawise {
 
@@ -25,9 +26,32 @@ std::vector<SyncTeam> plan_domains(const Topology& topology, const CpuList& cpus
 TimedResult measure_own_barrier(const CpuList& cpus, const Sampling& sampling);
 TimedResult measure_openmp_barrier(const CpuList& cpus, const Sampling& sampling);
 
-/// Each thread raises a counter of its own, which lies in the same cache line as the others' or far from
-/// them. A step is one increment.
-TimedResult measure_increments(const CpuList& cpus, bool shares_line, bool is_atomic,
-                               const Sampling& sampling);
+/// A barrier, or two threads that each raise a counter. The figures are those of one barrier or increment.
+struct SyncPoint : Point {
+  std::string team{};
+  std::string runtime{};  ///< Of a barrier: openmp or native.
+  std::optional<bool> is_atomic{};
+  std::optional<bool> shares_line{};
+  std::string library{};
+  std::optional<Summary> cycles{};
+  std::optional<Summary> latency_s{};
+
+  static void map_json(auto& json, auto& self) {
+    Point::map_json(json, self);
+    json("team", self.team);
+    json.if_any("runtime", self.runtime);
+    json.if_any("atomic", self.is_atomic);
+    json.if_any("shares_line", self.shares_line);
+    if (!map_outcome(json, self)) return;
+    json.if_any("library", self.library);
+    json("cycles", self.cycles);
+    json("latency_s", self.latency_s);
+  }
+};
+
+/// `runtime` is openmp or native.
+PlannedPoint plan_barrier(const SyncTeam& team, const std::string& runtime);
+
+void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points);
 
 }  // namespace numawise

@@ -26,7 +26,8 @@ Value::Object measure_clocks(const CpuList& cpus) {
   }
   std::vector<std::string> warnings;
   if (!shared.empty())
-    warnings.push_back(text("{}: other work took turns on CPU {}", busy_trouble, shared.to_list()));
+    warnings.push_back(
+        Warning::of(Warning::Kind::busy, "other work took turns on CPU " + shared.to_list()).text);
   return {{"verified", Value()},
           {"cycles_per_s", to_value(summarize(clocks))},
           {"clocks_hz", clocks},

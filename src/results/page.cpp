@@ -7,6 +7,7 @@
 #include "counters/view.hpp"
 #include "measure/troubles.hpp"
 #include "model/roofline_plot.hpp"
+#include "results/experiments.hpp"
 #include "results/saved_file.hpp"
 #include "topology/cache_levels.hpp"
 #include "topology/machine_drawing.hpp"
@@ -77,7 +78,7 @@ void add_caveats(Page& page, const Value& document) {
     if (result["verified"].is_null() && result["reason"].string())
       notes.rows.emplace_back("n/a", text("{}: {}", label_of(result), result["reason"].shown()));
   }
-  for (const auto& [trouble, count] : count_troubles(document))
+  for (const auto& [trouble, count] : count_warnings(document))
     notes.rows.emplace_back("Warning", text("{} at {} of {}", trouble, count,
                                             count_of(document["results"].items().size(), "point")));
   if (!notes.rows.empty()) page.blocks.insert(page.blocks.end(), {Heading{"Notes"}, notes});
@@ -86,11 +87,6 @@ void add_caveats(Page& page, const Value& document) {
 }  // namespace
 
 std::vector<std::string> kinds_with_pages() { return {"profile", "results", "counters", "topology"}; }
-
-std::string amount_text(double value, double divisor, const char* unit) {
-  const double shown = value / divisor;
-  return Cell::in_unit(value, divisor, unit, shown < 10 ? 2 : shown < 100 ? 1 : 0).shown;
-}
 
 Page::Results Page::take(const std::string& part) { return std::exchange(parts[part], {}); }
 
@@ -111,8 +107,9 @@ std::string page_title(const Value& document) {
 std::vector<Block> page_blocks(const Value& document) {
   const std::string kind = kind_of(document);
   Page page;
+  const std::optional<Report> view = experiment_report(document);
   for (const Value& result : document["results"].items()) {
-    if (is_usable(result)) page.parts[part_of(result, document["experiment"])].push_back(&result);
+    if (is_usable(result) && !view) page.parts[part_of(result, document["experiment"])].push_back(&result);
   }
   page.blocks = {Heading{"Machine"}, machine_fields(document)};
   if (kind == "topology" || kind == "profile") {
@@ -122,6 +119,10 @@ std::vector<Block> page_blocks(const Value& document) {
   if (kind == "counters")
     std::ranges::move(counters_page(from_value<CounterResult>(document)).blocks,
                       std::back_inserter(page.blocks));
+  if (view) {
+    std::ranges::copy(view->blocks, std::back_inserter(page.blocks));
+    std::ranges::copy(view->figures, std::back_inserter(page.blocks));
+  }
   add_clocks(page);
   add_peaks(page);
   add_levels(page);

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "report/report.hpp"
+#include "measure/charts.hpp"
 #include "results/figures.hpp"
 #include "topology/topology.hpp"
 
@@ -40,8 +40,5 @@ void add_peaks(Page& page);
 void add_levels(Page& page);
 void add_costs_in_cycles(Page& page, const std::string& part);
 void add_other_figures(Page& page);
-
-/// Three digits or so, with a unit: "23.4 GB/s".
-std::string amount_text(double value, double divisor, const char* unit);
 
 }  // namespace numawise

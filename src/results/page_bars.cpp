@@ -8,37 +8,6 @@
 namespace numawise {
 namespace {
 
-constexpr const char* whisker_sentence = "Bars are medians, and whiskers span all samples.";
-
-void add_bar(BarChart& chart, const std::string& group_name, const std::string& series,
-             const std::optional<Summary>& figure, double divisor) {
-  if (!figure) return;
-  auto group = std::ranges::find(chart.groups, group_name, &BarChart::Group::name);
-  if (group == chart.groups.end()) group = chart.groups.insert(group, {group_name});
-  group->bars.push_back(
-      {series, figure->median / divisor, std::pair(figure->min / divisor, figure->max / divisor)});
-}
-
-/// "The lowest is ... and the highest ...", for a chart that has bars.
-std::string extremes_sentence(const BarChart& chart) {
-  std::vector<std::pair<double, std::string>> bars;
-  for (const BarChart::Group& group : chart.groups) {
-    for (const BarChart::Bar& bar : group.bars)
-      bars.emplace_back(*bar.value, bar.series.empty() ? group.name : text("{}, {}", group.name, bar.series));
-  }
-  const auto said = [&](const auto& bar) {
-    return text("{} ({})", amount_text(bar.first, 1, chart.unit.c_str()), bar.second);
-  };
-  if (bars.size() == 1) return text("The figure is {}.", said(bars.front()));
-  return text("The figures range from {} to {}.", said(std::ranges::min(bars)), said(std::ranges::max(bars)));
-}
-
-void add_chart(Page& page, const BarChart& chart, const std::string& meaning) {
-  if (!chart.groups.empty())
-    page.add(chart, text("{}{} {}", meaning.empty() ? "" : meaning + " ", extremes_sentence(chart),
-                         whisker_sentence));
-}
-
 /// One core, and all of them.
 std::map<std::size_t, Page::Results> by_cores(const Page::Results& results) {
   std::map<std::size_t, Page::Results> teams;
@@ -78,7 +47,7 @@ void add_peaks(Page& page) {
         add_bar(chart, result["width"].shown(), result["precision"].shown(), rate, 1e9);
     }
   }
-  add_chart(page, chart,
+  add_chart(page.blocks, chart,
             "Independent multiply-adds on data in L1 show what each width of instruction can do.");
   page.add(
       table,
@@ -101,7 +70,7 @@ void add_levels(Page& page) {
                             size_text(result["size_bytes"].count().value_or(0))});
       add_summary_cells(table.rows.back(), figure_in(result, "bytes_per_s"), 1e9, 1);
     }
-    add_chart(page, chart,
+    add_chart(page.blocks, chart,
               "Each kernel runs in its fastest variant, and write-allocate traffic is not counted.");
   }
   page.blocks.emplace_back(table);
@@ -132,7 +101,7 @@ void add_costs_in_cycles(Page& page, const std::string& part) {
   }
   if (chart.groups.empty()) return;
   page.blocks.emplace_back(Heading{is_barrier ? "Barriers" : "False sharing"});
-  add_chart(page, chart,
+  add_chart(page.blocks, chart,
             is_barrier ? "A parallel loop must last many barriers to pay. Teams are named by what their "
                          "threads share, with their number."
                        : "Each of two threads raises a counter of its own; in one cache line, the counters "
@@ -163,7 +132,7 @@ void add_other_figures(Page& page) {
   }
   if (charts.empty()) return;
   page.blocks.emplace_back(Heading{"Results"});
-  for (const auto& entry : charts) add_chart(page, entry.second, "");
+  for (const auto& entry : charts) add_chart(page.blocks, entry.second, "");
   page.add(table,
            "Remote is the share of bytes that lay on another NUMA node than the thread that used them.");
 }

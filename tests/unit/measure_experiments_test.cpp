@@ -2,7 +2,7 @@
 
 #include "measure/chain.hpp"
 #include "measure/curve_analysis.hpp"
-#include "measure/disturbance.hpp"
+#include "measure/warnings.hpp"
 #include "property.hpp"
 
 namespace numawise {

@@ -8,8 +8,8 @@
 #include "base/strings.hpp"
 #include "base/units.hpp"
 #include "bench/stream_options.hpp"
-#include "common/interruption.hpp"
 #include "common/progress_bar.hpp"
+#include "measure/interruption.hpp"
 #include "measure/troubles.hpp"
 #include "results/page.hpp"
 #include "topology/fingerprint.hpp"
@@ -17,7 +17,7 @@
 namespace numawise {
 namespace {
 
-Report plan_report(const Experiment& experiment) {
+Report old_plan_report(const Experiment& experiment) {
   Value::Array runs;
   std::optional<double> seconds;
   Table table{{"Plan"}, {"Step", "CPUs"}};
@@ -58,8 +58,7 @@ class Logbook {
     results_.emplace_back(std::move(members));
     if (measured.keep) measured.keep();
     if (measured.verified == false) wrong_.push_back(step.label);
-    for (const std::string& trouble : troubles_in(measured.warnings))
-      troubles_[trouble].push_back(step.label);
+    for (const Warning& warning : measured.warnings) troubles_[warning.headline()].push_back(step.label);
   }
 
   void close() {
@@ -111,19 +110,13 @@ class Logbook {
 
 }  // namespace
 
-void write_results(const Output& output, const Report& report) {
-  if (output.format() != Output::Format::html) return output.write(report);
-  const Value document = to_document(report);
-  output.write(Report{.blocks = page_blocks(document), .title = page_title(document)});
-}
-
 int run_experiment(const Tool& tool, const Subcommand& subcommand) {
   const bool is_plan = topology_source(tool).is_hypothetical();
   const Output output(
       tool, is_plan ? std::vector<Output::Format>() : std::vector{Output::Format::svg, Output::Format::html});
   Experiment experiment = subcommand.plan(tool);
   if (is_plan) {
-    output.write(plan_report(experiment));
+    output.write(old_plan_report(experiment));
     return 0;
   }
   if (experiment.prepare) experiment.prepare();

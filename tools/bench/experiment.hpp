@@ -5,18 +5,20 @@
 #include <string>
 #include <vector>
 
+#include "bench/command.hpp"
 #include "common/machine.hpp"
 #include "common/output.hpp"
 #include "measure/sampling.hpp"
 #include "report/summary_cells.hpp"
 
+// OLD: bench/command.hpp and measure/experiment.hpp replace this file.
 namespace numawise {
 
 /// What one step of an experiment has found.
 struct Measured {
   Value::Object members{};  ///< For its element of "results", after those of the plan.
   std::optional<bool> verified{};
-  std::vector<std::string> warnings{};
+  std::vector<Warning> warnings{};
   /// Hands the result to whatever Experiment::present reads. It is never called while that runs.
   std::function<void()> keep{};
 };
@@ -55,7 +57,6 @@ extern const Subcommand sweep_subcommand;
 extern const Subcommand scale_subcommand;
 extern const Subcommand numa_subcommand;
 extern const Subcommand latency_subcommand;
-extern const Subcommand sync_subcommand;
 extern const Subcommand smt_subcommand;
 extern const Subcommand jacobi_subcommand;
 extern const Subcommand stencil_subcommand;
@@ -66,9 +67,6 @@ extern const Subcommand model_subcommand;
 extern const Subcommand report_subcommand;
 extern const Subcommand check_subcommand;
 extern const Subcommand compare_subcommand;
-
-/// Output::write(), but a page is made of the data, as `bench report` would make it.
-void write_results(const Output& output, const Report& report);
 
 /// Shows progress, and writes the report, after SIGINT or SIGTERM too. Returns the exit status.
 int run_experiment(const Tool& tool, const Subcommand& subcommand);

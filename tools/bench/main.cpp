@@ -1,38 +1,79 @@
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
 #include "base/strings.hpp"
-#include "bench/experiment.hpp"
+#include "bench/command.hpp"
+#include "bench/experiment.hpp"  // OLD
 #include "bench/stream_tool.hpp"
+#include "results/experiments.hpp"
 
 namespace numawise {
+
+// Each is defined in the file of its name.
+
 namespace {
 
-constexpr std::array subcommands{
-    &sweep_subcommand, &scale_subcommand,  &numa_subcommand,    &latency_subcommand, &sync_subcommand,
-    &smt_subcommand,   &jacobi_subcommand, &stencil_subcommand, &cg_subcommand,      &amr_subcommand,
-    &node_subcommand,  &model_subcommand,  &report_subcommand,  &check_subcommand,   &compare_subcommand};
+/// The subcommands that are not experiments, in the order of the help.
+std::vector<BenchCommand> other_commands() { return {}; }
 
-/// The first word that is neither an option nor its value; argc if there is none.
-int first_operand(int argc, char** argv) {
+// OLD. To convert one, delete its line.
+// clang-format off
+const std::vector<const Subcommand*> old_subcommands{
+    &sweep_subcommand,
+    &scale_subcommand,
+    &numa_subcommand,
+    &latency_subcommand,
+    &smt_subcommand,
+    // solvers
+    &jacobi_subcommand,
+    &stencil_subcommand,
+    &cg_subcommand,
+    &amr_subcommand,
+    // model
+    &node_subcommand,
+    &model_subcommand,
+    &report_subcommand,
+    &check_subcommand,
+    &compare_subcommand,
+};
+// clang-format on
+
+std::vector<BenchCommand> all_commands() {
+  std::vector<BenchCommand> commands;
+  for (const ExperimentDefinition* experiment : all_experiments())
+    commands.push_back(experiment_command(*experiment));
+  std::ranges::copy(other_commands(), std::back_inserter(commands));
+  return commands;
+}
+
+/// The position of the first word that is neither an option nor its value; past the end if there is none.
+std::size_t first_operand(Tool& tool, const std::vector<BenchCommand>& commands) {
+  if (!tool.words.empty() && !tool.words.front().starts_with('-')) return 0;
   Usage known = stream_usage();
-  for (const Subcommand* each : subcommands)
+  for (const Subcommand* each : old_subcommands)
     std::ranges::copy(each->usage().options, std::back_inserter(known.options));
   CommandLine line = from_old_usage(known);
-  Tool(argc, argv).declare_shared_options(line);
-  for (int i = 1; i < argc; ++i) {
-    const std::string_view word = argv[i];
-    if (!word.starts_with('-')) return i;
-    if (takes_next_word(line, word)) ++i;
-  }
-  return argc;
+  tool.declare_shared_options(line);
+  // This line is only asked which options take values, so their structs need not last.
+  for (const BenchCommand& command : commands) command.run(line);
+  std::size_t position = 0;
+  while (position < tool.words.size() && tool.words[position].starts_with('-'))
+    position += takes_next_word(line, tool.words[position]) ? 2 : 1;
+  return position;
+}
+
+int run_subcommand(Tool& tool, const BenchCommand& command) {
+  CommandLine line{.name = "bench", .subcommand = command.name, .summary = command.summary};
+  const auto run = command.run(line);
+  tool.declare_quiet(line);
+  return tool.run(line, [&] { return run(tool); });
 }
 
 int run_without_subcommand(const Tool& tool) {
   if (tool.arguments().command.empty()) return run_stream_tool(tool);
   std::vector<std::string> names;
-  for (const Subcommand* each : subcommands) names.emplace_back(each->name);
+  for (const BenchCommand& each : all_commands()) names.emplace_back(each.name);
+  for (const Subcommand* each : old_subcommands) names.emplace_back(each->name);
   const std::string& word = tool.arguments().command.front();
   if (tool.arguments().has("test"))
     throw Error("unexpected argument " + quote(word),
@@ -46,15 +87,23 @@ int run_without_subcommand(const Tool& tool) {
 
 int main(int argc, char** argv) {
   using namespace numawise;
-  const int position = first_operand(argc, argv);
-  for (const Subcommand* subcommand : subcommands) {
-    if (position == argc || subcommand->name != argv[position]) continue;
-    std::rotate(argv + position, argv + position + 1, argv + argc);
+  Tool tool(argc, argv);
+  const std::vector<BenchCommand> commands = all_commands();
+  const std::size_t position = first_operand(tool, commands);
+  const std::string word = position < tool.words.size() ? tool.words[position] : "";
+  if (const auto command = std::ranges::find(commands, word, &BenchCommand::name);
+      command != commands.end()) {
+    tool.words.erase(tool.words.begin() + static_cast<std::ptrdiff_t>(position));
+    return run_subcommand(tool, *command);
+  }
+  for (const Subcommand* subcommand : old_subcommands) {
+    if (subcommand->name != word) continue;
+    std::rotate(argv + position + 1, argv + position + 2, argv + argc);
     Usage usage = subcommand->usage();
     usage.page = subcommand->page;
     usage.subcommand = subcommand->name;
-    return run_tool(usage, subcommand->failure_status, argc - 1, argv, [&](const Tool& tool) {
-      return subcommand->run != nullptr ? subcommand->run(tool) : run_experiment(tool, *subcommand);
+    return run_tool(usage, subcommand->failure_status, argc - 1, argv, [&](const Tool& old) {
+      return subcommand->run != nullptr ? subcommand->run(old) : run_experiment(old, *subcommand);
     });
   }
   Usage usage = stream_usage();

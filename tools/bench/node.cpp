@@ -27,8 +27,7 @@ Step profile_step(const ProfileStep& step) {
           [measure = step.measure] {
             const Value members = measure();
             Measured measured{members.members(), members["verified"].flag()};
-            for (const Value& warning : members["warnings"].items())
-              measured.warnings.push_back(warning.shown());
+            map_warnings(JsonReader{members}, measured.warnings);
             return measured;
           },
           step.obstacle, step.estimated_seconds};

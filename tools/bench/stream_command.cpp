@@ -58,7 +58,7 @@ StreamRun run_plan(const Tool& tool, const StreamPlan& plan, const Topology& top
   for (const StreamResult::Trial& trial : run.result.trials) {
     tool.detail(text("trial of {}: {} MByte/s", trial.variant, in_millions(trial.bytes_per_s).shown));
   }
-  for (const std::string& warning : run.result.samples.warnings) tool.warn(warning);
+  for (const Warning& warning : run.result.samples.warnings) tool.warn(warning.text);
   if (!run.result.verified)
     tool.warn(run.result.variant.name + " computed a wrong result, so its rates mean nothing");
   return run;

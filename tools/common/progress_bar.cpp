@@ -22,6 +22,19 @@ std::size_t terminal_columns() {
 
 }  // namespace
 
+Progress progress_bar(const Tool& tool) {
+  if (isatty(STDERR_FILENO) == 0 || environment_value("TERM") == "dumb" || tool.shared.is_quiet) return {};
+  return [](std::size_t done, std::size_t planned, const std::string& label) {
+    std::fputs(erase_line, stderr);
+    if (done == planned) return;
+    constexpr std::size_t bar_columns = 24;
+    const std::string line = text("[{:-<{}}] {}/{} {}", std::string(done * bar_columns / planned, '#'),
+                                  bar_columns, done, planned, label);
+    // A line that wraps cannot be rewritten.
+    std::fputs(fitted(line, terminal_columns() - 1).c_str(), stderr);
+  };
+}
+
 ProgressBar::ProgressBar(const Tool& tool, std::size_t steps)
     : steps_(std::max<std::size_t>(steps, 1)),
       is_wanted_(isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb" && !tool.shared.is_quiet) {

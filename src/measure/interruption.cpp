@@ -1,4 +1,4 @@
-#include "common/interruption.hpp"
+#include "measure/interruption.hpp"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 
 namespace numawise {
 
-Interruption::Interruption(std::function<void()> last_words) {
+Interruption::Interruption(std::function<void()> save_results) {
   sigemptyset(&watched_);
   sigaddset(&watched_, SIGINT);
   sigaddset(&watched_, SIGTERM);
@@ -18,10 +18,10 @@ Interruption::Interruption(std::function<void()> last_words) {
   if (hang_up.sa_handler != SIG_IGN) sigaddset(&watched_, SIGHUP);  // Else the user ran nohup.
   pthread_sigmask(SIG_BLOCK, &watched_, &mask_before_);
   try {
-    watcher_ = std::thread([this, speak = std::move(last_words)] {
+    watcher_ = std::thread([this, save = std::move(save_results)] {
       int received = 0;
       if (sigwait(&watched_, &received) != 0 || is_closing_) return;
-      speak();
+      save();
       // A shell stops a loop only if its command died of the signal.
       std::signal(received, SIG_DFL);
       pthread_sigmask(SIG_UNBLOCK, &watched_, nullptr);

@@ -1,0 +1,49 @@
+#include "results/experiments.hpp"
+
+#include "base/format.hpp"
+#include "results/figures.hpp"
+#include "results/saved_file.hpp"
+
+// Declares an experiment that is defined in its own file, and gives its address.
+#define EXPERIMENT(name)                    \
+  [] {                                      \
+    extern const ExperimentDefinition name; \
+    return &(name);                         \
+  }()
+
+namespace numawise {
+
+std::vector<const ExperimentDefinition*> all_experiments() {
+  // clang-format off
+  return {
+      EXPERIMENT(sync_experiment),
+      // The solvers:
+  };
+  // clang-format on
+}
+
+std::vector<std::string> doubts_about_points(const Value& document) {
+  std::vector<std::string> doubts;
+  const Value::Array& points = document["results"].items();
+  if (document["complete"] == false) doubts.emplace_back("The run was cut short, so points are missing.");
+  for (const Value& point : points) {
+    if (from_value<AnyPoint>(point).has_failed())
+      doubts.push_back(label_of(point) + " failed its check, so its figures mean nothing.");
+  }
+  for (const auto& [headline, count] : count_warnings(document))
+    doubts.push_back(text("At {} of {}, {}.", count, count_of(points.size(), "point"), headline));
+  return doubts;
+}
+
+std::optional<Report> experiment_report(const Value& document) {
+  if (kind_of(document) != "results") return std::nullopt;
+  for (const ExperimentDefinition* experiment : all_experiments()) {
+    if (document["experiment"].string() != experiment->name) continue;
+    Report report{.doubts = doubts_about_points(document)};
+    experiment->view(document, report);
+    return report;
+  }
+  return std::nullopt;
+}
+
+}  // namespace numawise
