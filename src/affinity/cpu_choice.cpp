@@ -1,6 +1,6 @@
 #include "affinity/cpu_choice.hpp"
 
-#include "affinity/launcher_binding.hpp"
+#include "affinity/launcher.hpp"
 #include "affinity/selection.hpp"
 
 namespace numawise {

@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include "affinity/audit.hpp"
+#include "affinity/observed_placement.hpp"
 #include "affinity/processes.hpp"
 #include "affinity/remedies.hpp"
 #include "base/format.hpp"
@@ -14,8 +14,9 @@
 namespace numawise {
 namespace {
 
-using Role = AuditedThread::Role;
-using Threads = AuditedThreads;
+using FindingKind = PlacementFinding::Kind;
+using Role = ObservedThread::Role;
+using Threads = ObservedThreads;
 
 constexpr double least_overlap_share = 0.25;
 /// Less than this is stacks and bookkeeping, whose place does not matter.
@@ -69,43 +70,44 @@ Threads active_together(const Threads& threads) {
 /// The pools of two libraries take turns, as their caller does, faster than looks can tell.
 bool are_alternating_pools(const Threads& threads) {
   std::set<std::string> libraries;
-  return std::ranges::all_of(threads, [&](const AuditedThread* thread) {
+  return std::ranges::all_of(threads, [&](const ObservedThread* thread) {
     return thread->pid == threads.front()->pid && is_of_compute_library(*thread) &&
            libraries.insert(thread->library).second;
   });
 }
 
 IdSet processes_side_by_side(const Threads& busy) {
-  std::map<pid_t, const AuditedThread*> busiest;
-  for (const AuditedThread* thread : busy) {
-    const AuditedThread*& best = busiest[thread->pid];
+  std::map<pid_t, const ObservedThread*> busiest;
+  for (const ObservedThread* thread : busy) {
+    const ObservedThread*& best = busiest[thread->pid];
     if (best == nullptr || thread->watched_cpu_seconds > best->watched_cpu_seconds) best = thread;
   }
   Threads one_each;
   for (const auto& entry : busiest) one_each.push_back(entry.second);
   IdSet processes;
-  for (const AuditedThread* thread : active_together(one_each)) processes.insert(thread->pid);
+  for (const ObservedThread* thread : active_together(one_each)) processes.insert(thread->pid);
   return processes;
 }
 
-class Judge {
+class PlacementChecker {
  public:
-  Judge(const Audit& audit, const Topology& topology) : audit_(audit), topology_(topology) {
+  PlacementChecker(const ObservedPlacement& observed, const Topology& topology)
+      : observed_(observed), topology_(topology) {
     double busiest = 0;
-    for (const AuditedThread& thread : audit.threads) {
+    for (const ObservedThread& thread : observed.threads) {
       busiest = std::max(busiest, thread.watched_cpu_seconds);
       ++threads_in_[thread.pid];
     }
-    for (const AuditedThread& thread : audit.threads) {
+    for (const ObservedThread& thread : observed.threads) {
       if (!thread.actual) continue;
       const bool has_work = is_busy(thread.watched_cpu_seconds, busiest);
       if (has_work) busy_.push_back(&thread);
       if (has_work || (thread.role != Role::helper && !is_bystander(thread))) working_.push_back(&thread);
     }
-    remedies_.emplace(audit, topology, busy_, processes_side_by_side(busy_));
+    remedies_.emplace(observed, topology, busy_, processes_side_by_side(busy_));
   }
 
-  std::vector<Finding> findings() && {
+  std::vector<PlacementFinding> findings() && {
     find_sharing();
     find_floating();
     find_misplaced_pages();
@@ -115,7 +117,7 @@ class Judge {
 
  private:
   /// A shell or the like, which only waits for the process that does the work.
-  [[nodiscard]] bool is_bystander(const AuditedThread& thread) const {
+  [[nodiscard]] bool is_bystander(const ObservedThread& thread) const {
     return thread.role == Role::main && threads_in_.size() > 1 && threads_in_.at(thread.pid) == 1;
   }
 
@@ -123,7 +125,7 @@ class Judge {
     std::map<int, Threads> by_cpu;
     std::map<int, Threads> by_core;
     CpuSet in_use;
-    for (const AuditedThread* thread : busy_) {
+    for (const ObservedThread* thread : busy_) {
       const IdSet cores = topology_.cores_of(*thread->actual);
       if (thread->actual->size() == 1) by_cpu[*thread->actual->begin()].push_back(thread);
       if (cores.size() == 1) by_core[*cores.begin()].push_back(thread);
@@ -134,9 +136,9 @@ class Judge {
       const Threads together = active_together(threads);
       if (together.empty() || are_alternating_pools(together)) continue;
       crowded.insert(cpu);
-      findings_.push_back(
-          {"shared_core", text("busy {} share a core and take turns on its CPU {}; {}",
-                               name_threads(together), cpu, remedies_->for_sharing(together, true))});
+      findings_.push_back({FindingKind::shared_core,
+                           text("busy {} share a core and take turns on its CPU {}; {}",
+                                name_threads(together), cpu, remedies_->for_sharing(together, true))});
     }
     // With work on every core, SMT is a choice and no accident.
     const std::size_t idle_cores =
@@ -148,7 +150,7 @@ class Judge {
       if (idle_cores == 0 || together.empty() || !(siblings & crowded).empty()) continue;
       if (are_alternating_pools(together)) continue;
       findings_.push_back(
-          {"shared_core",
+          {FindingKind::shared_core,
            text("busy {} share a core as SMT siblings (CPUs {}), with {} unused; {}", name_threads(together),
                 siblings.to_list(), count_of(idle_cores, "allowed core"),
                 remedies_->for_sharing(together, false))});
@@ -157,46 +159,48 @@ class Judge {
 
   void find_floating() {
     std::map<std::pair<std::string, std::string>, Threads> alike;
-    for (const AuditedThread* thread : busy_) {
+    for (const ObservedThread* thread : busy_) {
       if (topology_.cores_of(*thread->actual).size() > 1)
         alike[{thread->actual->to_list(), remedies_->for_floating(*thread)}].push_back(thread);
     }
     for (const auto& [key, threads] : alike) {
-      findings_.push_back({"floating_thread", text("busy {} float{} over CPUs {}; {}", name_threads(threads),
-                                                   threads.size() == 1 ? "s" : "", key.first, key.second)});
+      findings_.push_back(
+          {FindingKind::floating_thread, text("busy {} float{} over CPUs {}; {}", name_threads(threads),
+                                              threads.size() == 1 ? "s" : "", key.first, key.second)});
     }
   }
 
   [[nodiscard]] std::uint64_t pages_on(const NodeSet& nodes) const {
     std::uint64_t pages = 0;
-    for (const auto& [node, count] : audit_.pages.pages) pages += nodes.contains(node) ? count : 0;
+    for (const auto& [node, count] : observed_.pages.pages) pages += nodes.contains(node) ? count : 0;
     return pages;
   }
 
   [[nodiscard]] double share_on(const NodeSet& nodes) const {
-    return static_cast<double>(pages_on(nodes)) / static_cast<double>(total_pages(audit_.pages.pages));
+    return static_cast<double>(pages_on(nodes)) / static_cast<double>(total_pages(observed_.pages.pages));
   }
 
   void find_misplaced_pages() {
-    if (total_pages(audit_.pages.pages) * page_size_bytes() < least_judged_bytes) return;
+    if (total_pages(observed_.pages.pages) * page_size_bytes() < least_judged_bytes) return;
     CpuSet cpus;
-    for (const AuditedThread* thread : working_) cpus = cpus | *thread->actual;
+    for (const ObservedThread* thread : working_) cpus = cpus | *thread->actual;
     NodeSet holders;
-    for (const auto& entry : audit_.pages.pages) holders.insert(entry.first);
+    for (const auto& entry : observed_.pages.pages) holders.insert(entry.first);
     const NodeSet homes = memory_near(topology_, cpus);
     const NodeSet remote = holders - homes;
     if (share_on(remote) <= 0.5) return find_uneven_pages(homes);
     const std::uint64_t remote_bytes = pages_on(remote) * page_size_bytes();
-    findings_.push_back({"remote_pages", text("most pages ({}) are on {}, where no thread runs; {}",
-                                              Cell::percent(share_on(remote)).shown, name_ids("node", remote),
-                                              remedies_->for_remote_pages(homes, remote_bytes))});
+    findings_.push_back(
+        {FindingKind::remote_pages,
+         text("most pages ({}) are on {}, where no thread runs; {}", Cell::percent(share_on(remote)).shown,
+              name_ids("node", remote), remedies_->for_remote_pages(homes, remote_bytes))});
   }
 
   /// Serial initialisation leaves the pages beside the main thread, so that some thread does run there.
   void find_uneven_pages(const NodeSet& all_homes) {
     std::map<int, double> threads_on;
     double placed = 0;
-    for (const AuditedThread* thread : working_) {
+    for (const ObservedThread* thread : working_) {
       const NodeSet homes = memory_near(topology_, *thread->actual);
       if (homes.size() != 1) continue;
       ++threads_on[*homes.begin()];
@@ -208,9 +212,9 @@ class Judge {
     }
     if (starved.empty()) return;
     const int fullest =
-        std::ranges::max_element(audit_.pages.pages, {}, &PagesByNode::value_type::second)->first;
+        std::ranges::max_element(observed_.pages.pages, {}, &PagesByNode::value_type::second)->first;
     findings_.push_back(
-        {"uneven_pages",
+        {FindingKind::uneven_pages,
          text("{} of the pages are on node {} and {} on {}, although threads run there too; {}",
               Cell::percent(share_on({fullest})).shown, fullest, Cell::percent(share_on(starved)).shown,
               name_ids("node", starved), remedies_->for_uneven_pages(all_homes))});
@@ -218,42 +222,33 @@ class Judge {
 
   void find_overrides() {
     Threads overridden;
-    for (const AuditedThread& thread : audit_.threads) {
+    for (const ObservedThread& thread : observed_.threads) {
       if (thread.is_overridden && thread.intended && thread.actual) overridden.push_back(&thread);
     }
     if (overridden.empty()) return;
-    const AuditedThread& first = *overridden.front();
+    const ObservedThread& first = *overridden.front();
     findings_.push_back(
-        {"overridden",
+        {FindingKind::overridden,
          text("the program or another tool overrode the pinning of {}: {} has {} in place of {}; "
               "switch off the program's own binding, or run it without pin",
               name_threads(overridden), first.tid, name_ids("CPU", *first.actual),
               first.intended->to_list())});
   }
 
-  const Audit& audit_;
+  const ObservedPlacement& observed_;
   const Topology& topology_;
   std::map<pid_t, int> threads_in_;
   Threads busy_;
   Threads working_;  ///< Busy, or meant to be.
   std::optional<Remedies> remedies_;
-  std::vector<Finding> findings_;
+  std::vector<PlacementFinding> findings_;
 };
 
 }  // namespace
 
-const char* role_name(Role role) {
-  switch (role) {
-    case Role::main: return "main";
-    case Role::worker: return "worker";
-    case Role::openmp: return "openmp";
-    case Role::helper: return "helper";
-    default: return "unknown";
-  }
-}
-
-std::vector<Finding> judge(const Audit& audit, const Topology& topology) {
-  return Judge(audit, topology).findings();
+std::vector<PlacementFinding> placement_findings(const ObservedPlacement& observed,
+                                                 const Topology& topology) {
+  return PlacementChecker(observed, topology).findings();
 }
 
 }  // namespace numawise

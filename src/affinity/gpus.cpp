@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "affinity/gpu_assignment.hpp"
+#include "affinity/rank_shares.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -40,43 +40,43 @@ std::int64_t gpu_cost(const Topology& topology, const CpuSet& cpus, const std::s
 
 }  // namespace
 
-std::string offer_line(const std::vector<OfferedGpu>& offer) {
+std::string gpus_as_line(const std::vector<VisibleGpu>& visible) {
   std::vector<std::string> entries;
-  for (const OfferedGpu& gpu : offer) entries.push_back(text("{}={}", gpu.bus_id, printable(gpu.name)));
+  for (const VisibleGpu& gpu : visible) entries.push_back(text("{}={}", gpu.bus_id, printable(gpu.name)));
   return join(entries, ",");
 }
 
-std::vector<OfferedGpu> parse_offer_line(std::string_view line) {
-  std::vector<OfferedGpu> offer;
+std::vector<VisibleGpu> gpus_from_line(std::string_view line) {
+  std::vector<VisibleGpu> visible;
   for (const std::string_view entry : split(line, ',')) {
     if (const std::size_t equals = entry.find('='); equals != std::string_view::npos)
-      offer.push_back({std::string(entry.substr(equals + 1)), std::string(entry.substr(0, equals))});
+      visible.push_back({std::string(entry.substr(equals + 1)), std::string(entry.substr(0, equals))});
   }
-  return offer;
+  return visible;
 }
 
 std::vector<std::size_t> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks,
-                                   const std::vector<std::vector<OfferedGpu>>& offers) {
+                                   const std::vector<std::vector<VisibleGpu>>& visible_by_rank) {
   std::map<std::string, std::size_t> places;
   std::vector<PlaceCosts> costs(ranks.size());
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (offers[rank].empty()) {
+    if (visible_by_rank[rank].empty()) {
       throw Error(
           text("--gpus finds no GPU that local rank {} may use", rank),
           "ask the batch system for some, as with --gpus-per-node, and check that the driver is loaded "
           "and what CUDA_VISIBLE_DEVICES or its like lists");
     }
-    for (const OfferedGpu& gpu : offers[rank]) {
+    for (const VisibleGpu& gpu : visible_by_rank[rank]) {
       const std::size_t place = places.try_emplace(gpu.name, places.size()).first->second;
       costs[rank][place] = gpu_cost(topology, CpuSet(ranks[rank]), gpu.bus_id);
     }
   }
   std::vector<std::size_t> positions;
   for (const std::size_t place : assign_evenly(costs, places.size())) {
-    const std::vector<OfferedGpu>& offer = offers[positions.size()];
+    const std::vector<VisibleGpu>& visible = visible_by_rank[positions.size()];
     const auto gpu =
-        std::ranges::find_if(offer, [&](const OfferedGpu& each) { return places.at(each.name) == place; });
-    positions.push_back(static_cast<std::size_t>(gpu - offer.begin()));
+        std::ranges::find_if(visible, [&](const VisibleGpu& each) { return places.at(each.name) == place; });
+    positions.push_back(static_cast<std::size_t>(gpu - visible.begin()));
   }
   return positions;
 }

@@ -4,8 +4,12 @@
 
 #include <array>
 
+#include <algorithm>
 #include "affinity/processes.hpp"
+#include "base/files.hpp"
 #include "base/strings.hpp"
+#include "base/thread_affinity.hpp"
+#include "shim/protocol.h"
 
 namespace numawise {
 namespace {
@@ -33,6 +37,23 @@ constexpr auto launchers = std::to_array<LauncherVariables>({
     {"Slurm", "SLURM_LOCALID", "", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_JOB_ID SLURM_STEP_ID"},
 });
 
+/// Empty if the launcher says that its binding is off already.
+std::string how_to_unbind(const std::string& launcher) {
+  const auto unless = [](const char* variable, const char* off, const char* remedy) {
+    return environment_value(variable) == off ? "" : remedy;
+  };
+  if (launcher == "Open MPI")
+    return unless("OMPI_MCA_hwloc_base_binding_policy", "none", "start mpirun with --bind-to none");
+  if (launcher == "Slurm") return unless("SLURM_CPU_BIND_TYPE", "none", "start srun with --cpu-bind=none");
+  if (launcher == "PALS") return "start mpiexec with --cpu-bind none";
+  if (launcher == "Flux") return "start flux run with -o cpu-affinity=off";
+  // Intel MPI's launcher is a Hydra too, but binds by default and has a switch of its own.
+  const bool is_intel = std::ranges::any_of(
+      current_environment(), [](const auto& variable) { return variable.first.starts_with("I_MPI_"); });
+  return is_intel ? unless("I_MPI_PIN", "off", "start mpirun with -genv I_MPI_PIN off")
+                  : "start mpirun with -bind-to none";
+}
+
 }  // namespace
 
 std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node) {
@@ -51,10 +72,7 @@ std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node
 }
 
 std::optional<RankIdentity> identify_rank(const Environment& environment) {
-  const auto value = [&](std::string_view name) {
-    const auto found = environment.find(std::string(name));
-    return found == environment.end() ? std::string() : found->second;
-  };
+  const auto value = [&](std::string_view name) { return variable_in(environment, name).value_or(""); };
   const auto number = [&](const char* name) { return std::optional<std::size_t>(to_unsigned(value(name))); };
   for (const LauncherVariables& names : launchers) {
     const std::optional<std::size_t> local_rank = number(names.local_rank);
@@ -86,6 +104,29 @@ pid_t launcher_process(const RankIdentity& identity) {
     process = threads.front().parent;
   }
   return process;
+}
+
+std::optional<LauncherBinding> launcher_binding(const Topology& topology, bool has_rank_layout) {
+  const std::optional<RankIdentity> identity = identify_rank(current_environment());
+  if (!identity || environment_value(NUMAWISE_PIN_CPUS)) return std::nullopt;
+  const CpuSet own = topology.allowed_cpus();
+  const CpuSet of_launcher = thread_affinity(launcher_process(*identity)).value_or(own);
+  LauncherBinding binding{(of_launcher & topology.online_cpus()) - topology.outside_cpuset,
+                          how_to_unbind(identity->launcher)};
+  if (binding.remedy.empty() || binding.unbound_cpus.size() <= own.size()) return std::nullopt;
+  // Unbound ranks would all choose the same CPUs.
+  if (identity->local_size != 1U && !has_rank_layout)
+    binding.remedy += ", and divide the machine with pin --ranks auto";
+  return binding;
+}
+
+Error LauncherBinding::advise(const Error& error, const std::function<void()>& retry_unbound) const {
+  try {
+    retry_unbound();
+    return Error(error.what(), "or " + remedy);
+  } catch (const Error&) {
+    return error;
+  }
 }
 
 }  // namespace numawise

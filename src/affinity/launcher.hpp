@@ -5,7 +5,10 @@
 #include <optional>
 #include <string>
 
+#include <functional>
 #include "affinity/pin_plan.hpp"
+#include "base/error.hpp"
+#include "topology/topology.hpp"
 
 namespace numawise {
 
@@ -14,10 +17,10 @@ struct RankIdentity {
   std::string launcher;
   std::string local_rank_variable;
   std::size_t local_rank = 0;
-  std::optional<std::size_t> local_size{};  ///< Flux does not say for a job on several nodes.
+  std::optional<std::size_t> local_size{};  ///< Flux does not say for a job on several machines.
   std::optional<std::size_t> rank{};
   std::optional<std::size_t> size{};
-  std::string job{};  ///< Tells this launch from others on the node; empty if no variable does.
+  std::string job{};  ///< Tells this launch from others on the machine; empty if no variable does.
 
   static void map_json(auto& json, auto& self) {
     json("launcher", self.launcher);
@@ -37,5 +40,18 @@ pid_t launcher_process(const RankIdentity& identity);
 
 /// The entry for one node of a list such as "2(x3),1".
 std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node);
+
+/// What a launcher's own binding keeps from a rank.
+struct LauncherBinding {
+  CpuSet unbound_cpus;  ///< What the rank would have without it.
+  std::string remedy;   ///< As in "start mpirun with --bind-to none".
+
+  /// `error`, with the remedy added if `retry_unbound` runs without an error.
+  [[nodiscard]] Error advise(const Error& error, const std::function<void()>& retry_unbound) const;
+};
+
+/// Null unless this process is a rank that has fewer CPUs than its launcher, and nothing shows that another
+/// did that. `topology` is this machine's. Unless the rank `has_rank_layout`, the remedy asks for one.
+std::optional<LauncherBinding> launcher_binding(const Topology& topology, bool has_rank_layout);
 
 }  // namespace numawise

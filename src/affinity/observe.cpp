@@ -37,7 +37,7 @@ std::uint64_t resident_pages(pid_t process) {
   return fields.size() > 1 ? to_unsigned(fields[1]).value_or(0) : 0;
 }
 
-/// Builds an audit from repeated looks at processes. It knows only what the kernel shows.
+/// Builds an ObservedPlacement from repeated looks at processes. It knows only what the kernel shows.
 class ProcessWatcher {
  public:
   /// With `from_birth`, the processes are new, and all of their CPU time counts as watched.
@@ -48,7 +48,7 @@ class ProcessWatcher {
   void look(const IdSet& processes, bool is_last_chance);
 
   /// Pages are each process's latest count near its peak, since programs free their data before they end.
-  [[nodiscard]] Audit audit() const;
+  [[nodiscard]] ObservedPlacement observed() const;
 
  private:
   struct Memory {
@@ -74,7 +74,7 @@ class ProcessWatcher {
   bool counts_past_time_;
   double started_at_ = monotonic_seconds();
   double previous_look_ = started_at_;
-  std::vector<AuditedThread> threads_;
+  std::vector<ObservedThread> threads_;
   /// In threads_, by id and start time, since ids are reused.
   std::map<std::pair<pid_t, std::uint64_t>, std::size_t> positions_;
   std::map<pid_t, Memory> memory_;
@@ -97,7 +97,7 @@ void ProcessWatcher::look_at_threads(pid_t process, double now) {
     if (is_new)
       threads_.push_back(
           {.pid = process, .tid = state.tid, .cpu_seconds = counts_past_time_ ? 0 : state.cpu_seconds});
-    AuditedThread& thread = threads_[position->second];
+    ObservedThread& thread = threads_[position->second];
     const double gained = std::max(0.0, state.cpu_seconds - thread.cpu_seconds);
     thread.name = state.name;
     thread.actual = state.cpus;
@@ -146,24 +146,24 @@ void ProcessWatcher::look_at_pages(pid_t process, double now, bool is_last_chanc
   if (pages >= memory.peak_pages - memory.peak_pages / 10) memory.census = std::move(census);
 }
 
-Audit ProcessWatcher::audit() const {
-  Audit audit{threads_, Memory().census};
+ObservedPlacement ProcessWatcher::observed() const {
+  ObservedPlacement observed{threads_, Memory().census};
   for (const auto& entry : memory_) {
     const PageCensus& census = entry.second.census;
-    if (!audit.pages.reason.empty()) audit.pages.reason = census.reason;
-    for (const auto& [node, pages] : census.pages) audit.pages.pages[node] += pages;
+    if (!observed.pages.reason.empty()) observed.pages.reason = census.reason;
+    for (const auto& [node, pages] : census.pages) observed.pages.pages[node] += pages;
   }
-  for (const auto& [process, known] : known_) audit.processes[process] = known.facts;
+  for (const auto& [process, known] : known_) observed.processes[process] = known.facts;
   for (const int node : read_system_ids("/sys/devices/system/node/has_memory").value_or(NodeSet())) {
     if (const std::optional<NodeMemory> memory = read_node_memory(node))
-      audit.cache_bytes[node] = memory->cache_bytes;
+      observed.cache_bytes[node] = memory->cache_bytes;
   }
-  return audit;
+  return observed;
 }
 
 }  // namespace
 
-Audit audit_running(pid_t process) {
+ObservedPlacement observe_running(pid_t process) {
   // Read first: they are gone if the process ends meanwhile.
   const std::optional<PinRequest> request = read_pin_request(process);
   ThreadRecords records = read_thread_records_of(process);
@@ -177,13 +177,13 @@ Audit audit_running(pid_t process) {
     });
     records.started.insert(records.started.end(), later.started.begin(), later.started.end());
   }
-  Audit audit = watcher.audit();
-  audit.is_running = true;
-  add_planned_placement(audit, request, records);
-  return audit;
+  ObservedPlacement observed = watcher.observed();
+  observed.is_running = true;
+  add_planned_placement(observed, request, records);
+  return observed;
 }
 
-AuditedRun audit_command(Child& child, const PinRequest& request, Channel& channel) {
+ObservedRun observe_command(Child& child, const PinRequest& request, Channel& channel) {
   ExitRequests exit_requests(channel);
   const CpuSet spare = own_affinity() - CpuSet(request.cpus);
   if (!spare.empty()) bind_thread(0, spare);
@@ -210,8 +210,8 @@ AuditedRun audit_command(Child& child, const PinRequest& request, Channel& chann
   child.await_end();
   look();
   const ChildEnd end = child.wait();
-  AuditedRun run{watcher.audit(), end};
-  add_planned_placement(run.audit, request, read_thread_records(channel));
+  ObservedRun run{watcher.observed(), end};
+  add_planned_placement(run.observed, request, read_thread_records(channel));
   return run;
 }
 

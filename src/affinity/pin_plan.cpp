@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "affinity/export.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -13,11 +12,6 @@
 
 namespace numawise {
 namespace {
-
-std::string value_of(const Environment& environment, const std::string& name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? "" : found->second;
-}
 
 std::optional<std::string> unless_empty(const std::string& value) {
   return value.empty() ? std::nullopt : std::optional(value);
@@ -46,7 +40,7 @@ void plan_openmp(PinPlan& plan, const CpuList& cpus, const Environment& environm
   plan.variables["OMP_PROC_BIND"] = nests ? "spread" : "close";
   // Each of these makes some runtime ignore the places, unless it only asks to be told about them.
   for (const char* name : {"KMP_AFFINITY", "KMP_HW_SUBSET", "KMP_PLACE_THREADS", "GOMP_CPU_AFFINITY"}) {
-    if (value_of(environment, name) != "verbose") plan.variables[name] = std::nullopt;
+    if (variable_in(environment, name) != "verbose") plan.variables[name] = std::nullopt;
   }
 }
 
@@ -60,12 +54,12 @@ std::optional<std::string> library_list(const std::vector<std::string>& names) {
 
 void plan_preload(PinPlan& plan, const Environment& environment, const std::string& shim_path) {
   // Last, because sanitizer runtimes in the user's list must come first.
-  const std::string preload = value_of(environment, "LD_PRELOAD");
+  const std::string preload = variable_in(environment, "LD_PRELOAD").value_or("");
   if (preload.find(shim_path) == std::string::npos) {
     plan.variables["LD_PRELOAD"] = preload.empty() ? shim_path : preload + ":" + shim_path;
   }
   // AddressSanitizer otherwise refuses to start behind a preloaded library.
-  const std::string sanitizer = value_of(environment, "ASAN_OPTIONS");
+  const std::string sanitizer = variable_in(environment, "ASAN_OPTIONS").value_or("");
   if (!sanitizer.ends_with(NUMAWISE_ASAN_OPTION))
     plan.variables["ASAN_OPTIONS"] = (sanitizer.empty() ? "" : sanitizer + ":") + NUMAWISE_ASAN_OPTION;
 }
@@ -73,8 +67,8 @@ void plan_preload(PinPlan& plan, const Environment& environment, const std::stri
 }  // namespace
 
 std::string users_thread_counts(const Environment& environment) {
-  const std::string counts(trim(value_of(environment, "OMP_NUM_THREADS")));
-  return counts == value_of(environment, NUMAWISE_PIN_THREADS) ? "" : counts;
+  const std::string counts(trim(variable_in(environment, "OMP_NUM_THREADS").value_or("")));
+  return counts == variable_in(environment, NUMAWISE_PIN_THREADS).value_or("") ? "" : counts;
 }
 
 std::size_t openmp_threads(std::string_view thread_counts) {
@@ -83,6 +77,11 @@ std::size_t openmp_threads(std::string_view thread_counts) {
   for (const std::string_view level : split(thread_counts, ','))
     threads = std::min(most, threads * std::min(most, to_unsigned(trim(level)).value_or(0)));
   return threads;
+}
+
+std::optional<std::string> variable_in(const Environment& environment, std::string_view name) {
+  const auto found = environment.find(std::string(name));
+  return found == environment.end() ? std::nullopt : std::optional(found->second);
 }
 
 Environment current_environment() {
@@ -120,5 +119,7 @@ std::uint64_t parse_skip_mask(std::string_view mask) {
   if (!bits) throw Error("bad skip mask " + quote(mask), "give up to 16 hexadecimal digits, as in 0x1");
   return *bits;
 }
+
+std::string openmp_places(const CpuList& cpus) { return text("{{{}}}", join(cpus, "},{")); }
 
 }  // namespace numawise

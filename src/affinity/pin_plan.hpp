@@ -14,6 +14,7 @@ namespace numawise {
 using Environment = std::map<std::string, std::string>;
 
 Environment current_environment();
+std::optional<std::string> variable_in(const Environment& environment, std::string_view name);
 
 /// How a program's threads are to be placed.
 struct PinRequest {
@@ -49,5 +50,8 @@ std::string users_thread_counts(const Environment& environment);
 
 /// The threads that a value of OMP_NUM_THREADS asks for over all levels of nesting; 0 if it names none.
 std::size_t openmp_threads(std::string_view thread_counts);
+
+/// The value of OMP_PLACES: "{1},{0}".
+std::string openmp_places(const CpuList& cpus);
 
 }  // namespace numawise

@@ -9,8 +9,9 @@ namespace numawise {
 
 struct PlanStyle {
   std::string delimiter = ",";
-  std::optional<std::string> export_format{};  ///< See export_cpus().
-  bool explains = false;                       ///< With a summary and a drawing. Not for ranks.
+  /// omp, slurm (a value for srun --cpu-bind) or rankfile (for Open MPI).
+  std::optional<std::string> export_format{};
+  bool explains = false;  ///< With a summary and a drawing. Not for ranks.
 };
 
 Report plan_report(const ChosenCpus& chosen, const MemoryRequest& memory, const PlanStyle& style);

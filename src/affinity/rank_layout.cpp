@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "affinity/domains.hpp"
-#include "affinity/gpu_assignment.hpp"
 #include "affinity/rank_shares.hpp"
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
@@ -58,7 +57,7 @@ class RankPlanner {
       if (places.size() >= ranks) return places;
       throw misfit(text("it has room for {} on CPUs {}, but there are {}", count_of(places.size(), "rank"),
                         mask.to_list(), ranks),
-                   "start fewer ranks on each node, or use auto");
+                   "start fewer ranks on each machine, or use auto");
     });
     refuse_shared_cores(lists);
     return lists;
@@ -68,7 +67,7 @@ class RankPlanner {
     if (expressions.size() < request_.masks.size()) {
       throw misfit(text("it has {} for {}", count_of(expressions.size(), "expression"),
                         count_of(request_.masks.size(), "rank")),
-                   "give one for each rank on a node");
+                   "give one for each rank on a machine");
     }
     allow_only(topology_, all_);
     std::vector<CpuList> lists;

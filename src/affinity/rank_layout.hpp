@@ -7,7 +7,7 @@
 
 namespace numawise {
 
-/// How a node's CPUs are divided among its ranks. The grammar is in pin(1).
+/// How a machine's CPUs are divided among its ranks. The grammar is in pin(1).
 struct RankLayout {
   struct Automatic {};
   struct PerDomain {

@@ -3,9 +3,11 @@
 #include <span>
 #include <vector>
 
+#include <cstdint>
+#include <map>
 #include "topology/topology.hpp"
 
-// Dividing cores among ranks.
+// Dividing cores and GPUs among ranks.
 namespace numawise {
 
 /// A core, with those of its CPUs that may be used.
@@ -37,5 +39,12 @@ std::vector<Cores> match_cores(const std::vector<Cores>& allowed);
 
 /// The first CPU of each core, and then siblings until there are `threads`.
 CpuList thread_list(const Cores& cores, std::size_t threads);
+
+/// The places that one rank may take, each with its cost. Never empty.
+using PlaceCosts = std::map<std::size_t, std::int64_t>;
+
+/// A place below `places` for each rank. The loads are as even as the ranks' choices allow, and among such
+/// assignments the sum of the costs is least. Ties go to the lower place.
+std::vector<std::size_t> assign_evenly(const std::vector<PlaceCosts>& ranks, std::size_t places);
 
 }  // namespace numawise

@@ -4,8 +4,8 @@
 #include <cstdlib>
 
 #include "affinity/gpus.hpp"
-#include "affinity/launcher_binding.hpp"
-#include "affinity/rendezvous.hpp"
+#include "affinity/launcher.hpp"
+#include "affinity/rank_exchange.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -60,26 +60,26 @@ std::vector<CpuList> plan_bound_ranks(const RankIdentity& identity, RankRequest 
     const std::size_t used = topology.cores_of(given).size();
     const std::size_t all = topology.cores_of(binding->unbound_cpus).size();
     if (all / lists.size() > used / lists.size())
-      messages.note(text("this node's ranks are bound to {} of {} cores; to use the others, {}", used, all,
+      messages.note(text("this machine's ranks are bound to {} of {} cores; to use the others, {}", used, all,
                          binding->remedy));
   }
   return lists;
 }
 
-void note_unknown_places(const std::vector<OfferedGpu>& offer, const Messages& messages) {
-  if (offer.size() > 1 && std::ranges::count(offer, "", &OfferedGpu::bus_id) > 0)
+void note_unknown_places(const std::vector<VisibleGpu>& visible, const Messages& messages) {
+  if (visible.size() > 1 && std::ranges::count(visible, "", &VisibleGpu::bus_id) > 0)
     messages.note(
         "the GPUs are dealt out evenly, but the list of them does not show which is near which CPUs");
 }
 
 /// Ranks may have been given different GPUs, under the same numbers, so they tell each other.
 void take_gpu(const RankPlace& place, double timeout_seconds, const Messages& messages) {
-  const std::vector<OfferedGpu> own = gpus_offered_here(place.node.topology, current_environment());
-  std::vector<std::vector<OfferedGpu>> offers;
-  for (const std::string& line : gather_lines(place.identity, "gpus", offer_line(own), timeout_seconds))
-    offers.push_back(parse_offer_line(line));
+  const std::vector<VisibleGpu> own = visible_gpus(place.node.topology, current_environment());
+  std::vector<std::vector<VisibleGpu>> visible_by_rank;
+  for (const std::string& line : gather_lines(place.identity, "gpus", gpus_as_line(own), timeout_seconds))
+    visible_by_rank.push_back(gpus_from_line(line));
   const std::size_t rank = place.identity.local_rank;
-  const OfferedGpu& gpu = own.at(plan_gpus(place.node.topology, place.node.lists, offers).at(rank));
+  const VisibleGpu& gpu = own.at(plan_gpus(place.node.topology, place.node.lists, visible_by_rank).at(rank));
   if (rank == 0) note_unknown_places(own, messages);
   for (const auto& [name, value] : gpu.variables) {
     if (setenv(name.c_str(), value.c_str(), 1) != 0) throw errno_error("cannot set " + name);
@@ -109,12 +109,11 @@ NodePlan plan_unbound_ranks(const RankOptions& options, const TopologySource& so
   request.masks.assign(*ranks, plan.topology.allowed_cpus());
   plan.lists = plan_ranks(request, plan.topology);
   if (!options.gpus) return plan;
-  const std::vector<OfferedGpu> offer = source.description
-                                            ? gpus_offered_on(plan.topology)
-                                            : gpus_offered_here(plan.topology, current_environment());
-  for (const std::size_t position : plan_gpus(plan.topology, plan.lists, std::vector(*ranks, offer)))
-    plan.gpu_variables.push_back(offer[position].variables);
-  note_unknown_places(offer, messages);
+  const std::vector<VisibleGpu> visible =
+      source.description ? all_gpus_of(plan.topology) : visible_gpus(plan.topology, current_environment());
+  for (const std::size_t position : plan_gpus(plan.topology, plan.lists, std::vector(*ranks, visible)))
+    plan.gpu_variables.push_back(visible[position].variables);
+  note_unknown_places(visible, messages);
   return plan;
 }
 
@@ -125,16 +124,16 @@ std::optional<RankPlace> take_rank_place(const RankOptions& options, const Messa
     throw Error("--ranks finds no launcher's variables",
                 "start it under mpirun or srun, or see the plan with pin -p");
   if (!identity->local_size)
-    throw Error(text("{} does not say how many ranks are on this node", identity->launcher),
+    throw Error(text("{} does not say how many ranks are on this machine", identity->launcher),
                 "add --local-size N");
   if (identity->local_rank >= *identity->local_size || *identity->local_size > max_cpus) {
     throw Error(text("{} makes this local rank {} of {}", identity->launcher, identity->local_rank,
                      *identity->local_size),
-                "a node can have 1 to 8192 ranks, counted from 0");
+                "a machine can have 1 to 8192 ranks, counted from 0");
   }
   RankRequest request = rank_request(options);
   RankPlace place{*identity, {topology_for_ranks(options, request.layout, {}, messages)}};
-  // The meeting comes after all that could fail on one rank alone.
+  // The exchange comes after all that could fail on one rank alone.
   request.masks = gather_sets(*identity, "masks", own_affinity(), options.timeout_seconds);
   place.node.lists = plan_bound_ranks(*identity, request, place.node.topology, messages);
   if (options.gpus) take_gpu(place, options.timeout_seconds, messages);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "affinity/library_names.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "memory/placement.hpp"
@@ -15,14 +14,14 @@ constexpr const char* stop_own_binding = "switch off the program's own binding";
 constexpr const char* pin_each_process =
     "pin places the threads of one process, so start each process under a pin of its own";
 
-bool any_has_role(const AuditedThreads& threads, AuditedThread::Role role) {
-  return std::ranges::count(threads, role, &AuditedThread::role) > 0;
+bool any_has_role(const ObservedThreads& threads, ObservedThread::Role role) {
+  return std::ranges::count(threads, role, &ObservedThread::role) > 0;
 }
 
 /// N counts cores first, and only those that are allowed.
 std::string first_cores(std::size_t count) { return count == 1 ? "-c N:0" : text("-c N:0-{}", count - 1); }
 
-std::string serial_library(const AuditedThread& thread) {
+std::string serial_library(const ObservedThread& thread) {
   const bool is_openblas = !matching_start(thread.library, OPENBLAS_LIBRARIES).empty();
   const bool is_blis = !matching_start(thread.library, BLIS_LIBRARIES).empty();
   return text("the pool of {} competes with the program's threads; if those do the parallel work, {}",
@@ -34,46 +33,46 @@ std::string serial_library(const AuditedThread& thread) {
 
 }  // namespace
 
-bool is_of_compute_library(const AuditedThread& thread) {
+bool is_of_compute_library(const ObservedThread& thread) {
   return !matching_start(thread.library, COMPUTE_LIBRARIES).empty();
 }
 
-Remedies::Remedies(const Audit& audit, const Topology& topology, const AuditedThreads& busy,
+Remedies::Remedies(const ObservedPlacement& observed, const Topology& topology, const ObservedThreads& busy,
                    IdSet side_by_side)
-    : audit_(audit),
+    : observed_(observed),
       topology_(topology),
       busy_(busy),
       side_by_side_(std::move(side_by_side)),
-      request_(audit.request.value_or(PinRequest())) {
-  for (const AuditedThread& thread : audit.threads) {
-    const bool was_unseen = thread.role == AuditedThread::Role::unknown && thread.intended;
+      request_(observed.request.value_or(PinRequest())) {
+  for (const ObservedThread& thread : observed.threads) {
+    const bool was_unseen = thread.role == ObservedThread::Role::unknown && thread.intended;
     if (was_unseen || !facts_of(thread.pid).has_shim) unreached_.insert(thread.pid);
   }
-  for (const AuditedThread& thread : audit.threads) {
+  for (const ObservedThread& thread : observed.threads) {
     // The shim has recorded this thread, whatever could be read of its process.
-    if (thread.role != AuditedThread::Role::main && thread.role != AuditedThread::Role::unknown &&
+    if (thread.role != ObservedThread::Role::main && thread.role != ObservedThread::Role::unknown &&
         unreached_.contains(thread.pid))
       unreached_ = unreached_ - IdSet{thread.pid};
   }
 }
 
 ProcessFacts Remedies::facts_of(pid_t process) const {
-  const auto found = audit_.processes.find(process);
-  return found == audit_.processes.end() ? ProcessFacts() : found->second;
+  const auto found = observed_.processes.find(process);
+  return found == observed_.processes.end() ? ProcessFacts() : found->second;
 }
 
-AuditedThreads Remedies::busy_in(pid_t process) const {
-  AuditedThreads threads;
+ObservedThreads Remedies::busy_in(pid_t process) const {
+  ObservedThreads threads;
   std::ranges::copy_if(busy_, std::back_inserter(threads),
-                       [&](const AuditedThread* thread) { return thread->pid == process; });
+                       [&](const ObservedThread* thread) { return thread->pid == process; });
   return threads;
 }
 
 /// The most threads that held an entry at one time. The program's own hold theirs even when they are idle.
 std::size_t Remedies::entries_needed(pid_t process, bool with_busy_helpers) const {
-  using enum AuditedThread::Role;
+  using enum ObservedThread::Role;
   std::vector<std::pair<double, int>> changes;
-  for (const AuditedThread& thread : audit_.threads) {
+  for (const ObservedThread& thread : observed_.threads) {
     if (thread.pid != process) continue;
     // busy_ points into the same vector, in its order.
     const bool has_work = std::ranges::binary_search(busy_, &thread);
@@ -100,11 +99,11 @@ bool Remedies::list_has_room_for(std::size_t threads) const {
 
 /// Empty if there is no such list. A rank's other CPUs belong to its neighbours.
 std::string Remedies::longer_list(std::size_t threads) const {
-  if (audit_.is_rank || threads > topology_.allowed_cpus().size()) return "";
+  if (observed_.is_rank || threads > topology_.allowed_cpus().size()) return "";
   return "use " + first_cores(threads);
 }
 
-std::string Remedies::fewer_threads(const AuditedThreads& threads, bool is_one_cpu) const {
+std::string Remedies::fewer_threads(const ObservedThreads& threads, bool is_one_cpu) const {
   IdSet taken;
   for (const int cpu : request_.cpus) {
     const IdSet place = is_one_cpu ? IdSet{cpu} : topology_.cores_of({cpu});
@@ -114,30 +113,30 @@ std::string Remedies::fewer_threads(const AuditedThreads& threads, bool is_one_c
   const std::size_t most = std::max<std::size_t>(1, taken.size());
   return text(
       "run at most {}{}", count_of(most, "thread"),
-      any_has_role(threads, AuditedThread::Role::openmp) ? text(", as with OMP_NUM_THREADS={}", most) : "");
+      any_has_role(threads, ObservedThread::Role::openmp) ? text(", as with OMP_NUM_THREADS={}", most) : "");
 }
 
-std::string Remedies::for_sharing(const AuditedThreads& threads, bool is_one_cpu) const {
+std::string Remedies::for_sharing(const ObservedThreads& threads, bool is_one_cpu) const {
   const pid_t process = threads.front()->pid;
-  if (!audit_.request) return for_unpinned(process);
-  if (std::ranges::any_of(threads, &AuditedThread::is_overridden)) return stop_own_binding;
-  if (std::ranges::any_of(threads, [&](const AuditedThread* thread) { return thread->pid != process; }))
+  if (!observed_.request) return for_unpinned(process);
+  if (std::ranges::any_of(threads, &ObservedThread::is_overridden)) return stop_own_binding;
+  if (std::ranges::any_of(threads, [&](const ObservedThread* thread) { return thread->pid != process; }))
     return pin_each_process;
-  const auto is_pooled = [](const AuditedThread* thread) { return is_of_compute_library(*thread); };
-  const auto is_started_by_program = [&](const AuditedThread* thread) {
-    return !is_pooled(thread) && thread->role != AuditedThread::Role::main;
+  const auto is_pooled = [](const ObservedThread* thread) { return is_of_compute_library(*thread); };
+  const auto is_started_by_program = [&](const ObservedThread* thread) {
+    return !is_pooled(thread) && thread->role != ObservedThread::Role::main;
   };
   const auto pooled = std::ranges::find_if(threads, is_pooled);
   if (pooled != threads.end() && std::ranges::any_of(threads, is_started_by_program))
     return serial_library(**pooled);
   const std::size_t needed = entries_needed(process, true);
-  const AuditedThreads busy = busy_in(process);
-  if (any_has_role(busy, AuditedThread::Role::openmp) && any_has_role(busy, AuditedThread::Role::worker)) {
+  const ObservedThreads busy = busy_in(process);
+  if (any_has_role(busy, ObservedThread::Role::openmp) && any_has_role(busy, ObservedThread::Role::worker)) {
     return "OpenMP teams start at the head of the list, where the program's other threads are too; if those "
            "do the parallel work, set OMP_NUM_THREADS=1";
   }
   if (list_has_room_for(needed)) return "run fewer threads, or start them all before any ends";
-  if (!audit_.launcher_remedy.empty()) return audit_.launcher_remedy;
+  if (!observed_.launcher_remedy.empty()) return observed_.launcher_remedy;
   const std::string longer = longer_list(needed);
   return (longer.empty() ? "" : longer + ", or ") + fewer_threads(busy, is_one_cpu);
 }
@@ -159,21 +158,21 @@ std::string Remedies::for_unreached(pid_t process) const {
   const std::size_t entries = std::min(needed, request_.cpus.size());
   return text("{}; {}while it runs, run pin --pid {} -c P:{}", cause,
               entries < needed ? text("run at most {}, and ", count_of(entries, "thread")) : "",
-              audit_.is_running ? std::to_string(process) : "PID",
+              observed_.is_running ? std::to_string(process) : "PID",
               join(std::span(request_.cpus).first(entries), ","));
 }
 
-std::string Remedies::for_main(const AuditedThread& thread) const {
-  const AuditedThreads busy = busy_in(thread.pid);
+std::string Remedies::for_main(const ObservedThread& thread) const {
+  const ObservedThreads busy = busy_in(thread.pid);
   // Its first worker pins it, whereas --main now could make a library start none.
-  const auto helper = std::ranges::find(busy, AuditedThread::Role::helper, &AuditedThread::role);
+  const auto helper = std::ranges::find(busy, ObservedThread::Role::helper, &ObservedThread::role);
   if (helper != busy.end()) return for_helper(**helper);
   if (!request_.main_now && !facts_of(thread.pid).is_forked) return "add --main now";
   return text("pin leaves a forked process on the whole list; with one busy thread, use -c P:{}",
               request_.cpus.front());
 }
 
-std::string Remedies::for_helper(const AuditedThread& thread) const {
+std::string Remedies::for_helper(const ObservedThread& thread) const {
   const std::string stem = library_stem(thread.library);
   const bool is_worker_by_default = thread.library.empty() || is_of_compute_library(thread) ||
                                     !matching_start(thread.library, WORKER_RUNTIMES).empty();
@@ -188,7 +187,7 @@ std::string Remedies::for_helper(const AuditedThread& thread) const {
   }
   const std::size_t needed = entries_needed(thread.pid, true);
   // A team takes the head of the list, however long that is.
-  const bool has_team = any_has_role(busy_in(thread.pid), AuditedThread::Role::openmp);
+  const bool has_team = any_has_role(busy_in(thread.pid), ObservedThread::Role::openmp);
   if (!has_team && list_has_room_for(needed)) return change;
   if (const std::string longer = longer_list(needed); !has_team && !longer.empty())
     return change + ", and " + longer;
@@ -199,14 +198,14 @@ std::string Remedies::for_helper(const AuditedThread& thread) const {
   return text("{}, and {}", change, fewer_threads({}, true));
 }
 
-std::string Remedies::for_openmp(const AuditedThread& thread) const {
+std::string Remedies::for_openmp(const ObservedThread& thread) const {
   const ProcessFacts facts = facts_of(thread.pid);
-  if (!facts.openmp_obstacle.empty())
+  if (!facts.changed_openmp_variable.empty())
     return text("{} is changed after pin has set it, so put pin directly before the program",
-                facts.openmp_obstacle);
+                facts.changed_openmp_variable);
   if (!facts.has_hidden_helpers_off && !matching_start(thread.library, LLVM_RUNTIMES).empty()) {
     // The main thread then runs those tasks, and only a team would pin it.
-    const bool has_team = std::ranges::any_of(audit_.threads, [&](const AuditedThread& each) {
+    const bool has_team = std::ranges::any_of(observed_.threads, [&](const ObservedThread& each) {
       return each.pid == thread.pid && each.role == thread.role && each.actual && each.actual->size() == 1;
     });
     return text(
@@ -216,21 +215,21 @@ std::string Remedies::for_openmp(const AuditedThread& thread) const {
   return "keep the program from changing OMP_PLACES or OMP_PROC_BIND itself";
 }
 
-std::string Remedies::for_floating(const AuditedThread& thread) const {
-  if (!audit_.request) return for_unpinned(thread.pid);
+std::string Remedies::for_floating(const ObservedThread& thread) const {
+  if (!observed_.request) return for_unpinned(thread.pid);
   if (!thread.intended)
     return "the kernel or the C library starts such threads, out of pin's reach; bind them with taskset -p";
   if (thread.is_overridden) return stop_own_binding;
   if (side_by_side_.contains(thread.pid)) return pin_each_process;
   if (unreached_.contains(thread.pid)) return for_unreached(thread.pid);
-  if (thread.role == AuditedThread::Role::main) return for_main(thread);
-  return thread.role == AuditedThread::Role::helper ? for_helper(thread) : for_openmp(thread);
+  if (thread.role == ObservedThread::Role::main) return for_main(thread);
+  return thread.role == ObservedThread::Role::helper ? for_helper(thread) : for_openmp(thread);
 }
 
 std::string Remedies::memory_policy() const {
-  const auto busiest = std::ranges::max_element(busy_, {}, &AuditedThread::watched_cpu_seconds);
+  const auto busiest = std::ranges::max_element(busy_, {}, &ObservedThread::watched_cpu_seconds);
   if (busiest != busy_.end()) return facts_of((*busiest)->pid).memory_policy;
-  return audit_.processes.empty() ? "" : audit_.processes.rbegin()->second.memory_policy;
+  return observed_.processes.empty() ? "" : observed_.processes.rbegin()->second.memory_policy;
 }
 
 std::string Remedies::for_remote_pages(const NodeSet& homes, std::uint64_t remote_bytes) const {
@@ -242,12 +241,12 @@ std::string Remedies::for_remote_pages(const NodeSet& homes, std::uint64_t remot
                 homes.size() == 1 ? "first-touch" : "interleave:" + homes.to_list());
   }
   std::uint64_t cached = 0;
-  for (const auto& [node, bytes] : audit_.cache_bytes) cached += homes.contains(node) ? bytes : 0;
-  if (!audit_.was_swept && cached >= remote_bytes / 2)
+  for (const auto& [node, bytes] : observed_.cache_bytes) cached += homes.contains(node) ? bytes : 0;
+  if (!observed_.was_swept && cached >= remote_bytes / 2)
     return "page cache fills the threads' nodes, so add -S";
-  if (audit_.is_running && !busy_.empty()) {
+  if (observed_.is_running && !busy_.empty()) {
     CpuList cpus;
-    for (const AuditedThread* thread : busy_) cpus.push_back(*thread->actual->begin());
+    for (const ObservedThread* thread : busy_) cpus.push_back(*thread->actual->begin());
     return text("if they fit beside the threads, run pin --pid {} -c P:{}", busy_.front()->pid,
                 join(cpus, ","));
   }
@@ -265,6 +264,23 @@ std::string Remedies::for_uneven_pages(const NodeSet& homes) const {
   const std::string option = uses_list ? "-i" : "--mem interleave:" + homes.to_list();
   if (!policy.empty()) return text("in place of the memory policy {}, use {}", policy, option);
   return text("after serial initialization, let each thread touch its own data first, or add {}", option);
+}
+
+std::string library_stem(std::string_view file_name) {
+  constexpr std::size_t hash_digits = 8;  // A wheel's copy has one hash or more.
+  std::string_view stem = file_name.substr(0, file_name.find('.', 1));
+  while (stem.size() > hash_digits + 1 && stem[stem.size() - hash_digits - 1] == '-' &&
+         to_unsigned(stem.substr(stem.size() - hash_digits), 16)) {
+    stem.remove_suffix(hash_digits + 1);
+  }
+  return std::string(stem);
+}
+
+std::string matching_start(std::string_view file_name, std::string_view starts) {
+  for (const std::string_view start : split(starts, ':')) {
+    if (!start.empty() && file_name.starts_with(start)) return std::string(start);
+  }
+  return "";
 }
 
 }  // namespace numawise

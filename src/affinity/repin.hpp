@@ -2,7 +2,9 @@
 
 #include <vector>
 
-#include "affinity/processes.hpp"
+#include "affinity/cpu_choice.hpp"
+#include "affinity/observed_placement.hpp"
+#include "memory/policy.hpp"
 
 namespace numawise {
 
@@ -10,12 +12,9 @@ namespace numawise {
 /// done real work, then the idle ones. From outside, that is all that tells a worker from a helper.
 std::vector<ThreadState> order_for_pinning(std::vector<ThreadState> threads);
 
-struct MovedThread {
-  ThreadState before;
-  int cpu = 0;
-};
-
-/// Binds each thread to its entry, going round the list. If one cannot be bound, all get their masks back.
-std::vector<MovedThread> repin_process(pid_t process, const CpuList& cpus);
+/// Binds each thread to its entry, going round the list, and moves the pages after them. If a thread cannot
+/// be bound, all get their masks back. Returns where threads and pages are afterwards.
+ObservedPlacement repin_process(pid_t process, ChosenCpus chosen, const MemoryRequest& memory,
+                                const Messages& messages);
 
 }  // namespace numawise

@@ -50,7 +50,7 @@ class Selector {
     if (counted_within_cpuset_) {
       selection_.notes.push_back(
           text("only CPUs {} are allowed here, so plain numbers count within them and {} means CPUs {}; "
-               "write P:LIST for the kernel's numbers",
+               "write P:LIST for Linux's CPU numbers",
                allowed_.to_list(), quote(expression_.source), join(selection_.cpus, ",")));
     }
     note_cpus_left_out();
@@ -109,7 +109,7 @@ class Selector {
       throw expression_.error(
           text("plain numbers count within the allowed CPUs ({}), and {} is past their end",
                allowed_.to_list(), index),
-          text("use 0 to {}, or P:LIST for the kernel's numbers", cpus.size() - 1));
+          text("use 0 to {}, or P:LIST for Linux's CPU numbers", cpus.size() - 1));
     });
   }
 

@@ -18,7 +18,7 @@
 namespace numawise {
 namespace {
 
-using Role = AuditedThread::Role;
+using Role = ObservedThread::Role;
 
 double seconds(std::int64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
@@ -31,7 +31,7 @@ std::optional<CpuSet> final_mask(const NumawiseThreadRecord& record) {
 }
 
 /// A record has exact times, where a look knows only the interval since the one before.
-void add_life(AuditedThread& thread, const NumawiseThreadRecord& record) {
+void add_life(ObservedThread& thread, const NumawiseThreadRecord& record) {
   const double born = seconds(record.started_ns);
   thread.life.from = born;
   if (record.ended_ns != 0) {
@@ -49,7 +49,7 @@ void add_life(AuditedThread& thread, const NumawiseThreadRecord& record) {
   std::erase_if(thread.active, [](const Span& span) { return span.from >= span.until; });
 }
 
-void add_record(AuditedThread& thread, const NumawiseThreadRecord& record, const CpuSet& whole) {
+void add_record(ObservedThread& thread, const NumawiseThreadRecord& record, const CpuSet& whole) {
   add_life(thread, record);
   thread.role =
       record.role == ROLE_WORKER ? Role::worker : (record.role == ROLE_OPENMP ? Role::openmp : Role::helper);
@@ -62,13 +62,13 @@ void add_record(AuditedThread& thread, const NumawiseThreadRecord& record, const
 }
 
 /// Works out the plan for threads without a record. `threads` are those of one process, the main one first.
-void infer_unrecorded(const std::vector<AuditedThread*>& threads, const PinRequest& request,
+void infer_unrecorded(const std::vector<ObservedThread*>& threads, const PinRequest& request,
                       const CpuSet& whole) {
-  const auto count = [&](Role role) { return std::ranges::count(threads, role, &AuditedThread::role); };
+  const auto count = [&](Role role) { return std::ranges::count(threads, role, &ObservedThread::role); };
   const bool has_shim = count(Role::worker) + count(Role::openmp) + count(Role::helper) > 0;
   const bool has_workers = has_shim ? count(Role::worker) + count(Role::openmp) > 0 : threads.size() > 1;
   for (std::size_t i = 0; i < threads.size(); ++i) {
-    AuditedThread& thread = *threads[i];
+    ObservedThread& thread = *threads[i];
     if (thread.intended) continue;
     const CpuSet own_cpu{request.cpus[thread.role == Role::main ? 0 : i % request.cpus.size()]};
     // Beside the shim's threads, others are the kernel's or the C library's own, and inherit some mask.
@@ -119,33 +119,34 @@ ThreadRecords read_thread_records_of(pid_t process) {
   return {};
 }
 
-void add_planned_placement(Audit& audit, const std::optional<PinRequest>& request,
+void add_planned_placement(ObservedPlacement& observed, const std::optional<PinRequest>& request,
                            const ThreadRecords& records) {
   std::map<std::pair<pid_t, pid_t>, std::size_t> unclaimed;
-  for (std::size_t i = 0; i < audit.threads.size(); ++i) {
-    AuditedThread& thread = audit.threads[i];
+  for (std::size_t i = 0; i < observed.threads.size(); ++i) {
+    ObservedThread& thread = observed.threads[i];
     if (thread.tid == thread.pid) thread.role = Role::main;
     unclaimed.try_emplace({thread.pid, thread.tid}, i);
   }
-  audit.request = request;
+  observed.request = request;
   if (!request) return;
   const CpuSet whole(request->cpus);
   for (const NumawiseThreadRecord& record : records.started) {
     const auto seen = unclaimed.extract({record.pid, record.tid});
     if (record.role == ROLE_MAIN) {
-      if (auto mask = final_mask(record); mask && seen) audit.threads[seen.mapped()].actual = std::move(mask);
+      if (auto mask = final_mask(record); mask && seen)
+        observed.threads[seen.mapped()].actual = std::move(mask);
       continue;
     }
-    if (!seen) audit.threads.push_back({.pid = record.pid, .tid = record.tid});
-    add_record(seen ? audit.threads[seen.mapped()] : audit.threads.back(), record, whole);
+    if (!seen) observed.threads.push_back({.pid = record.pid, .tid = record.tid});
+    add_record(seen ? observed.threads[seen.mapped()] : observed.threads.back(), record, whole);
   }
-  audit.unrecorded_threads = records.unrecorded;
+  observed.unrecorded_threads = records.unrecorded;
 
-  std::map<pid_t, std::vector<AuditedThread*>> by_process;
-  for (AuditedThread& thread : audit.threads) by_process[thread.pid].push_back(&thread);
+  std::map<pid_t, std::vector<ObservedThread*>> by_process;
+  for (ObservedThread& thread : observed.threads) by_process[thread.pid].push_back(&thread);
   for (const auto& process : by_process) infer_unrecorded(process.second, *request, whole);
-  std::ranges::stable_sort(audit.threads, {},
-                           [](const AuditedThread& t) { return std::tuple(t.pid, t.tid != t.pid, t.tid); });
+  std::ranges::stable_sort(observed.threads, {},
+                           [](const ObservedThread& t) { return std::tuple(t.pid, t.tid != t.pid, t.tid); });
 }
 
 std::optional<PinRequest> read_pin_request(pid_t process) {

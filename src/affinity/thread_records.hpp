@@ -2,8 +2,8 @@
 
 #include <functional>
 
-#include "affinity/audit.hpp"
 #include "affinity/channel.hpp"
+#include "affinity/observed_placement.hpp"
 
 // The launcher's side of the threads' section in channel/layout.h: what the shim planned for each thread.
 namespace numawise {
@@ -22,7 +22,7 @@ std::optional<PinRequest> read_pin_request(pid_t process);
 
 /// Adds to what was observed what pinning planned: roles, intended CPUs, and the threads that came and went
 /// between two looks. `request` is null for a process that pin did not start.
-void add_planned_placement(Audit& audit, const std::optional<PinRequest>& request,
+void add_planned_placement(ObservedPlacement& observed, const std::optional<PinRequest>& request,
                            const ThreadRecords& records);
 
 /// While it lives, a process of the command that is about to exit sends SIGURG, and waits for answer().

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
-#include "affinity/obstacle.hpp"
 #include "affinity/processes.hpp"
+#include "affinity/program_check.hpp"
 #include "base/clock.hpp"
 #include "base/format.hpp"
 #include "counters/rotation.hpp"
@@ -123,7 +123,7 @@ class Counting {
 
   /// Counters that did not see the program read as small numbers, which must not pass for results.
   void account_for_lost_time(double used_seconds) {
-    const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(request_.command.front());
+    const std::optional<WhyNotPinnable> obstacle = why_not_pinnable(request_.command.front());
     if (obstacle && obstacle->gains_privileges) {
       for (std::size_t group = 0; group < plan_.groups.size(); ++group) {
         for (std::size_t event = 0; event < plan_.groups[group].counters.size(); ++event) {

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "affinity/obstacle.hpp"
 #include "affinity/processes.hpp"
+#include "affinity/program_check.hpp"
 #include "affinity/selection.hpp"
 #include "base/format.hpp"
 #include "counters/group_catalog.hpp"

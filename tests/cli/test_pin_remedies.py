@@ -88,7 +88,7 @@ CASES = {
 ELSEWHERE = {
     "remote_pages": "guest/test_ring4_memory.py",
     "uneven_pages": "guest/test_ring4_memory.py",
-    "ranks_share_core": "cli/test_launcher_binding.py",
+    "ranks_share_core": "cli/test_affinity_launcher_binding.py",
 }
 
 
@@ -101,10 +101,8 @@ def both(two_cpus):
 
 
 def test_every_kind_of_finding_has_a_case():
-    sources = "".join(
-        path.read_text() for each in (  "src/affinity", "tools/pin") for path in (ROOT / each).glob("*.cpp")
-    )
-    in_code = set(re.findall(r'\{"([a-z_]+)",\s+text\("', sources))
+    header = (ROOT / "src/affinity/observed_placement.hpp").read_text()
+    in_code = set(re.findall(r"\w+", re.search(r"enum class Kind \{(.*?)\}", header, re.DOTALL)[1]))
     manual = (ROOT / "man/pin.1").read_text().split(".SH VERIFYING")[1]
     assert in_code == set(re.findall(r"^\.TP\n\.B ([a-z_]+)$", manual, re.MULTILINE))
     assert in_code == {kind for kinds, _, _ in CASES.values() for kind in kinds} | set(ELSEWHERE)

@@ -1,3 +1,5 @@
+#include "pin/likwid_mpirun.hpp"
+
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +17,7 @@
 #include "base/strings.hpp"
 #include "base/units.hpp"
 #include "common/job_report.hpp"
-#include "pin/commands.hpp"
+#include "common/machine.hpp"
 
 namespace numawise {
 namespace {
@@ -154,7 +156,7 @@ struct RankShape {
   std::optional<std::string> thread_counts{};  ///< For OMP_NUM_THREADS.
 };
 
-/// As in LIKWID, a rank has one thread unless something says otherwise, and the nodes are taken to be like
+/// As in LIKWID, a rank has one thread unless something says otherwise, and the hosts are taken to be like
 /// this one.
 RankShape rank_shape(const Tool& tool, const MpirunOptions& options) {
   const std::optional<std::size_t> threads = options.threads;
@@ -227,7 +229,7 @@ std::string dry_run_line(const Tool& tool, const MpirunOptions& options) {
   return text("{} && {} counters.*.json\n", job, for_a_shell(report));
 }
 
-/// Where the ranks leave their results for a moment. All nodes must see it, so it is in the working
+/// Where the ranks leave their results for a moment. All hosts must see it, so it is in the working
 /// directory, or else at home.
 class RankResults {
  public:
@@ -239,7 +241,7 @@ class RankResults {
       return;
     }
     throw Error("there is no place for the ranks' results",
-                "start in a directory that all nodes share, and that you may write to");
+                "start in a directory that all hosts share, and that you may write to");
   }
   RankResults(const RankResults&) = delete;
   RankResults& operator=(const RankResults&) = delete;
@@ -280,7 +282,7 @@ int measure_job(const Tool& tool, const MpirunOptions& options) {
   const int ended = launcher.wait().wait_status;
   const std::vector<std::string> files = results.files();
   if (ended == 0 && files.empty())
-    throw Error("no rank has left a result", "start in a directory that all nodes share");
+    throw Error("no rank has left a result", "start in a directory that all hosts share");
   if (ended == 0) return W_EXITCODE(report_job(tool, output, files), 0);
   try {
     if (!files.empty()) report_job(tool, output, files);

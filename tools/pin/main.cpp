@@ -1,16 +1,20 @@
 #include "affinity/domains.hpp"
-#include "affinity/launch.hpp"
-#include "affinity/obstacle.hpp"
+#include "affinity/observe.hpp"
+#include "affinity/pinned_command.hpp"
+#include "affinity/printed_plan.hpp"
+#include "affinity/repin.hpp"
 #include "common/output.hpp"
+#include "common/pinning.hpp"
+#include "common/status_reason.hpp"
 #include "memory/sweep.hpp"
-#include "pin/commands.hpp"
+#include "pin/likwid_mpirun.hpp"
 
 namespace numawise {
 namespace {
 
 constexpr const char* epilogue = R"(CPU expressions:
   0,4-6  3-0  0-7:2    CPU numbers; inside a job they count within its CPUs
-  P:2,3                the kernel's numbers, inside a job too
+  P:2,3                Linux's CPU numbers, inside a job too
   S1                   a domain: N the machine, S socket, D die, M NUMA node,
                        C last-level cache, K kind of core, G CPUs nearest a GPU
   S0:0-3               entries of a domain, cores before their SMT siblings
@@ -28,6 +32,25 @@ Examples:
                                     each rank on cores of its own
   pin --status $(pgrep -n app)      where is a running program?
 )";
+
+struct PinOptions {
+  std::optional<std::string> cpus;
+  RankOptions ranks;  ///< Its `oversubscribe` holds for `cpus` too.
+  PinRequest pinning;
+  MemoryRequest memory;
+
+  bool verify = false;
+  bool strict = false;
+  std::optional<std::string> status_pid;
+  std::optional<std::string> repin_pid;
+
+  bool print = false;
+  PlanStyle plan_style;
+};
+
+ChosenCpus choose_cpus(const Tool& tool, const PinOptions& options) {
+  return choose_cpus(tool, options.cpus, options.ranks.oversubscribe);
+}
 
 bool prints_plan(const Tool& tool, const PinOptions& options) {
   return options.print || options.plan_style.explains || options.plan_style.export_format ||
@@ -48,8 +71,7 @@ void declare_pin_options(CommandLine& line, PinOptions& options) {
   line.flag("-m,--membind", memory.membind, "bind memory to those nodes");
   line.value("--mem", "POLICY", memory.policy,
              "first-touch, interleave[:NODES], membind:NODES or preferred:NODE");
-  line.flag("--no-numa-balancing", memory.no_numa_balancing,
-            "keep the kernel from moving this program's pages");
+  line.flag("--no-numa-balancing", memory.no_numa_balancing, "keep Linux from moving this program's pages");
   line.flag("-S,--sweep", memory.sweep, "first evict the page cache from those nodes");
   line.flag("--verify", options.verify,
             "report on threads and pages when the program ends; -o, -O, --json and --strict imply it");
@@ -162,36 +184,51 @@ int sweep_only(const Tool& tool, const PinOptions& options) {
   return 0;
 }
 
-/// Replaces this process with the command.
-int run_command(const Tool& tool, const PinOptions& options) {
-  const CpuRequest request = cpu_request(tool, options.cpus, options.ranks.oversubscribe);
-  ChosenCpus chosen;
-  if (const std::optional<RankPlace> place = take_rank_place(options.ranks, tool)) {
-    chosen = place->chosen();
-  } else if (options.memory != MemoryRequest()) {
-    chosen = choose_cpus(request, tool);
-  } else {
-    chosen.cpus = choose_cpus_quickly(request, tool);
-  }
-  PinRequest pinning = options.pinning;
-  pinning.cpus = chosen.cpus;
-  const PinPlan plan = plan_pinning_for(tool.command().front(), pinning, tool);
-  prepare_memory(options.memory, chosen.topology, chosen.cpus, tool);
-  apply_pin_plan(plan);
-  throw exec_error(tool.command(), exec_command(tool.command()));
+/// Returns the status that the findings call for.
+int write_placement(const Tool& tool, const Output& output, const PlacementResult& result, bool is_strict) {
+  output.write(placement_report(result));
+  if (!is_strict || result.findings->empty()) return 0;
+  std::vector<std::string> reasons;
+  for (const PlacementFinding& finding : *result.findings)
+    reasons.push_back(text("{}: {}", to_value(finding.kind).shown(), finding.text));
+  return status_because(tool, status_finding, reasons);
 }
 
-int run(const Tool& tool, PinOptions& options) {
+int show_status(const Tool& tool, const PinOptions& options) {
+  const Output output(tool);
+  const ObservedPlacement observed = observe_running(parse_process_id(*options.status_pid));
+  const Topology topology = load_topology({});
+  return write_placement(tool, output, {topology, observed, placement_findings(observed, topology)},
+                         options.strict);
+}
+
+int repin(const Tool& tool, const PinOptions& options) {
+  const Output output(tool);
+  const pid_t process = parse_process_id(*options.repin_pid);
+  const ChosenCpus chosen = choose_cpus(tool, options);
+  output.write(placement_report({chosen.topology, repin_process(process, chosen, options.memory, tool)}));
+  return 0;
+}
+
+int run_command(const Tool& tool, const PinOptions& options) {
+  PinnedCommand request{tool.command(), cpu_request(tool, options.cpus, options.ranks.oversubscribe),
+                        options.ranks, options.pinning, options.memory};
+  if (tool.likwid_name == "likwid-pin" && !options.cpus) request.cpus.expression = "N";
+  if (!verifies(tool, options)) exec_pinned(std::move(request), tool);
+  const Output output(tool);
+  const auto [result, wait_status] = run_verified(std::move(request), tool);
+  const int verdict = write_placement(tool, output, result, options.strict && wait_status == 0);
+  return wait_status == 0 ? verdict : mirror_exit(wait_status);
+}
+
+int run(const Tool& tool, const PinOptions& options) {
   refuse_command_when_planning(tool);
   if (prints_plan(tool, options)) return print_plan(tool, options);
   if (options.status_pid) return show_status(tool, options);
   if (options.repin_pid) return repin(tool, options);
-  if (tool.command().empty()) {
-    if (options.memory.sweep && !options.verify) return sweep_only(tool, options);
-    throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
-  }
-  if (!tool.likwid_name.empty() && !options.cpus) options.cpus = "N";
-  return verifies(tool, options) ? run_verified(tool, options) : run_command(tool, options);
+  if (!tool.command().empty()) return run_command(tool, options);
+  if (options.memory.sweep && !options.verify) return sweep_only(tool, options);
+  throw Error("no command to run", "write it like 'pin -c 0-3 ./app', or see pin -h");
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ CommandLine topo_command_line(const Tool& tool, TopoOptions& options) {
   line.flag("-G,--devices", options.parts.devices, "add GPUs and network cards with their nearest CPUs");
   if (!tool.likwid_name.empty()) line.flag("--gpus", options.parts.devices, "the same as --devices");
   line.flag("--power", options.parts.power, "add clock ranges, turbo and power limits");
-  line.flag("--fingerprint", options.fingerprint, "print only a hash that is equal on identical nodes");
+  line.flag("--fingerprint", options.fingerprint, "print only a hash that is equal on identical machines");
   line.flag("--check", options.check,
             "list only the settings that spoil measurements; exit with 1 if there are any");
   for (const char* addition : {"--caches", "--graphical", "--clock", "--devices", "--gpus", "--power"})

@@ -1,4 +1,4 @@
-#include "affinity/obstacle.hpp"
+#include "affinity/program_check.hpp"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -69,24 +69,24 @@ bool has_openmp_runtime(const Descriptor& file) {
   }
 }
 
-std::optional<PinningObstacle> inspect_elf(const Descriptor& file, const std::string& path) {
+std::optional<WhyNotPinnable> inspect_elf(const Descriptor& file, const std::string& path) {
   const std::optional<Elf64_Ehdr> header = read_record<Elf64_Ehdr>(file, 0);
   if (!header) return std::nullopt;
   if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_machine != own_machine) {
-    return PinningObstacle{"is built for another word size or architecture", false};
+    return WhyNotPinnable{"is built for another word size or architecture", false};
   }
   for (std::uint64_t index = 0; index < header->e_phnum; ++index) {
     const auto segment = read_record<Elf64_Phdr>(file, header->e_phoff + index * header->e_phentsize);
     if (!segment || segment->p_type != PT_INTERP) continue;
     if (read_part(file, segment->p_offset, 64).find("/ld-musl") == std::string::npos) return std::nullopt;
-    return PinningObstacle{"is built for another C library", false};
+    return WhyNotPinnable{"is built for another C library", false};
   }
   // The loader has no loader either, and a static OpenMP program follows its places.
   if (base_name(path).starts_with("ld-") || has_openmp_runtime(file)) return std::nullopt;
-  return PinningObstacle{"is linked statically"};
+  return WhyNotPinnable{"is linked statically"};
 }
 
-std::optional<PinningObstacle> inspect(const std::string& path, int interpreters_left) {
+std::optional<WhyNotPinnable> inspect(const std::string& path, int interpreters_left) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
@@ -94,19 +94,19 @@ std::optional<PinningObstacle> inspect(const std::string& path, int interpreters
   if (start.starts_with("#!")) {
     const std::vector<std::string_view> line = words(split(start, '\n').front().substr(2));
     if (line.empty() || interpreters_left == 0) return std::nullopt;
-    std::optional<PinningObstacle> obstacle = inspect(std::string(line.front()), interpreters_left - 1);
-    if (obstacle)
-      obstacle->description = text("runs in {}, which {}", quote(line.front()), obstacle->description);
-    return obstacle;
+    std::optional<WhyNotPinnable> why_not = inspect(std::string(line.front()), interpreters_left - 1);
+    if (why_not)
+      why_not->description = text("runs in {}, which {}", quote(line.front()), why_not->description);
+    return why_not;
   }
   if (gains_privileges(path, status))
-    return PinningObstacle{"is setuid or otherwise gains privileges", true, true};
+    return WhyNotPinnable{"is setuid or otherwise gains privileges", true, true};
   return start.starts_with(ELFMAG) ? inspect_elf(file, path) : std::nullopt;
 }
 
 }  // namespace
 
-std::optional<PinningObstacle> find_pinning_obstacle(const std::string& program) {
+std::optional<WhyNotPinnable> why_not_pinnable(const std::string& program) {
   return inspect(search_path(program), 4);
 }
 
@@ -114,14 +114,14 @@ PinPlan plan_pinning_for(const std::string& program, PinRequest request, const M
   const CpuList& cpus = request.cpus;
   const CpuSet set(cpus);
   if (set.size() > 1 || request.thread_file) {
-    const std::optional<PinningObstacle> obstacle = find_pinning_obstacle(program);
-    if (obstacle && set.size() > 1) {
+    const std::optional<WhyNotPinnable> why_not = why_not_pinnable(program);
+    if (why_not && set.size() > 1) {
       messages.warn(
           text("{} {}, so its threads, other than OpenMP's, are confined to CPUs {} but not pinned; while it "
                "runs, run pin --pid PID -c P:{}",
-               quote(program), obstacle->description, set.to_list(), join(cpus, ",")));
+               quote(program), why_not->description, set.to_list(), join(cpus, ",")));
     }
-    request.can_preload = !obstacle || obstacle->tolerates_preload;
+    request.can_preload = !why_not || why_not->tolerates_preload;
   }
   PinPlan plan = plan_pinning_here(request);
   messages.detail("pinning to CPUs " + join(cpus, ","));

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <cstdint>
 #include <limits>
 #include <map>
@@ -10,7 +11,7 @@
 #include <vector>
 
 #include "affinity/pin_plan.hpp"
-#include "affinity/process_facts.hpp"
+#include "affinity/processes.hpp"
 #include "memory/census.hpp"
 #include "topology/topology.hpp"
 
@@ -22,7 +23,7 @@ struct Span {
   double until = 0;
 };
 
-struct AuditedThread {
+struct ObservedThread {
   enum class Role { main, worker, openmp, helper, unknown };
 
   pid_t pid = 0;
@@ -37,11 +38,24 @@ struct AuditedThread {
   double watched_cpu_seconds = 0;  ///< The part of it that was used under observation.
   std::vector<Span> active{};      ///< When it used that, in order and without overlap.
   Span life{0, std::numeric_limits<double>::infinity()};  ///< As far as it is known.
+
+  friend auto names_of(Role /*role*/) { return std::array{"main", "worker", "openmp", "helper", "unknown"}; }
+
+  static void map_json(auto& json, auto& self) {
+    json("tid", self.tid);
+    json("pid", self.pid);
+    json.or_null("name", self.name);
+    json("role", self.role);
+    json.or_null("library", self.library);
+    json("intended_cpus", self.intended);
+    json("actual_cpus", self.actual);
+    json("cpu_seconds", self.cpu_seconds);
+  }
 };
 
 /// What the kernel says about a program's threads and pages, beside what pinning meant for them.
-struct Audit {
-  std::vector<AuditedThread> threads{};
+struct ObservedPlacement {
+  std::vector<ObservedThread> threads{};
   PageCensus pages{};
   std::uint64_t unrecorded_threads = 0;  ///< Those that found no room for a record.
 
@@ -51,18 +65,29 @@ struct Audit {
   std::map<int, std::uint64_t> cache_bytes{};  ///< The page cache on each node.
   bool is_running = false;
   bool was_swept = false;
-  bool is_rank = false;           ///< One of several on this node.
+  bool is_rank = false;           ///< One of several on this machine.
   std::string launcher_remedy{};  ///< Set if a launcher's binding has cost this rank cores.
 };
 
-const char* role_name(AuditedThread::Role role);
+/// Something that is wrong with a placement. pin(1) has the rule for each kind.
+struct PlacementFinding {
+  enum class Kind { shared_core, floating_thread, remote_pages, uneven_pages, overridden, ranks_share_core };
 
-struct Finding {
-  std::string kind;
-  std::string text;
+  Kind kind = Kind::shared_core;
+  std::string text;  ///< Ends with the remedy.
+
+  friend auto names_of(Kind /*kind*/) {
+    return std::array{"shared_core",  "floating_thread", "remote_pages",
+                      "uneven_pages", "overridden",      "ranks_share_core"};
+  }
+
+  static void map_json(auto& json, auto& self) {
+    json("kind", self.kind);
+    json("text", self.text);
+  }
 };
 
-/// What is wrong with the placement, in plain words with a remedy. The rules are in pin(1).
-std::vector<Finding> judge(const Audit& audit, const Topology& topology);
+/// All kinds but ranks_share_core, which takes the other ranks.
+std::vector<PlacementFinding> placement_findings(const ObservedPlacement& observed, const Topology& topology);
 
 }  // namespace numawise

@@ -8,9 +8,9 @@
 
 namespace numawise {
 
-/// Each of a node's ranks gives a line of text, and gets those of all, by local rank. They meet at a socket
+/// Each of a machine's ranks gives a line of text, and gets those of all, by local rank. They use a socket
 /// without a file, so nothing is left behind, and only processes of the same user are heard. `topic` keeps a
-/// launch's meetings apart. Throws, with the same words on each rank that came, if one stays away for
+/// launch's exchanges apart. Throws, with the same words on each rank that came, if one stays away for
 /// `seconds`. `identity.local_size` must be known.
 std::vector<std::string> gather_lines(const RankIdentity& identity, std::string_view topic,
                                       const std::string& line, double seconds);

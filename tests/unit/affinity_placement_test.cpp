@@ -1,4 +1,4 @@
-#include "affinity/audit.hpp"
+#include "affinity/observed_placement.hpp"
 
 #include "affinity/repin.hpp"
 #include "base/strings.hpp"
@@ -6,12 +6,13 @@
 #include "memory/migration.hpp"
 #include "memory/sweep.hpp"
 #include "property.hpp"
+#include "report/json_mapping.hpp"
 #include "topology/load.hpp"
 
 namespace numawise {
 namespace {
 
-using Role = AuditedThread::Role;
+using Role = ObservedThread::Role;
 
 /// Two nodes of two cores; CPUs 0 and 1 are siblings.
 const Topology& machine() {
@@ -19,7 +20,7 @@ const Topology& machine() {
   return topology;
 }
 
-AuditedThread busy_on(const CpuSet& cpus, Span active = {0, 1}, Role role = Role::worker) {
+ObservedThread busy_on(const CpuSet& cpus, Span active = {0, 1}, Role role = Role::worker) {
   return {.role = role,
           .intended = cpus,
           .actual = cpus,
@@ -27,9 +28,10 @@ AuditedThread busy_on(const CpuSet& cpus, Span active = {0, 1}, Role role = Role
           .active = {active}};
 }
 
-std::string kinds_for(const std::vector<AuditedThread>& threads, const PagesByNode& pages = {}) {
+std::string kinds_for(const std::vector<ObservedThread>& threads, const PagesByNode& pages = {}) {
   std::vector<std::string> kinds;
-  for (const Finding& finding : judge({threads, {pages}}, machine())) kinds.push_back(finding.kind);
+  for (const PlacementFinding& finding : placement_findings({threads, {pages}}, machine()))
+    kinds.push_back(to_value(finding.kind).shown());
   return join(kinds, " ");
 }
 
@@ -53,7 +55,7 @@ TEST_CASE("a thread floats between cores, not between the siblings of one") {
 }
 
 TEST_CASE("pages are judged against the nodes where work is done") {
-  const AuditedThread idle_helper = busy_on({0, 1, 2, 3, 4, 5, 6, 7}, {0, 0}, Role::helper);
+  const ObservedThread idle_helper = busy_on({0, 1, 2, 3, 4, 5, 6, 7}, {0, 0}, Role::helper);
   CHECK(kinds_for({busy_on({0}), idle_helper}, {{0, 4000}, {1, 6000}}) == "remote_pages");
   CHECK(kinds_for({busy_on({0})}, {{0, 6000}, {1, 4000}}).empty());
   CHECK(kinds_for({busy_on({0}), busy_on({4})}, {{0, 9900}, {1, 100}}) == "uneven_pages");

@@ -9,7 +9,7 @@
 namespace numawise {
 
 /// Why the shim will not be loaded into a program.
-struct PinningObstacle {
+struct WhyNotPinnable {
   std::string description;  ///< Follows the program's name: "is linked statically".
   /// False if its loader would complain about the shim, or fail.
   bool tolerates_preload = true;
@@ -19,7 +19,7 @@ struct PinningObstacle {
 
 /// Looks at the file that exec would run, following PATH and #! lines. What that file starts in turn is not
 /// seen.
-std::optional<PinningObstacle> find_pinning_obstacle(const std::string& program);
+std::optional<WhyNotPinnable> why_not_pinnable(const std::string& program);
 
 /// The plan for starting `program` from this process. Warns if its threads cannot be pinned.
 PinPlan plan_pinning_for(const std::string& program, PinRequest request, const Messages& messages);

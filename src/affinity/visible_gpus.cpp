@@ -24,7 +24,7 @@ struct CountedGpu {
 using CountedGpus = std::vector<CountedGpu>;
 using PciGpus = std::vector<const Device*>;
 
-/// Those of the first maker that has any. A node with GPUs for computing may have a small one for a screen
+/// Those of the first maker that has any. A machine with GPUs for computing may have a small one for a screen
 /// too.
 PciGpus computing_gpus(const Topology& topology) {
   for (const unsigned vendor : {Device::nvidia, Device::amd, Device::intel}) {
@@ -34,13 +34,8 @@ PciGpus computing_gpus(const Topology& topology) {
     }
     if (!gpus.empty()) return gpus;
   }
-  throw Error("--gpus finds no GPU from NVIDIA, AMD or Intel on this node",
+  throw Error("--gpus finds no GPU from NVIDIA, AMD or Intel on this machine",
               "see topo --devices, or leave it out");
-}
-
-std::optional<std::string> setting_of(const Environment& environment, const std::string& name) {
-  const auto found = environment.find(name);
-  return found == environment.end() ? std::nullopt : std::optional(found->second);
 }
 
 CountedGpus numbered(CountedGpus gpus) {
@@ -111,17 +106,17 @@ bool list_depends_on_order(const PciGpus& devices, const CountedGpus& all, const
          std::ranges::any_of(listed, [](const CountedGpu& gpu) { return is_digit(gpu.spelling.front()); });
 }
 
-std::vector<OfferedGpu> offer_through(const char* variable, const CountedGpus& gpus,
-                                      const std::map<std::string, std::string>& others, bool knows_places) {
-  std::vector<OfferedGpu> offer;
+std::vector<VisibleGpu> selected_by(const char* variable, const CountedGpus& gpus, const Environment& others,
+                                    bool knows_places) {
+  std::vector<VisibleGpu> visible;
   for (const CountedGpu& gpu : gpus) {
-    offer.push_back({gpu.name, knows_places ? gpu.bus_id : "", others});
-    offer.back().variables[variable] = gpu.spelling;
+    visible.push_back({gpu.name, knows_places ? gpu.bus_id : "", others});
+    visible.back().variables[variable] = gpu.spelling;
   }
-  return offer;
+  return visible;
 }
 
-std::vector<OfferedGpu> nvidia_offer(const PciGpus& devices, const Environment& environment) {
+std::vector<VisibleGpu> visible_nvidia_gpus(const PciGpus& devices, const Environment& environment) {
   const std::string directory = "/proc/driver/nvidia/gpus";
   const bool has_driver = !list_system_directory(directory).empty();
   CountedGpus all;
@@ -135,11 +130,11 @@ std::vector<OfferedGpu> nvidia_offer(const PciGpus& devices, const Environment& 
   }
   all = usable_gpus(all);
   const CountedGpus listed =
-      listed_gpus(all, setting_of(environment, "CUDA_VISIBLE_DEVICES"), gpu_or_mig_named);
-  if (setting_of(environment, "CUDA_DEVICE_ORDER") != "PCI_BUS_ID" &&
+      listed_gpus(all, variable_in(environment, "CUDA_VISIBLE_DEVICES"), gpu_or_mig_named);
+  if (variable_in(environment, "CUDA_DEVICE_ORDER") != "PCI_BUS_ID" &&
       list_depends_on_order(devices, all, listed))
-    return offer_through("CUDA_VISIBLE_DEVICES", listed, {}, false);
-  return offer_through("CUDA_VISIBLE_DEVICES", listed, {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}, true);
+    return selected_by("CUDA_VISIBLE_DEVICES", listed, {}, false);
+  return selected_by("CUDA_VISIBLE_DEVICES", listed, {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}, true);
 }
 
 /// In the order of the kernel driver's nodes, which need not be that of the bus. Those that a device cgroup
@@ -166,26 +161,27 @@ CountedGpus rocm_gpus(const PciGpus& devices) {
 }
 
 /// ROCR_VISIBLE_DEVICES holds for every runtime. The variables of HIP and OpenCL select among what it leaves.
-std::vector<OfferedGpu> amd_offer(const PciGpus& devices, const Environment& environment) {
-  const std::optional<std::string> lower_list = setting_of(environment, "ROCR_VISIBLE_DEVICES");
+std::vector<VisibleGpu> visible_amd_gpus(const PciGpus& devices, const Environment& environment) {
+  const std::optional<std::string> lower_list = variable_in(environment, "ROCR_VISIBLE_DEVICES");
   const CountedGpus lower_gpus = listed_gpus(rocm_gpus(devices), lower_list, gpu_named);
   std::vector<std::string> upper_names;
   for (const char* name : {"HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
-    if (!setting_of(environment, name).value_or("").empty()) upper_names.emplace_back(name);
+    if (!variable_in(environment, name).value_or("").empty()) upper_names.emplace_back(name);
   }
   // Slurm gives several of them one list, and means the same GPUs by each.
   std::optional<std::string> upper_list =
-      upper_names.empty() ? std::nullopt : setting_of(environment, upper_names.front());
+      upper_names.empty() ? std::nullopt : variable_in(environment, upper_names.front());
   if (upper_list == lower_list) upper_list.reset();
-  std::vector<OfferedGpu> offer;
+  std::vector<VisibleGpu> visible;
   for (const CountedGpu& gpu : listed_gpus(lower_gpus, upper_list, gpu_named)) {
     const bool is_number = is_digit(gpu.spelling.front());
     const auto below = std::ranges::find(lower_gpus, gpu.name, &CountedGpu::name);
-    offer.push_back({gpu.name, gpu.bus_id, {{"ROCR_VISIBLE_DEVICES", (is_number ? *below : gpu).spelling}}});
+    visible.push_back(
+        {gpu.name, gpu.bus_id, {{"ROCR_VISIBLE_DEVICES", (is_number ? *below : gpu).spelling}}});
     for (const std::string& name : upper_names)
-      offer.back().variables[name] = is_number || name != upper_names.front() ? "0" : gpu.spelling;
+      visible.back().variables[name] = is_number || name != upper_names.front() ? "0" : gpu.spelling;
   }
-  return offer;
+  return visible;
 }
 
 std::vector<std::string> system_names_from(const std::string& directory, std::string_view start) {
@@ -217,11 +213,11 @@ std::optional<CountedGpu> gpu_or_tile_named(const CountedGpus& gpus, std::string
 }
 
 /// Without the second, a card with two tiles would count as two devices.
-std::map<std::string, std::string> intel_card_numbering() {
+Environment intel_card_numbering() {
   return {{"ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"}, {"ZE_FLAT_DEVICE_HIERARCHY", "COMPOSITE"}};
 }
 
-std::vector<OfferedGpu> intel_offer(const PciGpus& devices, const Environment& environment) {
+std::vector<VisibleGpu> visible_intel_gpus(const PciGpus& devices, const Environment& environment) {
   CountedGpus all;
   for (const Device* device : devices) {
     const std::string bus_id = device->bus_id.value_or("");
@@ -229,31 +225,31 @@ std::vector<OfferedGpu> intel_offer(const PciGpus& devices, const Environment& e
     all.push_back({bus_id, bus_id, "", files.empty() ? "" : "/dev/dri/" + files.front()});
   }
   all = usable_gpus(all);
-  const std::string mask = setting_of(environment, "ZE_AFFINITY_MASK").value_or("");
-  if (mask.empty()) return offer_through("ZE_AFFINITY_MASK", all, intel_card_numbering(), true);
+  const std::string mask = variable_in(environment, "ZE_AFFINITY_MASK").value_or("");
+  if (mask.empty()) return selected_by("ZE_AFFINITY_MASK", all, intel_card_numbering(), true);
   // A given mask keeps its meaning, so the hierarchy stays. By default, plain numbers count tiles.
-  if (setting_of(environment, "ZE_FLAT_DEVICE_HIERARCHY") != "COMPOSITE" &&
+  if (variable_in(environment, "ZE_FLAT_DEVICE_HIERARCHY") != "COMPOSITE" &&
       mask.find('.') == std::string::npos)
     all = intel_tiles(all);
   const CountedGpus listed = listed_gpus(all, mask, gpu_or_tile_named);
-  if (setting_of(environment, "ZE_ENABLE_PCI_ID_DEVICE_ORDER") != "1" &&
+  if (variable_in(environment, "ZE_ENABLE_PCI_ID_DEVICE_ORDER") != "1" &&
       list_depends_on_order(devices, all, listed))
-    return offer_through("ZE_AFFINITY_MASK", listed, {}, false);
-  return offer_through("ZE_AFFINITY_MASK", listed, {{"ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"}}, true);
+    return selected_by("ZE_AFFINITY_MASK", listed, {}, false);
+  return selected_by("ZE_AFFINITY_MASK", listed, {{"ZE_ENABLE_PCI_ID_DEVICE_ORDER", "1"}}, true);
 }
 
 }  // namespace
 
-std::vector<OfferedGpu> gpus_offered_here(const Topology& topology, const Environment& environment) {
+std::vector<VisibleGpu> visible_gpus(const Topology& topology, const Environment& environment) {
   const PciGpus devices = computing_gpus(topology);
   switch (devices.front()->vendor_id) {
-    case Device::nvidia: return nvidia_offer(devices, environment);
-    case Device::amd: return amd_offer(devices, environment);
-    default: return intel_offer(devices, environment);
+    case Device::nvidia: return visible_nvidia_gpus(devices, environment);
+    case Device::amd: return visible_amd_gpus(devices, environment);
+    default: return visible_intel_gpus(devices, environment);
   }
 }
 
-std::vector<OfferedGpu> gpus_offered_on(const Topology& topology) {
+std::vector<VisibleGpu> all_gpus_of(const Topology& topology) {
   const PciGpus devices = computing_gpus(topology);
   CountedGpus gpus;
   for (const Device* device : devices) {
@@ -266,9 +262,9 @@ std::vector<OfferedGpu> gpus_offered_on(const Topology& topology) {
   }
   switch (devices.front()->vendor_id) {
     case Device::nvidia:
-      return offer_through("CUDA_VISIBLE_DEVICES", gpus, {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}, true);
-    case Device::amd: return offer_through("ROCR_VISIBLE_DEVICES", gpus, {}, true);
-    default: return offer_through("ZE_AFFINITY_MASK", gpus, intel_card_numbering(), true);
+      return selected_by("CUDA_VISIBLE_DEVICES", gpus, {{"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}}, true);
+    case Device::amd: return selected_by("ROCR_VISIBLE_DEVICES", gpus, {}, true);
+    default: return selected_by("ZE_AFFINITY_MASK", gpus, intel_card_numbering(), true);
   }
 }
 
