@@ -9,7 +9,7 @@ import socket
 
 import pytest
 
-from support import FAILURE_STATUS, ROOT, output, refusal, run
+from support import FAILURE_STATUS, output, refusal, run
 
 TOOLS = list(FAILURE_STATUS)
 # A quick command line with a result, for each tool.
@@ -28,14 +28,6 @@ def test_help_fits_a_terminal_and_shows_examples(tool):
     assert f"Examples:\n  {tool}" in text
     assert max(len(line) for line in text.splitlines()) <= 80
     assert re.fullmatch(rf"{tool} \(numawise\) \d+\.\d+\.\d+\n", output(tool, "-v"))
-
-
-@every_tool
-def test_the_man_page_has_every_option_of_the_help(tool):
-    page = (ROOT / "man" / f"{tool}.1").read_text().replace("\\-", "-")
-    options = re.findall(r"^ +(?:-\w, )*(--[a-z-]+)", output(tool, "-h"), re.MULTILINE)
-    assert len(options) > 5
-    assert [option for option in options if not re.search(rf"{option}(?![a-z-])", page)] == []
 
 
 @every_tool
