@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from support import BIN, BUILD, require, run
+from support import BIN, BUILD, require, run, unavailable
 
 TOOLS = {
     "topology": "topo",
@@ -41,7 +41,7 @@ def theirs(line, may_fail=False):
     name, *words = shlex.split(line)
     require(f"likwid-{name}")
     if "Version 5.2" not in run(f"likwid-{name}", "-v").stdout:
-        pytest.skip("the layouts are compared with LIKWID 5.2")
+        unavailable("the layouts are compared with LIKWID 5.2")
     result = run(f"likwid-{name}", *words)
     if not result.stdout or (result.returncode != 0 and not may_fail):
         pytest.skip(f"LIKWID does not run here: {result.stderr.strip()}")

@@ -9,7 +9,7 @@ import pytest
 
 import profiles
 from counting import by_name
-from support import MARKER_FLAGS, ROOT, document, output, program, refusal, run
+from support import MARKER_FLAGS, ROOT, document, output, program, refusal, run, unavailable
 
 SANDY_BRIDGE = (
     "--cores 8 --clock 2.7GHz --flops-per-cycle 8 --load-width 32 --store-width 16 "
@@ -187,7 +187,7 @@ def test_counters_come_before_declared_work(eight_nodes, tmp_path):
     )
     (point,) = document("perfctr", *options, marked, "+a", "p1000", "=a", "-a")["roofline"]
     if os.geteuid() != 0 and point["bytes_source"] == "declared":
-        pytest.skip("this user cannot count page faults")
+        unavailable("this user cannot count page faults")
     assert (point["flops_source"], point["bytes_source"]) == ("declared", "counted")
     assert point["flops_per_byte"] == pytest.approx(3e6 / 4096e3, rel=0.02)
 

@@ -1,14 +1,13 @@
 """likwid-perfctr's -a, -e, -E and -H, and the names of groups and metrics that public scripts ask for."""
 
 import re
-import shutil
 
 import pytest
 
 from event_names import entries_in
 from group_formulas import counts_by_event, explained, metrics_of
 from group_table import GROUPS
-from support import BIN, output, run
+from support import BIN, output, require, run
 
 OWN_GROUP = (
     "SHORT Mine, all mine\n\nEVENTSET\nPMC0 RETIRED_INSTRUCTIONS\n\nMETRICS\nCount PMC0\n\nLONG\nOne\n\nTwo\n"
@@ -25,10 +24,11 @@ def alias(tmp_path):
 @pytest.fixture
 def both(alias, tmp_path):
     """Runs Debian's LIKWID and our alias, both with one group of the user's."""
-    peer = shutil.which("likwid-perfctr", path="/usr/bin")
-    name = peer and re.search(r"^CPU short:\s+(\S+)", run(peer, "-i").stdout, re.MULTILINE)
+    peer = "/usr/bin/likwid-perfctr"
+    require(peer)
+    name = re.search(r"^CPU short:\s+(\S+)", run(peer, "-i").stdout, re.MULTILINE)
     if not name or run(peer, "-a").returncode != 0:
-        pytest.skip("Debian's LIKWID is not installed, or does not know this CPU")
+        pytest.skip("Debian's LIKWID does not know this CPU")
     directory = tmp_path / ".likwid/groups" / name[1]
     directory.mkdir(parents=True)
     (directory / f"{OWN_NAME}.txt").write_text(OWN_GROUP)

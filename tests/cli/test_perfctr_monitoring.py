@@ -17,7 +17,18 @@ from pathlib import Path
 import pytest
 
 from jobs import series
-from support import ARCHITECTURE, ENVIRONMENT, ROOT, document, output, program, refusal, run, unpacked
+from support import (
+    ARCHITECTURE,
+    ENVIRONMENT,
+    ROOT,
+    document,
+    output,
+    program,
+    refusal,
+    require,
+    run,
+    unpacked,
+)
 
 CPU = min(os.sched_getaffinity(0))
 FAULTS = f'page_faults_total{{cpu="{CPU}"}}'
@@ -281,8 +292,7 @@ def test_prometheus_scrapes_it_and_answers_the_dashboards_queries(monitor, tmp_p
 
 
 def test_the_unit_is_valid_and_hardened(tmp_path):
-    if not shutil.which("systemd-analyze"):
-        pytest.skip("this machine has no systemd")
+    require("systemd-analyze")
     unit = (ROOT / "packaging/monitoring/numawise-monitor.service").read_text()
     path = tmp_path / "numawise-monitor.service"
     path.write_text(unit.replace("=perfctr", f"={shutil.which('perfctr', path=ENVIRONMENT['PATH'])}"))
