@@ -30,19 +30,22 @@ requirements:
     - patchelf
     - pkg-config
   host:
+    - cli11 >=2.1
     - fmt >=8
     - libgomp
     - libhwloc >=2.4
+    - libnuma
     - libscotch * int32_*
-    - nlohmann_json >=3.10
+    - rapidjson >=1.1
     - tbb-devel >=2021
   run:
     - libscotch * int32_*
   ignore_run_exports:
     # Only their headers are used.
     from_package:
+      - cli11
       - fmt
-      - nlohmann_json
+      - rapidjson
 
 tests:
   - script:

@@ -12,7 +12,9 @@ ExclusiveArch:  x86_64 aarch64
 BuildRequires:  make
 BuildRequires:  pkgconfig(hwloc) >= 2.4
 BuildRequires:  pkgconfig(fmt) >= 8
-BuildRequires:  pkgconfig(nlohmann_json) >= 3.10
+BuildRequires:  pkgconfig(numa)
+BuildRequires:  cli11-devel >= 2.1
+BuildRequires:  rapidjson-devel >= 1.1
 %if 0%{?suse_version} && 0%{?suse_version} < 1600
 BuildRequires:  gcc13-c++
 %else

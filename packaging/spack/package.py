@@ -19,7 +19,9 @@ class Numawise(MakefilePackage):
     depends_on("pkgconfig", type="build")
     depends_on("hwloc@2.4:")
     depends_on("fmt@8:")
-    depends_on("nlohmann-json@3.10:")
+    depends_on("cli11@2.1:")
+    depends_on("rapidjson@1.1:")
+    depends_on("numactl")
     # Loaded by dlopen, which finds it through the run path that only a link dependency gets.
     depends_on("libpfm4", type=("link", "run"))
     depends_on("intel-tbb@2021:", when="+tbb")
