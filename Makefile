@@ -25,7 +25,6 @@ KERNELGEN ?= $(BUILD)/libexec/kernelgen
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
-.SECONDARY:
 .PHONY: all programs demo test bench lint install copy-files uninstall clean
 
 # Builds in parallel unless the user has chosen a number of jobs.
@@ -69,26 +68,52 @@ OWN_CXXFLAGS = -std=c++20 $(LEAN) $(SHAREABLE) $(VECTORISING) -Isrc -Itools $(LI
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(1))
 
+# Their instructions are what is measured, so they have flags of their own; see mk/experiments.mk.
+TIMED_SOURCES := src/measure/timed_loops.cpp src/solvers/vector_loops.cpp
+SOURCE_FILES := $(sort $(wildcard src/*/*.c src/*/*.cpp tools/*/*.cpp tests/unit/*.cpp))
+
+# For builds that only tests use: make COMBINED='src/% tools/%' compiles these sources many at a time, which is
+# three times as fast. See tests/combine_sources.py.
+COMBINED :=
+COMBINED_SOURCES := $(filter-out %.c $(TIMED_SOURCES) tests/unit/main.cpp,$(filter $(COMBINED),$(SOURCE_FILES)))
+COMBINED_FILES := $(if $(COMBINED_SOURCES),$(or $(shell $(WITH_DEPS) python3 -B tests/combine_sources.py \
+  $(BUILD)/combined by-directory $(COMBINED_SOURCES)),$(error Could not combine the sources)))
+
 # The objects for the C++ of these directories.
-objects_in = $(call objects,$(sort $(wildcard $(1:%=%/*.cpp))))
+objects_in = $(call objects,$(filter-out $(COMBINED_SOURCES),$(sort $(wildcard $(1:%=%/*.cpp))))) \
+  $(patsubst %.cpp,%.o,$(filter $(foreach directory,$(1),$(BUILD)/combined/$(directory)/%),$(COMBINED_FILES)))
+
+# It is rewritten when a source is added or removed. The libraries depend on it, so none keeps a removed object.
+SOURCE_LIST := $(BUILD)/obj/sources.txt
+ifneq ($(shell cat $(SOURCE_LIST) 2>/dev/null),$(SOURCE_FILES))
+.PHONY: $(SOURCE_LIST)
+endif
+$(SOURCE_LIST):
+	@mkdir -p $(@D) && echo $(SOURCE_FILES) >$@
 
 # A precompiled header fits only the flags that it was made with, so a file with flags of its own empties this.
 PRECOMPILED = $(BUILD)/obj/precompiled.hpp
+COMPILE_CXX = $(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS)
 
+# Both compilers use NAME.gch when they are told to include NAME. -MD, since it must follow the system's headers too.
 $(BUILD)/obj/precompiled.hpp.gch: src/base/precompiled.hpp Makefile
 	$(call step,CXX)
-	$(Q)cp $< $(basename $@) && $(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) -x c++-header $(basename $@) -o $@
+	$(Q)cp $< $(basename $@) && $(COMPILE_CXX) -MD -MP -x c++-header $(basename $@) -o $@
 
 .SECONDEXPANSION:
 $(BUILD)/obj/%.cpp.o: %.cpp Makefile $$(addsuffix .gch,$$(PRECOMPILED))
 	$(call step,CXX)
-	$(Q)$(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS) $(PRECOMPILED:%=-include %) -MMD -MP -c $< -o $@
+	$(Q)$(COMPILE_CXX) $(PRECOMPILED:%=-include %) -MMD -MP -c $< -o $@
+
+$(BUILD)/combined/%.o: $(BUILD)/combined/%.cpp Makefile $$(addsuffix .gch,$$(PRECOMPILED))
+	$(call step,CXX)
+	$(Q)$(COMPILE_CXX) $(PRECOMPILED:%=-include %) -I. -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/src/shim/%.c.o: src/shim/%.c Makefile
 	$(call step,CC)
 	$(Q)$(CC) $(OWN_CFLAGS) -fPIC -fvisibility=hidden -fexceptions $(CFLAGS) -MMD -MP -c $< -o $@
 
--include $(wildcard $(BUILD)/obj/*/*/*.d $(BUILD)/kernels/*.d)
+-include $(wildcard $(addprefix $(BUILD)/,obj/*.d obj/*/*/*.d combined/*/*/*.d kernels/*.d))
 
 # The parts with rules of their own. Each adds what it installs to PARTS, as paths below $(BUILD).
 include $(filter-out mk/toolchain.mk,$(sort $(wildcard mk/*.mk)))
@@ -106,13 +131,15 @@ LINK_FLAGS = $(STATIC_RUNTIME) -Wl,--gc-sections -Wl,--as-needed -pthread
 programs: $(INSTALLED:%=$(BUILD)/%)
 	@:
 
-$(LIBRARY): $(call objects_in,$(sort $(patsubst %/,%,$(dir $(wildcard src/*/*.cpp))))) $(KERNEL_OBJECTS)
+$(LIBRARY): $(call objects_in,$(sort $(patsubst %/,%,$(dir $(wildcard src/*/*.cpp))))) $(KERNEL_OBJECTS) \
+  $(if $(LINK_LIBNUMA),,$(OWN_NUMA_CALLS)) $(SOURCE_LIST)
 	$(call step,AR)
-	$(Q)rm -f $@ && $(AR) qcs $@ $^
+	$(Q)rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
-$(SHIM): $(call objects,$(wildcard src/shim/*.c src/channel/*.c))
+$(SHIM): $(call objects,$(wildcard src/shim/*.c src/channel/*.c)) $(SOURCE_LIST)
 	$(call step,LINK)
-	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed $^ -pthread -ldl -o $@
+	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(@F) -Wl,-z,defs -Wl,-z,now -Wl,--as-needed \
+	  $(filter %.o,$^) -pthread -ldl -o $@
 
 $(TOOLS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects_in,tools/$$* tools/common) $(LIBRARY)
 	$(call step,LINK)

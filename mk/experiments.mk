@@ -30,7 +30,7 @@ $(BUILD)/lib/numawise/tbb.so: src/schedule/modules/tbb.cpp src/schedule/tbb_modu
 	  $(call or_say_without,$(TBB_FLAGS),oneTBB) -o $@
 
 # The instructions of these loops are what is measured, whatever flags the rest is built with.
-TIMED_LOOPS := $(call objects,src/measure/timed_loops.cpp src/solvers/vector_loops.cpp)
+TIMED_LOOPS := $(call objects,$(TIMED_SOURCES))
 $(TIMED_LOOPS): PRECOMPILED =
 $(TIMED_LOOPS): override CXXFLAGS += \
   -O2 -fno-lto -fno-fast-math -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize -falign-loops=32

@@ -21,14 +21,14 @@ $(MARKER_OBJECTS): $(BUILD)/obj/%.c.o: %.c Makefile
 	$(Q)$(CC) $(OWN_CFLAGS) -fPIC -fvisibility=hidden -fno-plt $(CFLAGS) -MMD -MP -c $< -o $@
 
 # It stays loaded, since threads call back into it as they end.
-$(BUILD)/lib/$(MARKER_SONAME): $(MARKER_OBJECTS)
+$(BUILD)/lib/$(MARKER_SONAME): $(MARKER_OBJECTS) $(SOURCE_LIST)
 	$(call step,LINK)$(if $(NOTE), && echo '  $(NOTE)')
 	$(Q)$(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-soname,$(MARKER_SONAME) -Wl,-z,defs -Wl,-z,now -Wl,-z,nodelete \
-	  -Wl,-Bsymbolic-functions $^ -pthread -o $@
+	  -Wl,-Bsymbolic-functions $(MARKER_OBJECTS) -pthread -o $@
 
-$(BUILD)/lib/libnumawise-marker.a: $(MARKER_OBJECTS)
+$(BUILD)/lib/libnumawise-marker.a: $(MARKER_OBJECTS) $(SOURCE_LIST)
 	$(call step,AR)
-	$(Q)rm -f $@ && $(AR) qcs $@ $^
+	$(Q)rm -f $@ && $(AR) qcs $@ $(MARKER_OBJECTS)
 
 $(MARKER_LINKS:%=$(BUILD)/%): | $(BUILD)/lib/$(MARKER_SONAME)
 	@mkdir -p $(@D) && ln -sfr $| $@

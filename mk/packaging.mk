@@ -42,11 +42,16 @@ conda:
 	@echo Built $(BUILD)/conda/linux-*/numawise-$(VERSION)-*.conda
 
 DIST_ARCHITECTURES ?= x86_64 aarch64
-.PHONY: dist likwid-names-apart
+QUICK_DISTS := quick-dist-x86_64 quick-dist-aarch64
+.PHONY: dist $(QUICK_DISTS) likwid-names-apart
 dist:
 	@for architecture in $(DIST_ARCHITECTURES); do \
-	  MAKE='$(MAKE)' scripts/make-dist '$(BUILD)' $$architecture $(VERSION) $(JOBS) || exit; \
+	  MAKE='$(MAKE)' scripts/make-dist '$(BUILD)' $$architecture $(VERSION) release $(JOBS) || exit; \
 	done
+
+# The same tarball for the tests: hardly optimised, and in a folder of its own so that nobody releases it.
+$(QUICK_DISTS): quick-dist-%: $(KERNELGEN)
+	@MAKE='$(MAKE)' scripts/make-dist '$(BUILD)' $* $(VERSION) quick $(JOBS) KERNELGEN='$(KERNELGEN)'
 
 # A tarball has no make to add LIKWID's names on request, so it has them in a prefix of their own.
 likwid-names-apart:

@@ -36,3 +36,8 @@ STATIC_RUNTIME = $(eval STATIC_RUNTIME := $(shell echo 'int main() {}' | $(CXX) 
 STATIC_NUMA = -Wl,--defsym=numa_bitmask_nbytes=0 -l:libnuma.a
 NUMA_LIBS = $(eval NUMA_LIBS := $(shell echo 'int main() {}' | $(CXX) $(LDFLAGS) -x c++ - -u mbind $(STATIC_NUMA) \
   -o /dev/null 2>/dev/null && echo $(STATIC_NUMA) || echo -lnuma))$(NUMA_LIBS)
+# With make LINK_LIBNUMA= the programs take src/memory/numaif.c instead, and need only libnuma's header.
+LINK_LIBNUMA ?= yes
+ifeq ($(LINK_LIBNUMA),)
+NUMA_LIBS :=
+endif

@@ -17,7 +17,7 @@ header() { holds "$1" stddef.h "__has_include(<$2>)"; }
 new_compiler() { holds - stddef.h '__GNUC__ >= 11 || __clang_major__ >= 16'; }
 c_compiler() { program "${CC%% *}"; }
 pytest() { for python in /usr/bin/python3 python3 "$DEPS/bin/python3"; do "$python" -c "$python_test" && return; done; }
-python_test='import sys, pytest; sys.exit(sys.version_info < (3, 10) or pytest.version_tuple < (7,))'
+python_test='import sys, pytest, pytest_timeout; sys.exit(sys.version_info < (3, 10) or pytest.version_tuple < (7,))'
 shared_library() { /sbin/ldconfig -p | grep -F "$1"; }
 scotch() { header - scotch/scotch.h || header - scotch.h; }
 catch2() { header catch2 catch2/catch_all.hpp || header catch2 catch2/catch.hpp; }
@@ -50,6 +50,7 @@ group_build() {
   need pkg-config pkg-config pkgconf-pkg-config pkg-config pkg-config program "${PKG_CONFIG%% *}"
   need 'hwloc 2.4 or later' libhwloc-dev hwloc-devel hwloc-devel 'libhwloc>=2.4' \
     holds hwloc hwloc.h 'HWLOC_API_VERSION >= 0x20400'
+  need libnuma libnuma-dev numactl-devel libnuma-devel libnuma header numa numaif.h
   need 'fmt 8 or later' libfmt-dev fmt-devel fmt-devel 'fmt>=8' holds fmt fmt/format.h 'FMT_VERSION >= 80000'
   need 'CLI11 2.1 or later' libcli11-dev cli11-devel cli11-devel 'cli11>=2.1' \
     holds CLI11 CLI/Version.hpp 'CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 201'
@@ -67,7 +68,9 @@ group_optional() {
 group_test() {
   need Catch2 catch2 catch-devel Catch2-devel catch2 catch2
   need RapidCheck librapidcheck-dev rapidcheck-devel - rapidcheck header - rapidcheck.h
-  need 'pytest 7 on Python 3.10, or later' python3-pytest python3-pytest python3-pytest 'python>=3.10 pytest>=7' pytest
+  for_pytest='python3-pytest python3-pytest-timeout'
+  need 'pytest 7 with pytest-timeout on Python 3.10, or later' "$for_pytest" "$for_pytest" "$for_pytest" \
+    'python>=3.10 pytest>=7 pytest-timeout' pytest
 }
 
 # The independent tools that the tests compare with.
@@ -141,6 +144,7 @@ group_site() {
   need CMake cmake cmake cmake cmake program cmake
   need 'Environment Modules' environment-modules environment-modules Modules - program modulecmd
   need zsh zsh zsh zsh zsh program zsh
+  on_debian systemd program systemd-analyze
   on_debian lintian program lintian
   on_debian python3-venv /usr/bin/python3 -c 'import ensurepip'
 }

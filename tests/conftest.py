@@ -1,4 +1,5 @@
 import ctypes
+import fnmatch
 import os
 import shutil
 import tempfile
@@ -12,6 +13,49 @@ from counting import can_count_whole_cpus  # noqa: E402
 from fake_pmus import UNCORE, Machine, known_machine, known_models  # noqa: E402
 from probes import masks  # noqa: E402
 from support import BUILD, output, unavailable  # noqa: E402
+
+# Files whose tests need no idle machine. They start in this order, the longest first, so that two workers end
+# together. A new file runs alone until it is listed here.
+PARALLEL = (
+    *("guest/test_ring4_memory", "guest/test_arm_pmu", "guest/test_slurm", "guest/test_locality", "guest/*"),
+    *("cli/test_packaging_*", "cli/test_counters_*", "cli/test_expected_output", "cli/test_likwid_cmake"),
+    *(
+        "cli/test_setup",
+        "cli/test_build",
+        "cli/test_tools_option_lists",
+        "cli/test_tools_help",
+        "cli/test_tools_input_files",
+    ),
+    *("cli/test_bench_saved_results", "cli/test_perfctr_plans", "cli/test_likwid_perfctr_listings"),
+    *(
+        "cli/test_pin_expressions",
+        "cli/test_pin_rank_plans",
+        "cli/test_kernels_*",
+        "cli/test_tools_usage_errors",
+    ),
+)
+# Files whose tests boot guests, build packages or download.
+SLOW = (
+    *("guest/*", "cli/test_packaging_*", "cli/test_setup", "cli/test_counters_*", "cli/test_likwid_*"),
+    "cli/test_perfctr_monitoring",
+)
+SLOW_SECONDS = 1800
+
+
+def place_in(patterns, item):
+    """The index of the first pattern that matches the test's file, or None."""
+    name = f"{item.path.parent.name}/{item.path.stem}"
+    return next((index for index, each in enumerate(patterns) if fnmatch.fnmatch(name, each)), None)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects by the marks.
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if place_in(PARALLEL, item) is not None:
+            item.add_marker(pytest.mark.parallel)
+        if place_in(SLOW, item) is not None:
+            item.add_marker(pytest.mark.timeout(SLOW_SECONDS))
+    items.sort(key=lambda item: place_in(PARALLEL, item) or 0)
 
 
 @pytest.fixture(scope="session")

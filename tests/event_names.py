@@ -3,7 +3,7 @@
 import functools
 import json
 
-from support import ARCHITECTURE, document, output, unpacked
+from support import ARCHITECTURE, document, locked, output, unpacked
 
 EVENT_FILES = "tools/perf/pmu-events/arch"
 
@@ -13,10 +13,11 @@ def kernel_source():
     """Debian's kernel source, as far as it has event files and drivers of PMUs."""
     package = "linux-source-6.12"
     root = unpacked(ARCHITECTURE, package)
-    if not (root / "with-drivers").exists():
-        parts = (f"{package}/{part}" for part in (EVENT_FILES, "arch/x86/events", "drivers/perf"))
-        output("tar", "-C", root, "-xf", root / f"usr/src/{package}.tar.xz", *parts, timeout=600)
-        (root / "with-drivers").touch()
+    with locked(package):
+        if not (root / "with-drivers").exists():
+            parts = (f"{package}/{part}" for part in (EVENT_FILES, "arch/x86/events", "drivers/perf"))
+            output("tar", "-C", root, "-xf", root / f"usr/src/{package}.tar.xz", *parts, timeout=600)
+            (root / "with-drivers").touch()
     return root / package
 
 

@@ -1,5 +1,7 @@
 """What the command-line and guest tests share: running the built programs, and building probes for them."""
 
+import contextlib
+import fcntl
 import functools
 import json
 import os
@@ -119,13 +121,23 @@ def program(source, name, *flags, compiler=None):
     return target
 
 
+@contextlib.contextmanager
+def locked(name):
+    """Keeps other workers of pytest out. Yields the lock's file, where they can leave each other a note."""
+    with (BUILD / f"{name}.lock").open("a+") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        yield file
+
+
 def unpacked(architecture, *packages):
     """A directory with Debian's packages and their dependencies, none of them installed."""
     require("apt-get")
     directory = BUILD / "sysroots" / f"{packages[0]}-{architecture}"
-    if not (directory / "complete").exists():
-        fetched = run(ROOT / "tests/rig/sysroot", architecture, directory, *packages, timeout=600)
-        if fetched.returncode != 0:
-            unavailable(f"Debian's {packages[0]} for {architecture} is not to be had: {fetched.stderr}")
-        (directory / "complete").touch()
+    with locked(directory.name):
+        if not (directory / "complete").exists():
+            fetched = run(ROOT / "tests/rig/sysroot", architecture, directory, *packages, timeout=600)
+            if fetched.returncode != 0:
+                unavailable(f"Debian's {packages[0]} for {architecture} is not to be had: {fetched.stderr}")
+            (directory / "complete").touch()
     return directory

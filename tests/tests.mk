@@ -1,20 +1,33 @@
 # Tests, speed comparisons and linters. Included by the Makefile.
 
-.PHONY: test-programs run-tests test-unit test-cli test-guest renew-expected
+.PHONY: test-programs run-tests run-built-tests ci test-unit test-cli test-guest renew-expected
 UNIT := $(BUILD)/tests/unit
 PYTHON ?= $(shell $(PACKAGES) python)
 PYTEST = NUMAWISE_BUILD='$(abspath $(BUILD))' CC='$(CC)' CXX='$(CXX)' $(WITH_DEPS) $(PYTHON) -B -m pytest $(PYTEST_FLAGS)
-# Each guest is one thread, so they run side by side. The other tests want the CPUs to themselves.
-guest_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=2 --dist=loadfile)
+# For the tests with the mark "parallel"; see tests/conftest.py. The others want the CPUs to themselves.
+SIDE_BY_SIDE = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=2 --dist=loadfile)
+guest_FLAGS = $(SIDE_BY_SIDE)
 CATCH_LIBS = $(shell $(FIND_LIBRARY) --libs catch2 2>/dev/null)
 
 $(UNIT): $(call objects_in,tests/unit) $(LIBRARY)
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(CATCH_LIBS) -lrapidcheck $(HWLOC_LIBS) $(NUMA_LIBS) -pthread -ldl -o $@
 
-# Optimising the tests would double their compile time.
-$(BUILD)/obj/tests/unit/%.o: PRECOMPILED =
-$(BUILD)/obj/tests/unit/%.o: override CXXFLAGS += -O0 $(shell $(FIND_LIBRARY) --cflags catch2 2>/dev/null)
+# Optimising the tests would double their compile time. Their precompiled header has Catch2 and RapidCheck too.
+UNIT_HEADER := $(BUILD)/obj/unit.hpp
+UNIT_OBJECTS := $(call objects_in,tests/unit)
+$(UNIT_OBJECTS) $(UNIT_HEADER).gch: private override CXXFLAGS += -O0 $(shell $(FIND_LIBRARY) --cflags catch2 2>/dev/null)
+$(UNIT_OBJECTS): PRECOMPILED =
+$(call objects,$(filter %_test.cpp,$(SOURCE_FILES))): PRECOMPILED = $(UNIT_HEADER)
+
+$(UNIT_HEADER).gch: Makefile tests/tests.mk
+	$(call step,CXX)
+	$(Q)printf '#include "%s"\n' base/precompiled.hpp ../tests/unit/property.hpp >$(UNIT_HEADER)
+	$(Q)$(COMPILE_CXX) -MD -MP -x c++-header $(UNIT_HEADER) -o $@
+
+# Tests run these loops for long, some under emulation, so even a build without optimisation optimises them.
+$(BUILD)/combined/src/kernels/%.o $(BUILD)/combined/src/solvers/%.o: PRECOMPILED =
+$(BUILD)/combined/src/kernels/%.o $(BUILD)/combined/src/solvers/%.o: private override CXXFLAGS += -O1
 
 test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
 
@@ -27,9 +40,19 @@ test:
 # A make of its own, so that it finds the compiler and the libraries that have just been installed.
 run-tests:
 	@$(MAKE) $(JOBS) test-programs
+	@$(MAKE) run-built-tests
+
+run-built-tests:
 	$(UNIT)
-	@$(PYTEST) tests/cli
-	@$(PYTEST) $(guest_FLAGS) tests/guest
+	@$(PYTEST) -m 'not parallel' tests/cli
+	@$(PYTEST) -m parallel $(SIDE_BY_SIDE) tests/guest tests/cli
+
+# All that can share the CPUs does, with one job more than there are CPUs, since some wait for downloads. The many
+# small files of test-programs come last, so that no CPU is idle at the end.
+ci:
+	@$(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 COMBINED='tests/unit/%' lint $(sort quick-dist-aarch64 \
+	  quick-dist-$(shell uname -m)) test-asan test-programs
+	@$(MAKE) run-built-tests
 
 test-unit:
 	@$(MAKE) $(JOBS) $(UNIT)
@@ -53,29 +76,33 @@ lint:
 	@$(PACKAGES) install build optional test runtimes lint
 	@C_FLAGS='$(OWN_CFLAGS)' CXX_FLAGS='$(OWN_CXXFLAGS)' scripts/lint $(BUILD)
 
-# Each sanitizer has a build tree of its own. These take too long for every change.
-.PHONY: fuzz test-sanitized
+# Each sanitizer has a build tree of its own. Only test-asan is quick enough for every change.
+.PHONY: fuzz test-asan test-sanitized
 FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= expressions sizes workgroups groups formulas kernels patterns matrices saved_results pages \
   system_text
 LLVM = $$(scripts/packages llvm)
+# No sanitizer looks into the kernels, so all trees use the same.
 sanitized = $(MAKE) -s $(JOBS) BUILD=$(BUILD)/$(1) KERNELGEN=$(KERNELGEN) CC=clang-$(LLVM) CXX=clang++-$(LLVM) \
-  CXXFLAGS='-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all -fsanitize=$(2)'
+  KERNEL_OBJECTS='$(KERNEL_OBJECTS)' CXXFLAGS='$(2) -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all'
 UNIT_NEEDS = tests/unit $(filter share/% lib/numawise/openmp.so lib/numawise/scotch.so,$(INSTALLED))
-WITH_ASAN = $(call sanitized,asan,address -fsanitize=undefined -fsanitize=fuzzer-no-link)
+ASAN = -fsanitize=address -fsanitize=undefined
 
 $(BUILD)/bin/fuzz: $(call objects,tests/fuzz/parsers.cpp) $(LIBRARY)
 	$(call step,LINK)
 	$(Q)$(CXX) $(CXXFLAGS) -fsanitize=fuzzer $(LDFLAGS) $(DEPS_LIBRARIES) $^ $(HWLOC_LIBS) $(NUMA_LIBS) -pthread -ldl -o $@
 
-fuzz: $(KERNELGEN)
+fuzz: $(KERNEL_OBJECTS)
 	@$(PACKAGES) install build sanitizers
-	@$(WITH_ASAN) $(addprefix $(BUILD)/asan/,bin/fuzz bin/perfctr bin/topo $(DATA_FILES:%=share/numawise/%))
+	@$(call sanitized,asan,-O1 $(ASAN) -fsanitize=fuzzer-no-link) \
+	  $(addprefix $(BUILD)/asan/,bin/fuzz bin/perfctr bin/topo $(DATA_FILES:%=share/numawise/%))
 	@printf '%s\n' $(FUZZ_TARGETS) | xargs -P "$$(nproc)" -n 1 scripts/fuzz $(BUILD)/asan $(FUZZ_SECONDS)
 
-test-sanitized: $(KERNELGEN)
+test-asan: $(KERNEL_OBJECTS)
 	@$(PACKAGES) install build test sanitizers
-	@$(WITH_ASAN) $(addprefix $(BUILD)/asan/,$(UNIT_NEEDS))
-	$(BUILD)/asan/tests/unit
-	@$(call sanitized,tsan,thread) $(addprefix $(BUILD)/tsan/,$(UNIT_NEEDS))
+	+@$(call sanitized,asan-unit,-O0 $(ASAN)) COMBINED=% $(addprefix $(BUILD)/asan-unit/,$(UNIT_NEEDS))
+	$(BUILD)/asan-unit/tests/unit
+
+test-sanitized: test-asan
+	+@$(call sanitized,tsan,-O1 -fsanitize=thread) COMBINED=% $(addprefix $(BUILD)/tsan/,$(UNIT_NEEDS))
 	$(BUILD)/tsan/tests/unit

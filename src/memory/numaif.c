@@ -1,6 +1,6 @@
-// The five functions of libnuma that this directory calls, for libnumawise.so only; the programs link
-// libnuma. That library runs inside users' programs, so it must need no run path and no library beyond the
-// system's, and libnuma.a cannot be linked into a shared library.
+// The five functions of libnuma that this directory calls, for libnumawise.so and the portable tarball.
+// Neither may need a library beyond the system's. libnuma.a cannot be linked into a shared library, and
+// conda-forge, which the tarball is built from, has none.
 #include <sys/syscall.h>
 #include <unistd.h>
 

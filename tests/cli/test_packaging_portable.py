@@ -71,7 +71,7 @@ def test_what_is_carried_has_its_licence(architecture):
     packages = {"libz": "libzlib", "libbz2": "bzip2", "libtbb": "tbb", "libstdc++": "libstdcxx"}
     packages |= {"libgcc_s": "libgcc", "libscotcherr": "libscotch"}
     carried = [path.name.split(".so")[0] for path in (tree / "lib/numawise/bundled").iterdir()]
-    for name in ["hwloc", "fmt", "nlohmann_json", *(packages.get(name, name) for name in carried)]:
+    for name in ["hwloc", "fmt", "cli11", "rapidjson", *(packages.get(name, name) for name in carried)]:
         assert any(part.startswith(name) and len(text) > 500 for part, text in texts.items()), name
 
 
@@ -79,7 +79,7 @@ def test_topologies_open_with_an_old_hwloc_that_has_libxml2_as_rhels_does():
     """conda-forge's oneTBB brings such an hwloc along, though the tarball does not use it."""
     libraries = portable(HOST).work / "libraries/lib"
     if not (libraries / "libhwloc.so.15").exists():
-        pytest.skip("conda-forge has no hwloc for this architecture")
+        (unavailable if HOST == "x86_64" else pytest.skip)("conda-forge's oneTBB brought no hwloc along")
     machine = document("topo", "--topology", TWO_SOCKETS, env={"LD_LIBRARY_PATH": str(libraries)})
     assert len(machine["cpus"]) == 16
 

@@ -27,7 +27,7 @@ class Machine:
             (self.bin / os.path.basename(tool)).symlink_to(tool)
         self.script("sudo", '[ "$1" != -n ] || exit 1; echo sudo >>$LOG; exec "$@"')
         self.set_user(1000, "users")
-        found = run("pkg-config", "--cflags", "hwloc", "fmt", "nlohmann_json").stdout.strip()
+        found = run("pkg-config", "--cflags", "hwloc", "fmt", "CLI11", "RapidJSON", "numa").stdout.strip()
         fetched = os.environ.get("DEPS", ROOT / ".deps")
         self.env = {
             "PATH": str(self.bin),
