@@ -36,8 +36,8 @@ MEASUREMENTS = {
     "variants": "bench -l copy {}",
 }
 EXPERIMENTS = ("kernel", "scale", "numa", "sync", "smt", "jacobi", "stencil", "cg", "amr", "sweep", "latency")
-# Lists that are empty when all is well.
-MAY_BE_EMPTY = re.compile(r"\.(warnings|notes|findings)\[\]")
+# Lists that are empty when all is well, and the pages where the kernel does not tell their nodes.
+MAY_BE_EMPTY = re.compile(r"\.(warnings|notes|findings)\[\]|\.pages\.N")
 
 
 @pytest.fixture(scope="module")
