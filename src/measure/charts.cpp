@@ -49,6 +49,63 @@ void add_chart(std::vector<Block>& blocks, const BarChart& chart, const std::str
                                      range_of_bars(chart), whiskers_caption)});
 }
 
+void add_figure(Report& report, Block plot, const std::string& finding, const std::string& explanation) {
+  report.blocks.push_back(std::move(plot));
+  report.blocks.emplace_back(Paragraph{text("{} {}", finding, explanation)});
+  add_to_summary(report, finding);
+}
+
+void add_to_curve(LinePlot& plot, const std::string& series_name, std::uint64_t x,
+                  const std::optional<Summary>& figure, double divisor) {
+  if (!figure || x == 0) return;
+  auto series = std::ranges::find(plot.series, series_name, &LinePlot::Series::name);
+  if (series == plot.series.end()) series = plot.series.insert(series, {series_name});
+  const LinePlot::Point point = plot_point(static_cast<double>(x), *figure, divisor);
+  series->points.insert(std::ranges::upper_bound(series->points, point.x, {}, &LinePlot::Point::x), point);
+}
+
+void FigureMatrix::add(std::optional<int> row, std::optional<int> column,
+                       const std::optional<Summary>& figure) {
+  if (!row || !column) return;
+  if (std::ranges::count(rows_, *row) == 0) rows_.push_back(*row);
+  if (std::ranges::count(columns_, *column) == 0) columns_.push_back(*column);
+  if (figure) cells_[{*row, *column}] = *figure;
+}
+
+HeatMap FigureMatrix::map(const std::string& title, const char* row_label, const char* column_label,
+                          int decimals) const {
+  HeatMap heat{title, unit_, {row_label}, {column_label}, {}, decimals};
+  for (const int column : columns_) heat.columns.names.push_back(std::to_string(column));
+  for (const int row : rows_) {
+    heat.rows.names.push_back(std::to_string(row));
+    std::vector<std::optional<double>>& values = heat.values.emplace_back();
+    for (const int column : columns_) {
+      const auto cell = cells_.find({row, column});
+      values.push_back(cell == cells_.end() ? std::nullopt : std::optional(cell->second.median / divisor_));
+    }
+  }
+  return heat;
+}
+
+std::string FigureMatrix::range(bool on_diagonal) const {
+  std::vector<double> medians;
+  for (const auto& [ends, figure] : cells_) {
+    if ((ends.first == ends.second) == on_diagonal) medians.push_back(figure.median);
+  }
+  if (medians.empty()) return "";
+  const std::string low = amount_text(std::ranges::min(medians), divisor_, unit_);
+  const std::string high = amount_text(std::ranges::max(medians), divisor_, unit_);
+  return low == high ? low : text("{} to {}", low.substr(0, low.find(' ')), high);
+}
+
+std::string FigureMatrix::spread_sentence() const {
+  double widest = 0;
+  for (const auto& [ends, figure] : cells_)
+    widest = std::max(widest, (figure.p75 - figure.p25) / figure.median);
+  return text("Cells are medians; the middle half of a cell's samples spans at most {} of it.",
+              Cell::percent(widest).shown);
+}
+
 ComparisonChart::ComparisonChart(const std::string& title, const std::vector<std::string>& titles,
                                  std::string unit, int decimals)
     : table_{{title}, {titles.at(0), titles.at(1), "CPUs"}},
@@ -70,14 +127,18 @@ void ComparisonChart::add_missing(const std::string& what, const std::string& wh
     missing_.rows.emplace_back(label, why);
 }
 
-void ComparisonChart::add_to(Report& report, const std::string& meaning) const {
-  if (table_.rows.empty() && missing_.rows.empty()) return;
-  if (!report.blocks.empty()) report.blocks.emplace_back(Lines{{""}});
-  if (!table_.rows.empty()) report.blocks.emplace_back(table_);
-  if (!missing_.rows.empty()) report.blocks.emplace_back(missing_);
-  if (chart_.groups.empty()) return report.blocks.push_back(chart_);  // So that an SVG can still be written.
-  add_chart(report.blocks, chart_, meaning);
-  add_to_summary(report, text("{}: {}.", chart_.title, range_of_bars(chart_)));
+void ComparisonChart::add_to(Report& report, const std::string& meaning, bool with_tables) const {
+  if (with_tables && (!table_.rows.empty() || !missing_.rows.empty())) {
+    if (!report.blocks.empty()) report.blocks.emplace_back(Lines{{""}});
+    if (!table_.rows.empty()) report.blocks.emplace_back(table_);
+    if (!missing_.rows.empty()) report.blocks.emplace_back(missing_);
+    // So that an SVG can still be written.
+    if (chart_.groups.empty())
+      report.blocks.insert(report.blocks.end(), {chart_, Paragraph{"Nothing could be measured."}});
+  }
+  if (chart_.groups.empty()) return;
+  add_figure(report, chart_, text("{}: {}.", chart_.title, range_of_bars(chart_)),
+             text("{} {}", meaning, whiskers_caption));
 }
 
 }  // namespace numawise

@@ -114,7 +114,8 @@ double run_kernel(const Recipe& recipe, Observer& observer, const Topology& topo
                   .before_samples = [&](const std::vector<pid_t>& threads) { observer.start(threads); },
                   .after_samples = [&] { observer.stop(); }});
   description = text("{} on {}", result.variant.name, size_text(plan.size_bytes()));
-  return timed_work(plan, result).updates;
+  return plan.work_per_sweep().updates *
+         static_cast<double>(result.samples.steps * result.samples.seconds.size());
 }
 
 }  // namespace

@@ -58,15 +58,13 @@ class ResultCollector {
 
   void begin(const PlannedPoint& planned) {
     const std::lock_guard lock(mutex_);
-    if (!is_finished_ && setup_.progress)
-      setup_.progress(results_.points.size(), plan_.points.size(), planned.label);
+    if (!is_finished_) show_progress(results_.points.size(), planned.label);
   }
 
   void add(const PlannedPoint& planned, const Value::Object& measured) {
     Value::Object members = planned.members;
     for (const auto& member : measured) {
-      if (std::ranges::count(planned.members, member.first, &Value::Object::value_type::first) == 0 &&
-          std::ranges::count(plan_.omitted_members, member.first) == 0)
+      if (std::ranges::count(planned.members, member.first, &Value::Object::value_type::first) == 0)
         members.push_back(member);
     }
     const std::lock_guard lock(mutex_);
@@ -82,7 +80,7 @@ class ResultCollector {
   const BenchResults& finish() {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_finished_, true)) return results_;
-    if (setup_.progress) setup_.progress(plan_.points.size(), plan_.points.size(), "");
+    show_progress(plan_.points.size(), "");
     results_.is_complete = results_.points.size() == plan_.points.size();
     say_warnings();
     if (save_ && !results_.points.empty())
@@ -104,6 +102,10 @@ class ResultCollector {
     std::string first_text;
     IdSet positions;
   };
+
+  void show_progress(std::size_t done, const std::string& label) const {
+    if (setup_.progress && plan_.points.size() > 1) setup_.progress(done, plan_.points.size(), label);
+  }
 
   void say_warnings() const {
     const std::size_t done = results_.points.size();
@@ -142,8 +144,13 @@ void BenchSetup::refuse_shared_cpus(const CpuList& list) const {
 BenchResults run_plan(const BenchPlan& plan, const BenchSetup& setup,
                       const std::function<void(const BenchResults&)>& save) {
   for (const auto& prepare : plan.preparations) prepare();
+  for (const PlannedPoint& planned : plan.points) {
+    if (planned.prepare) planned.prepare();
+  }
   ResultCollector collector(plan, setup, save);
-  const Interruption interruption([&] { collector.finish_if_possible(); });
+  // A lone point leaves nothing to keep. Without the signals' thread, pin and perfctr see only its workers.
+  std::optional<Interruption> interruption;
+  if (plan.points.size() > 1) interruption.emplace([&] { collector.finish_if_possible(); });
   try {
     for (const PlannedPoint& planned : plan.points) {
       collector.begin(planned);

@@ -43,6 +43,8 @@ struct PlannedPoint {
   std::function<Value(const Sampling&)> measure{};
   std::string obstacle{};  ///< Why it cannot be measured here.
   std::optional<double> estimated_seconds{};
+  /// Throws if it would not fit this machine, and compiles its code. All are called before the first point.
+  std::function<void()> prepare{};
 };
 
 /// `measure(point, sampling)` fills in the measured half of `point`.
@@ -61,10 +63,9 @@ PlannedPoint plan_point(std::string label, P point, Measure measure, std::string
 
 struct BenchPlan {
   std::vector<PlannedPoint> points{};
-  /// Called before the first point, in turn: to throw if something would not fit, and then to compile.
+  /// Like PlannedPoint::prepare, for what concerns several points.
   std::vector<std::function<void()>> preparations{};
   Value::Object head{};  ///< Members of the document that its view needs beside the points.
-  std::vector<std::string_view> omitted_members{};  ///< Measured members that the points are saved without.
 };
 
 struct BenchResults {

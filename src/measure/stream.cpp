@@ -47,13 +47,6 @@ const CompiledVariant& choose_fastest(StreamArrays& arrays, const StreamPlan& pl
 
 }  // namespace
 
-Work timed_work(const StreamPlan& plan, const StreamResult& result) {
-  const Work work = plan.work_per_sweep();
-  const double sweeps =
-      static_cast<double>(result.samples.steps) * static_cast<double>(result.samples.seconds.size());
-  return {work.updates * sweeps, work.flops * sweeps, work.bytes * sweeps};
-}
-
 void check_stream_fits(const StreamPlan& plan) {
   std::uint64_t total = 0;
   std::map<std::string, std::uint64_t> by_placement;

@@ -29,9 +29,6 @@ struct StreamResult {
   Reading huge_page_share{};
 };
 
-/// What all the samples did together.
-Work timed_work(const StreamPlan& plan, const StreamResult& result);
-
 /// Throws if the arrays would not fit this machine's memory.
 void check_stream_fits(const StreamPlan& plan);
 

@@ -27,11 +27,28 @@ std::vector<StreamMode> StreamOptions::modes() const {
   return given_modes.empty() ? std::vector{StreamMode::throughput} : given_modes;
 }
 
+std::vector<StreamSeries> StreamOptions::series(const CompiledKernel& candidates,
+                                                const std::vector<Placement>& compared,
+                                                const std::string& detail) const {
+  std::vector<StreamSeries> all;
+  for (const Placement& placement : compared) {
+    for (const StreamMode mode : modes()) {
+      std::string name =
+          candidates.variants.size() == 1 ? candidates.variants.front().name : candidates.kernel.name;
+      if (!detail.empty()) name += " " + detail;
+      if (compared.size() > 1) name += " " + placement.name();
+      if (given_modes.size() > 1) name += text(" {}", name_of(mode));
+      all.push_back({name, placement, mode});
+    }
+  }
+  return all;
+}
+
 StreamPlan StreamOptions::plan(const CompiledKernel& candidates, const Topology& topology,
-                               const CpuList& cpus, const Placement& placement,
+                               const CpuList& cpus, const StreamSeries& of,
                                std::optional<std::uint64_t> size) const {
-  StreamPlan planned = plan_stream(candidates, topology, cpus, placement, size);
-  planned.mode = modes().front();
+  StreamPlan planned = plan_stream(candidates, topology, cpus, of.placement, size);
+  planned.mode = of.mode;
   planned.huge_pages = huge_pages.value_or(HugePages::automatic);
   return planned;
 }

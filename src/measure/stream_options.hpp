@@ -6,6 +6,13 @@
 
 namespace numawise {
 
+/// One of the combinations that are compared.
+struct StreamSeries {
+  std::string name{};
+  Placement placement{};
+  StreamMode mode = StreamMode::throughput;
+};
+
 /// The options that bench -t, the streaming experiments and the solvers share.
 struct StreamOptions {
   std::vector<std::string> kernel_names;
@@ -23,9 +30,13 @@ struct StreamOptions {
   [[nodiscard]] std::vector<Placement> placements(const Topology& topology, const CpuList& cpus) const;
   [[nodiscard]] std::vector<StreamMode> modes() const;
 
-  /// plan_stream() with the first --mode, and --huge-pages.
+  /// Each placement under each mode, named for the kernel, `detail` and whatever differs.
+  [[nodiscard]] std::vector<StreamSeries> series(const CompiledKernel& candidates,
+                                                 const std::vector<Placement>& compared,
+                                                 const std::string& detail = {}) const;
+  /// plan_stream() with the series' placement and mode, and --huge-pages.
   [[nodiscard]] StreamPlan plan(const CompiledKernel& candidates, const Topology& topology,
-                                const CpuList& cpus, const Placement& placement,
+                                const CpuList& cpus, const StreamSeries& of,
                                 std::optional<std::uint64_t> size) const;
   /// For an experiment on memory: says so if --size fits the caches of these CPUs.
   void note_if_cached(const BenchSetup& setup, const CpuList& cpus) const;

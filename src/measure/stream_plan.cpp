@@ -145,4 +145,12 @@ Workgroup parse_workgroup(std::string_view source, bool each_touches_own, const 
   return group;
 }
 
+std::string plain_variant_of(const std::string& kernel) {
+  return select_variants(kernel, Stores::regular, true).variants.back().name;
+}
+
+Placement placement_on(const Topology& topology, int node) {
+  return topology.nodes.size() == 1 ? Placement() : Placement{Placement::Policy::membind, {node}};
+}
+
 }  // namespace numawise

@@ -74,4 +74,10 @@ StreamPlan plan_stream(CompiledKernel candidates, const Topology& topology, CpuL
 Workgroup parse_workgroup(std::string_view source, bool each_touches_own, const Kernel& kernel,
                           const Topology& topology, bool oversubscribe);
 
+/// The widest variant of a built-in kernel with one address stream and regular stores.
+std::string plain_variant_of(const std::string& kernel);
+
+/// On this node; a machine with only one may have no memory policies, and needs none.
+Placement placement_on(const Topology& topology, int node);
+
 }  // namespace numawise

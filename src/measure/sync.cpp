@@ -97,7 +97,7 @@ BenchPlan plan_sync(const SyncOptions& options, const BenchSetup& setup) {
 }
 
 void view_sync(const Value& document, Report& report) {
-  add_barrier_costs(report, points_in<SyncPoint>(document, "barrier"));
+  add_barrier_costs(report, points_in<SyncPoint>(document, "barrier"), true);
   ComparisonChart costs("Cost of raising a counter", {"Pair", "Counters", "Cycles"}, "cycles", 1);
   for (const SyncPoint& point : points_in<SyncPoint>(document, "false-sharing")) {
     if (point.is_missing()) {
@@ -188,7 +188,7 @@ PlannedPoint plan_barrier(const SyncTeam& team, const std::string& runtime) {
                     team.obstacle.empty() && !is_native ? OpenMpTeam::obstacle() : team.obstacle);
 }
 
-void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points) {
+void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points, bool with_tables) {
   ComparisonChart costs("Cost of a barrier", {"Team", "Runtime", "Cycles"}, "cycles", 0);
   for (const SyncPoint& point : points) {
     if (point.is_missing()) {
@@ -199,7 +199,8 @@ void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points) {
   }
   costs.add_to(report,
                "A parallel loop pays only if it takes much longer than a barrier. A team is named for what "
-               "its threads share.");
+               "its threads share.",
+               with_tables);
 }
 
 }  // namespace numawise

@@ -52,6 +52,7 @@ struct SyncPoint : Point {
 /// `runtime` is openmp or native.
 PlannedPoint plan_barrier(const SyncTeam& team, const std::string& runtime);
 
-void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points);
+/// The bars and their caption. A profile's page has them without the tables.
+void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points, bool with_tables = false);
 
 }  // namespace numawise

@@ -243,14 +243,6 @@ class ProfilePlanner {
 
 }  // namespace
 
-std::string plain_variant_of(const std::string& kernel) {
-  return select_variants(kernel, Stores::regular, true).variants.back().name;
-}
-
-Placement placement_on(const Topology& topology, int node) {
-  return topology.nodes.size() == 1 ? Placement() : Placement{Placement::Policy::membind, {node}};
-}
-
 std::vector<ProfileStep> plan_profile(const ProfileRequest& request) {
   return ProfilePlanner(request).plan();
 }

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "measure/sampling.hpp"
+#include "measure/stream_plan.hpp"
 #include "memory/placement.hpp"
 #include "report/value.hpp"
 #include "topology/topology.hpp"
@@ -34,11 +35,5 @@ std::vector<ProfileStep> plan_profile(const ProfileRequest& request);
 
 /// Throws if a step would not fit this machine's memory.
 void check_profile_fits(const std::vector<ProfileStep>& steps);
-
-/// The widest variant of a built-in kernel with one address stream and regular stores.
-std::string plain_variant_of(const std::string& kernel);
-
-/// On this node; a machine with only one may have no memory policies, and needs none.
-Placement placement_on(const Topology& topology, int node);
 
 }  // namespace numawise

@@ -1,6 +1,7 @@
 #include "results/experiments.hpp"
 
 #include "base/format.hpp"
+#include "measure/kernel_run.hpp"
 #include "results/figures.hpp"
 #include "results/saved_file.hpp"
 
@@ -16,7 +17,12 @@ namespace numawise {
 std::vector<const ExperimentDefinition*> all_experiments() {
   // clang-format off
   return {
+      EXPERIMENT(sweep_experiment),
+      EXPERIMENT(scale_experiment),
+      EXPERIMENT(numa_experiment),
+      EXPERIMENT(latency_experiment),
       EXPERIMENT(sync_experiment),
+      EXPERIMENT(smt_experiment),
       // The solvers:
   };
   // clang-format on
@@ -37,13 +43,15 @@ std::vector<std::string> doubts_about_points(const Value& document) {
 
 std::optional<Report> experiment_report(const Value& document) {
   if (kind_of(document) != "results") return std::nullopt;
+  const std::optional<std::string> name = document["experiment"].string();
+  auto* view = name ? nullptr : view_kernel_run;
   for (const ExperimentDefinition* experiment : all_experiments()) {
-    if (document["experiment"].string() != experiment->name) continue;
-    Report report{.doubts = doubts_about_points(document)};
-    experiment->view(document, report);
-    return report;
+    if (name == experiment->name) view = experiment->view;
   }
-  return std::nullopt;
+  if (view == nullptr) return std::nullopt;
+  Report report{.doubts = doubts_about_points(document)};
+  view(document, report);
+  return report;
 }
 
 }  // namespace numawise

@@ -5,7 +5,8 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "counters/view.hpp"
-#include "measure/troubles.hpp"
+#include "measure/numa.hpp"
+#include "measure/sync.hpp"
 #include "model/roofline_plot.hpp"
 #include "results/experiments.hpp"
 #include "results/saved_file.hpp"
@@ -68,6 +69,23 @@ void add_roofline(Page& page, const Value& profile) {
                 amount_text(*peak / *bandwidth, 1, "flops")));
 }
 
+void add_experiment_sections(Page& page, const Value& profile) {
+  const auto sweep = points_in<StreamPoint>(profile, "sweep");
+  const auto cells = points_in<NumaPoint>(profile, "numa");
+  const auto levels = cache_levels(*page.topology, sweep.empty() ? CpuList() : sweep.front().cpus);
+  Report sections;
+  add_bandwidth_curves(sections, sweep, levels);
+  add_latency_curve(sections, points_in<LatencyPoint>(profile, "chase"), levels);
+  add_scaling_curves(sections, points_in<StreamPoint>(profile, "scale"));
+  add_numa_maps(sections, cells);
+  Table table = numa_table(cells, false);
+  table.style = Table::Style::csv_only;
+  sections.blocks.emplace_back(table);
+  add_barrier_costs(sections, points_in<SyncPoint>(profile, "barrier"));
+  std::ranges::move(sections.blocks, std::back_inserter(page.blocks));
+  for (const char* part : {"sweep", "chase", "scale", "numa", "barrier"}) page.take(part);
+}
+
 /// What keeps a reader from trusting the figures.
 void add_caveats(Page& page, const Value& document) {
   Fields notes{"Notes"};
@@ -126,14 +144,7 @@ std::vector<Block> page_blocks(const Value& document) {
   add_clocks(page);
   add_peaks(page);
   add_levels(page);
-  add_size_curves(page, "sweep");
-  add_size_curves(page, "chase");
-  add_loaded_latency(page);
-  add_core_to_core_map(page);
-  add_scaling_curves(page);
-  add_numa_maps(page);
-  add_costs_in_cycles(page, "barrier");
-  add_costs_in_cycles(page, "false-sharing");
+  if (kind == "profile") add_experiment_sections(page, document);
   add_roofline(page, document);
   page.take("transfer");  // bench model shows what follows from these.
   add_other_figures(page);

@@ -30,15 +30,9 @@ struct Page {
 };
 
 // The sections. Each adds nothing if there are no results for it.
-void add_size_curves(Page& page, const std::string& part);
-void add_scaling_curves(Page& page);
-void add_loaded_latency(Page& page);
-void add_numa_maps(Page& page);
-void add_core_to_core_map(Page& page);
 void add_clocks(Page& page);
 void add_peaks(Page& page);
 void add_levels(Page& page);
-void add_costs_in_cycles(Page& page, const std::string& part);
 void add_other_figures(Page& page);
 
 }  // namespace numawise

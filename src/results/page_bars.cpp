@@ -88,26 +88,6 @@ void add_levels(Page& page) {
     page.add(waits, "This is how long a load waits when nothing can be fetched ahead.");
 }
 
-void add_costs_in_cycles(Page& page, const std::string& part) {
-  const bool is_barrier = part == "barrier";
-  BarChart chart{
-      is_barrier ? "Cost of a barrier" : "Cost of raising a counter", "cycles", {}, is_barrier ? 0 : 1};
-  for (const Value* each : page.take(part)) {
-    const Value& result = *each;
-    const std::string counters = text("{}, {}", result["atomic"] == true ? "atomic" : "plain",
-                                      result["shares_line"] == true ? "one line" : "apart");
-    add_bar(chart, text("{} ({})", result["team"].shown(), result["cpus"].items().size()),
-            is_barrier ? result["library"].shown() : counters, figure_in(result, "cycles"), 1);
-  }
-  if (chart.groups.empty()) return;
-  page.blocks.emplace_back(Heading{is_barrier ? "Barriers" : "False sharing"});
-  add_chart(page.blocks, chart,
-            is_barrier ? "A parallel loop must last many barriers to pay. Teams are named by what their "
-                         "threads share, with their number."
-                       : "Each of two threads raises a counter of its own; in one cache line, the counters "
-                         "slow each other.");
-}
-
 void add_other_figures(Page& page) {
   std::map<std::string, BarChart> charts;
   Table table{{"Results"}, {"Run", "Unit"}};

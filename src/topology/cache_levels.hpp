@@ -16,6 +16,11 @@ struct CacheLevel {
   std::string name;  ///< "L1"
   /// The largest total that fits when each thread takes an equal share.
   std::uint64_t capacity_bytes = 0;
+
+  static void map_json(auto& json, auto& self) {
+    json("name", self.name);
+    json("capacity_bytes", self.capacity_bytes);
+  }
 };
 
 /// The data caches of a team, innermost first. A level whose size some thread does not know is left out.

@@ -2,11 +2,11 @@
 
 #include "base/files.hpp"
 #include "base/units.hpp"
+#include "channel/layout.h"
 #include "common/machine.hpp"
 #include "common/progress_bar.hpp"
 #include "counters/group_catalog.hpp"
 #include "include/numawise/marker.h"
-#include "marker/protocol.h"
 #include "results/experiments.hpp"
 #include "results/page.hpp"
 #include "topology/fingerprint.hpp"
@@ -22,18 +22,6 @@ Sampling chosen_sampling(const BenchOptions& options, Sampling sampling) {
     sampling.thread_ends = [](std::size_t) { numawise_marker_stop("bench"); };
   }
   return sampling;
-}
-
-Report results_report(std::string_view experiment, const BenchPlan& plan, const Topology& topology,
-                      const BenchResults& results) {
-  Report saved{"results", {{"machine", machine_value(topology)}, {"fingerprint", fingerprint(topology)}}};
-  if (!experiment.empty()) saved.data.emplace_back("experiment", std::string(experiment));
-  saved.data.insert(saved.data.end(), plan.head.begin(), plan.head.end());
-  saved.data.insert(saved.data.end(), {{"complete", results.is_complete}, {"results", results.points}});
-  Report report = experiment_report(to_document(saved)).value();
-  report.kind = saved.kind;
-  report.data.insert(report.data.begin(), saved.data.begin(), saved.data.end());
-  return report;
 }
 
 int measure_experiment(const Tool& tool, const ExperimentDefinition& experiment, const BenchOptions& options,
@@ -77,7 +65,7 @@ BenchSetup bench_setup(const Tool& tool, const BenchOptions& options, const Benc
                    .may_share_cpus = options.may_share_cpus,
                    .is_hypothetical = tool.shared.only_plans()};
   const auto choose = [&](const std::optional<std::string>& expression) {
-    ChosenCpus chosen = choose_cpus(tool, expression);
+    ChosenCpus chosen = choose_cpus(tool, expression, options.may_share_cpus);
     setup.refuse_shared_cpus(chosen.cpus);
     if (setup.cpus.empty()) std::tie(setup.topology, setup.cpus) = std::tie(chosen.topology, chosen.cpus);
     return chosen.cpus;
@@ -94,6 +82,18 @@ BenchSetup bench_setup(const Tool& tool, const BenchOptions& options, const Benc
 
 Output results_output(const Tool& tool) {
   return tool.shared.only_plans() ? Output(tool) : Output(tool, {Output::Format::svg, Output::Format::html});
+}
+
+Report results_report(std::string_view experiment, const BenchPlan& plan, const Topology& topology,
+                      const BenchResults& results) {
+  Report saved{"results", {{"machine", machine_value(topology)}, {"fingerprint", fingerprint(topology)}}};
+  if (!experiment.empty()) saved.data.emplace_back("experiment", std::string(experiment));
+  saved.data.insert(saved.data.end(), plan.head.begin(), plan.head.end());
+  saved.data.insert(saved.data.end(), {{"complete", results.is_complete}, {"results", results.points}});
+  Report report = experiment_report(to_document(saved)).value();
+  report.kind = saved.kind;
+  report.data.insert(report.data.begin(), saved.data.begin(), saved.data.end());
+  return report;
 }
 
 void write_results(const Output& output, const Report& report) {

@@ -33,6 +33,10 @@ BenchSetup bench_setup(const Tool& tool, const BenchOptions& options, const Benc
 /// Where results go. They can be SVG and HTML too, unless only a plan is asked for.
 Output results_output(const Tool& tool);
 
+/// The document, and its view. bench -t has "" for its experiment.
+Report results_report(std::string_view experiment, const BenchPlan& plan, const Topology& topology,
+                      const BenchResults& results);
+
 /// Output::write(), but a page is made of the data, as `bench report` would make it.
 void write_results(const Output& output, const Report& report);
 

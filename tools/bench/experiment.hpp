@@ -53,11 +53,6 @@ struct Subcommand {
   int failure_status = status_failure;
 };
 
-extern const Subcommand sweep_subcommand;
-extern const Subcommand scale_subcommand;
-extern const Subcommand numa_subcommand;
-extern const Subcommand latency_subcommand;
-extern const Subcommand smt_subcommand;
 extern const Subcommand jacobi_subcommand;
 extern const Subcommand stencil_subcommand;
 extern const Subcommand cg_subcommand;

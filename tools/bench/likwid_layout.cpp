@@ -1,7 +1,6 @@
 #include "bench/likwid_layout.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "base/format.hpp"
@@ -15,25 +14,26 @@ namespace {
 std::string likwid_name_of(const std::string& variant) { return variant.substr(0, variant.rfind("_scalar")); }
 
 /// Over all samples. As in LIKWID, cycles are divided by the elements of all threads.
-Fields likwid_figures(const StreamRun& run) {
-  const Samples& samples = run.result.samples;
-  const Kernel& kernel = run.plan.kernel();
-  const Workgroup& first = run.plan.workgroups.front();
-  const Work work = timed_work(run.plan, run.result);
-  const double seconds = std::accumulate(samples.seconds.begin(), samples.seconds.end(), 0.0);
-  const double cycles = seconds * *samples.clock_hz.value;
+Fields likwid_figures(const StreamPlan& plan, const KernelPoint& point) {
+  const Kernel& kernel = plan.kernel();
+  const Workgroup& first = plan.workgroups.front();
+  const std::size_t sweeps = point.steps * point.seconds->samples;
+  const Work each = plan.work_per_sweep();
+  const auto times = static_cast<double>(sweeps);
+  const Work work{each.updates * times, each.flops * times, each.bytes * times};
+  const double seconds = point.total_seconds;
+  const double cycles = seconds * *point.clock_hz;
   const double cycles_per_line = cycles * static_cast<double>(kernel.updates_per_line()) / work.updates;
-  const std::size_t sweeps = samples.steps * samples.seconds.size();
   Fields figures{
       "LIKWID",
       {{"Cycles", Cell::fixed(cycles, 0)},
        {"CPU Clock", Cell::fixed(nominal_clock_hz().value, 0)},
-       {"Cycle Clock", Cell::fixed(samples.clock_hz.value, 0)},
+       {"Cycle Clock", Cell::fixed(point.clock_hz, 0)},
        {"Time", Cell::scientific(seconds, 6).shown + " sec"},
-       {"Iterations", sweeps * run.plan.cpus().size()},
+       {"Iterations", sweeps * plan.cpus().size()},
        {"Iterations per thread", sweeps},
        {"Inner loop executions", first.lines},
-       {"Size (Byte)", run.plan.size_bytes()},
+       {"Size (Byte)", plan.size_bytes()},
        {"Size per thread", first.size_bytes(kernel) / first.cpus.size()},
        {"Number of Flops", Cell::fixed(work.flops, 0)},
        {"MFlops/s", in_millions(work.flops / seconds)},
@@ -54,12 +54,10 @@ Fields likwid_figures(const StreamRun& run) {
   return figures;
 }
 
-std::string likwid_setup(const StreamRun& run) {
-  const StreamPlan& plan = run.plan;
-  std::string lines =
-      text("{0}LIKWID MICRO BENCHMARK\nTest: {1}\n{0}Using {2} work groups\nUsing {3} threads\n{0}{0}",
-           likwid_rule(), printable(likwid_name_of(run.result.variant.name)), plan.workgroups.size(),
-           plan.cpus().size());
+std::string likwid_setup(const StreamPlan& plan, const KernelPoint& point) {
+  std::string lines = text(
+      "{0}LIKWID MICRO BENCHMARK\nTest: {1}\n{0}Using {2} work groups\nUsing {3} threads\n{0}{0}",
+      likwid_rule(), printable(likwid_name_of(point.variant)), plan.workgroups.size(), plan.cpus().size());
   for (std::size_t number = 0, global = 0; number < plan.workgroups.size(); ++number) {
     const Workgroup& group = plan.workgroups[number];
     const std::size_t length = group.lines * plan.kernel().line_elements();
@@ -74,19 +72,20 @@ std::string likwid_setup(const StreamRun& run) {
 
 }  // namespace
 
-Report run_as_likwid(Report report, const StreamRun& run, bool is_text) {
-  const Fields figures = likwid_figures(run);
+Report run_as_likwid(Report report, const StreamPlan& plan, const KernelPoint& point, bool is_text) {
+  const Fields figures = likwid_figures(plan, point);
   // A script that greps for a label, or for MByte/s, must find one line.
   std::set<std::string> left_out{"Samples"};
   for (const auto& row : figures.rows) left_out.insert(row.first);
   if (is_text) left_out.insert({"Test", "Write-allocate"});
-  if (run.result.samples.seconds.size() == 1) left_out.insert({"Range", "95% interval"});
+  if (point.seconds->samples == 1) left_out.insert({"Range", "95% interval"});
   for (Block& block : report.blocks) {
     if (auto* fields = std::get_if<Fields>(&block))
       std::erase_if(fields->rows, [&](const auto& row) { return left_out.contains(row.first); });
   }
   if (is_text) {
-    const std::string lines = likwid_setup(run) + likwid_lines(figures, likwid_value_column) + likwid_rule();
+    const std::string lines =
+        likwid_setup(plan, point) + likwid_lines(figures, likwid_value_column) + likwid_rule();
     report.blocks.emplace_back(Lines{{std::string(trim(lines))}});
   } else {
     report.blocks.emplace_back(figures);
@@ -127,13 +126,11 @@ Report kernel_as_likwid(const Kernel& kernel, const std::string& name) {
   return {.blocks = {facts}};
 }
 
-Report domains_as_likwid(Report report) {
-  const Value document = to_document(report);
-  const Value::Array& domains = document["domains"].items();
+Report domains_as_likwid(const std::vector<Domain>& domains) {
+  Report report = domains_report(domains);
   Lines lines{{text("Number of Domains {}", domains.size())}};
   for (std::size_t i = 0; i < domains.size(); ++i) {
-    const std::string tag =
-        text("Tag {}: {}", domains[i]["name"].shown(), join(domains[i]["cpus"].ids(), " "));
+    const std::string tag = text("Tag {}: {}", domains[i].name, join(domains[i].compact, " "));
     lines.lines.push_back(text("Domain {}:\n\t{}", i, trim(tag)));
   }
   report.blocks.front() = lines;

@@ -1,10 +1,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/format.hpp"
 #include "base/strings.hpp"
 #include "bench/command.hpp"
 #include "bench/experiment.hpp"  // OLD
-#include "bench/stream_tool.hpp"
+#include "bench/kernel_command.hpp"
 #include "results/experiments.hpp"
 
 namespace numawise {
@@ -19,11 +20,6 @@ std::vector<BenchCommand> other_commands() { return {}; }
 // OLD. To convert one, delete its line.
 // clang-format off
 const std::vector<const Subcommand*> old_subcommands{
-    &sweep_subcommand,
-    &scale_subcommand,
-    &numa_subcommand,
-    &latency_subcommand,
-    &smt_subcommand,
     // solvers
     &jacobi_subcommand,
     &stencil_subcommand,
@@ -49,10 +45,12 @@ std::vector<BenchCommand> all_commands() {
 /// The position of the first word that is neither an option nor its value; past the end if there is none.
 std::size_t first_operand(Tool& tool, const std::vector<BenchCommand>& commands) {
   if (!tool.words.empty() && !tool.words.front().starts_with('-')) return 0;
-  Usage known = stream_usage();
+  Usage known;
   for (const Subcommand* each : old_subcommands)
     std::ranges::copy(each->usage().options, std::back_inserter(known.options));
   CommandLine line = from_old_usage(known);
+  KernelCommandOptions unused;
+  declare_kernel_command(line, unused, tool);
   tool.declare_shared_options(line);
   // This line is only asked which options take values, so their structs need not last.
   for (const BenchCommand& command : commands) command.run(line);
@@ -69,17 +67,53 @@ int run_subcommand(Tool& tool, const BenchCommand& command) {
   return tool.run(line, [&] { return run(tool); });
 }
 
-int run_without_subcommand(const Tool& tool) {
-  if (tool.arguments().command.empty()) return run_stream_tool(tool);
+std::string main_epilogue() {
+  const auto row = [](const auto& command) { return text("  {:<9} {}\n", command.name, command.summary); };
+  std::string epilogue = "Experiments, each with its own -h:\n";
+  for (const ExperimentDefinition* experiment : all_experiments()) epilogue += row(*experiment);
+  epilogue += "\nCommands that build on them:\n";
+  for (const BenchCommand& command : other_commands()) epilogue += row(command);
+  for (const Subcommand* old : old_subcommands)
+    epilogue += text("  {:<9} {}\n", old->name, old->usage().summary);
+  return epilogue + R"(
+CPU expressions are those of pin; see pin -h.
+
+Examples:
+  bench -t triad                              memory bandwidth of all CPUs
+  bench -t load -c 0 --size 16kB              one core, level 1 cache
+  bench -t copy_mem_avx -W S0:2GB:4           256 bits, non-temporal stores
+  bench -t ./mine.txt -g L2                   your own loop, with counters
+  bench sweep -o sweep.svg                    a plot of all cache levels
+)";
+}
+
+Error unexpected_argument(const std::string& word, bool has_kernel) {
   std::vector<std::string> names;
   for (const BenchCommand& each : all_commands()) names.emplace_back(each.name);
   for (const Subcommand* each : old_subcommands) names.emplace_back(each->name);
-  const std::string& word = tool.arguments().command.front();
-  if (tool.arguments().has("test"))
-    throw Error("unexpected argument " + quote(word),
-                "write a value without blanks, as in 1GB, or see bench -h");
-  throw Error("unexpected argument " + quote(word),
-              suggest_and_list(word, names, "experiments") + "; for a kernel, write it like bench -t triad");
+  return Error("unexpected argument " + quote(word),
+               has_kernel ? "write a value without blanks, as in 1GB, or see bench -h"
+                          : suggest_and_list(word, names, "experiments") +
+                                "; for a kernel, write it like bench -t triad");
+}
+
+int run_without_subcommand(Tool& tool) {
+  const std::string epilogue = main_epilogue();
+  CommandLine line{.name = "bench",
+                   .summary = "measure what caches, memory and cores can do",
+                   .synopses = {"-t KERNEL|FILE [-c EXPR] [--size SIZE] [OPTION...]",
+                                "-t KERNEL|FILE (-w WORKGROUP | -W WORKGROUP)... [OPTION...]",
+                                "EXPERIMENT|COMMAND [OPTION...]", "-a | -l KERNEL | -p"},
+                   .epilogue = epilogue,
+                   .operands = CommandLine::Operands::command};
+  KernelCommandOptions options;
+  declare_kernel_command(line, options, tool);
+  tool.declare_quiet(line);
+  return tool.run(line, [&] {
+    if (!tool.command().empty())
+      throw unexpected_argument(tool.command().front(), !options.run.kernel_names.empty());
+    return run_kernel_command(tool, options);
+  });
 }
 
 }  // namespace
@@ -106,7 +140,5 @@ int main(int argc, char** argv) {
       return subcommand->run != nullptr ? subcommand->run(old) : run_experiment(old, *subcommand);
     });
   }
-  Usage usage = stream_usage();
-  usage.takes_command = true;
-  return run_tool(usage, status_failure, argc, argv, run_without_subcommand);
+  return run_without_subcommand(tool);
 }

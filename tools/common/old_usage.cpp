@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "common/likwid_aliases.hpp"
 #include "common/tool.hpp"
 
 namespace numawise {
@@ -64,14 +63,11 @@ void Tool::refuse_command_with(std::string_view option) const {
 int run_tool(Usage usage, int failure_status, int argc, char** argv,
              const std::function<int(const Tool&)>& body) {
   Tool tool(argc, argv);
-  const LikwidAlias* alias = likwid_alias(tool.likwid_name);
-  if (alias != nullptr) alias->adapt_usage(usage);
   CommandLine line = from_old_usage(usage);
   line.failure_status = failure_status;
   return tool.run(line, [&] {
     tool.shared.is_quiet = tool.arguments().has("quiet");
-    if (alias != nullptr && alias->adapt_arguments != nullptr) alias->adapt_arguments(tool.old_arguments);
-    return alias != nullptr && alias->run != nullptr ? alias->run(tool) : body(tool);
+    return body(tool);
   });
 }
 

@@ -1,4 +1,4 @@
-#include "bench/kernel_listings.hpp"
+#include "measure/kernel_listings.hpp"
 
 #include "base/format.hpp"
 #include "kernels/dispatch.hpp"
