@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from counting import require_counting
 from support import ENVIRONMENT, ROOT, TWO_SOCKETS, document, output, recorded_machines, refusal, run
 
 BRIEF = ("-s", "2ms", "--samples", "6")
@@ -165,6 +166,47 @@ def test_a_terminal_shows_progress_and_an_interrupt_keeps_the_points_so_far(tmp_
     assert "\r" not in run("bench", "sweep", *SMALL["sweep"], *BRIEF).stderr
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_kernel_keeps_the_runs_that_have_finished(tmp_path, number):
+    screen, terminal = pty.openpty()
+    command = ["bench", "-t", "load_scalar", "-c", "N:0", "--size", "64kB", "-o", tmp_path / "out.json"]
+    command += ["--placement", "serial"] * 50
+    with subprocess.Popen(command, env=ENVIRONMENT | {"TERM": "xterm"}, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        while not re.search(rb"\] [1-9]/50 ", shown):
+            shown += os.read(screen, 1000)
+        process.send_signal(number)
+        assert process.wait() == -number
+    os.close(screen)
+    result = json.loads((tmp_path / "out.json").read_text())
+    assert not result["complete"] and 1 <= len(result["results"]) < 50
+    assert all(each["verified"] and each["bytes_per_s"]["median"] > 0 for each in result["results"])
+    output("bench", "report", tmp_path / "out.json", "-o", tmp_path / "out.html")
+    assert "cut short" in (tmp_path / "out.html").read_text()
+
+
+@pytest.mark.parametrize("name", [*SMALL, "-t"])
+def test_a_saved_run_is_shown_with_the_tables_of_a_fresh_one(name, tmp_path):
+    arguments = ["bench", name, *SMALL.get(name, ("copy_scalar", "--size", "64kB")), *BRIEF]
+    output(*arguments, "-o", tmp_path / "run.json")
+
+    def tables(text):
+        rows = [[field for field in row if field] for row in csv.reader(io.StringIO(text))]
+        return [(row[1], rows[i + 1]) for i, row in enumerate(rows) if row[:1] == ["TABLE"]]
+
+    fresh = tables(output(*arguments, "-O"))
+    assert fresh and tables(output("bench", "report", tmp_path / "run.json", "-O")) == fresh
+
+
+def test_a_page_has_the_counters_and_says_what_whiskers_span(tmp_path):
+    require_counting()
+    arguments = ["-t", "copy_scalar", "-c", "N:0", "--size", "64kB", "-g", "page-faults", *BRIEF]
+    output("bench", *arguments, "-o", tmp_path / "run.html")
+    page = (tmp_path / "run.html").read_text()
+    assert "page-faults" in page and "from min to max" in page
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -174,7 +216,7 @@ def test_a_terminal_shows_progress_and_an_interrupt_keeps_the_points_so_far(tmp_
         ("sweep -t triad_avx512_neon", "no variant"),
         ("sweep -c N:0,0", "--oversubscribe"),
         ("scale --level L9", "valid values"),
-        ("scale --level memory --size 1MB", "exclude each other"),
+        ("scale --level memory --size 1MB", "excludes"),
         ("numa --size 500TB", "does not fit"),
         ("latency --size 500TB", "does not fit"),
         ("latency --size 64", "too few"),

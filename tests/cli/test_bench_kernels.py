@@ -1,5 +1,6 @@
 """bench on the host. Nothing here depends on how fast the machine is."""
 
+import json
 import os
 import re
 import subprocess
@@ -221,6 +222,7 @@ def test_a_busy_machine_gets_a_warning(two_cpus):
         finally:
             hog.kill()
     assert "the machine is busy" in result.stderr and "the machine is busy" in result.stdout
+    assert "busy" in json.loads(result.stdout)["results"][0]["warning_kinds"]
 
 
 def test_memory_use_stays_near_the_working_set():
@@ -323,13 +325,13 @@ def test_a_plan_runs_nothing():
         ("-t copy -c S99", "the domains are"),
         ("-t copy -c N:0,0", "--oversubscribe"),
         ("-t copy --samples 0", "from 1 to"),
-        ("-t copy -s 1s -i 1", "exclude each other"),
+        ("-t copy -s 1s -i 1", "excludes"),
         ("-t copy --placement membind:999", "there is no node 999"),
         ("-t copy -W N:1MB:0", "threads"),
         ("-t copy -W N", "bad workgroup"),
         ("-t copy -W N:1MB:1 -W N:1MB:1", "--oversubscribe"),
         ("-t copy -W N:1MB:20000", "from 1 to"),
-        ("-t copy -W N:1MB -c 0", "exclude each other"),
+        ("-t copy -W N:1MB -c 0", "excludes"),
         ("-t copy -W N:1MB-0:N,1:N", "use -w"),
         ("-t copy -w N:1MB-0:N", "does not place array 1"),
         ("-t copy -w N:1MB-0:N,2:N", "no such array"),

@@ -96,9 +96,7 @@ def is_shown(figure, text):
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
-def test_a_report_shows_every_saved_figure(name, directory, request):
-    if name in ("scale", "sweep", "latency"):
-        request.applymarker(pytest.mark.xfail(reason="a report only plots the curves"))
+def test_a_report_shows_every_saved_figure(name, directory):
     shown = "".join(run_command(f"bench report {name}.json {form}", directory).stdout for form in ("", "-O"))
     for result in json.loads((SAMPLES / f"{name}.json").read_text())["results"]:
         medians = [each["median"] for each in result.values() if isinstance(each, dict) and "median" in each]
