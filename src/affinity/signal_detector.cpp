@@ -83,6 +83,7 @@ void SignalDetector::end() {
   // If it has ended by itself, whoever reaps orphans may have freed its id.
   if (pid_ > 0 && waitpid(pid_, nullptr, WNOHANG) != 0) pid_ = -1;
   if (pid_ > 0) kill(pid_, SIGKILL);
+  socket_.close();
 }
 
 SignalDetector::~SignalDetector() {

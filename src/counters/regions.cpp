@@ -72,7 +72,7 @@ class RegionMerger {
   RegionMerger(const MarkerContents& contents, const MarkerPlan& plan, const std::vector<Group>& groups,
                const Columns& columns)
       : contents_(contents), plan_(plan), groups_(groups), columns_(columns) {
-    for (const MarkerPlan::Slot& slot : plan.slots) banks_[{slot.turn, slot.socket}].push_back(&slot);
+    for (const MarkerPlan::Slot& slot : plan.slots) counter_sets_[{slot.turn, slot.socket}].push_back(&slot);
     for (std::size_t column = 0; column < columns.cpus.size(); ++column)
       column_of_cpu_[columns.cpus[column]] = column;
   }
@@ -81,7 +81,8 @@ class RegionMerger {
     std::vector<Records> by_region;
     std::unordered_map<std::string_view, std::size_t> positions;
     for (const RegionRecord& each : contents_.records) {
-      if (each.record.turn >= plan_.turns.size() || each.counts.size() != bank_of(each).size()) continue;
+      if (each.record.turn >= plan_.turns.size() || each.counts.size() != counter_set_of(each).size())
+        continue;
       const auto [position, is_new] = positions.try_emplace(each.name, by_region.size());
       if (is_new) by_region.emplace_back();
       by_region[position->second].push_back(&each);
@@ -93,8 +94,8 @@ class RegionMerger {
   }
 
  private:
-  const std::vector<const MarkerPlan::Slot*>& bank_of(const RegionRecord& each) {
-    return banks_[{each.record.turn, each.record.socket}];
+  const std::vector<const MarkerPlan::Slot*>& counter_set_of(const RegionRecord& each) {
+    return counter_sets_[{each.record.turn, each.record.socket}];
   }
 
   [[nodiscard]] double elapsed_seconds(const Records& records) const {
@@ -217,17 +218,17 @@ class RegionMerger {
     SlotCounts sums;
     SlotCounts on_other_kinds;
     for (const RegionRecord* each : records) {
-      const std::vector<const MarkerPlan::Slot*>& bank = bank_of(*each);
-      for (std::size_t i = 0; i < bank.size(); ++i) {
-        if (bank[i]->group != group || bank[i]->event != index) continue;
+      const std::vector<const MarkerPlan::Slot*>& slots = counter_set_of(*each);
+      for (std::size_t i = 0; i < slots.size(); ++i) {
+        if (slots[i]->group != group || slots[i]->event != index) continue;
         const NumawiseMarkerCount& count = each->counts[i];
         const RawCount raw{count.value, count.enabled_ns, count.running_ns};
-        if (cpu && !bank[i]->encoding.applies_to(*cpu)) {
-          if (count.error == 0 && !bank[i]->encoding.is_software()) on_other_kinds[bank[i]] += raw;
+        if (cpu && !slots[i]->encoding.applies_to(*cpu)) {
+          if (count.error == 0 && !slots[i]->encoding.is_software()) on_other_kinds[slots[i]] += raw;
           continue;
         }
-        if (count.error != 0) return {Reading::missing(explain(*bank[i], static_cast<int>(count.error)))};
-        sums[bank[i]] += raw;
+        if (count.error != 0) return {Reading::missing(explain(*slots[i], static_cast<int>(count.error)))};
+        sums[slots[i]] += raw;
       }
     }
     Count total = sum_over_kinds(sums, on_other_kinds);
@@ -251,7 +252,7 @@ class RegionMerger {
   const MarkerPlan& plan_;
   const std::vector<Group>& groups_;
   const Columns& columns_;
-  std::map<std::pair<std::size_t, int>, std::vector<const MarkerPlan::Slot*>> banks_;
+  std::map<std::pair<std::size_t, int>, std::vector<const MarkerPlan::Slot*>> counter_sets_;
   std::map<int, std::size_t> column_of_cpu_;
   std::map<std::pair<const MarkerPlan::Slot*, int>, std::string> explanations_;
   Regions result_;

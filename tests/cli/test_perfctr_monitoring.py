@@ -196,7 +196,7 @@ def test_the_counters_are_released_and_taken_again(monitor):
 
 
 def test_counters_are_opened_anew_after_a_day_and_their_totals_go_on(tmp_path, energy_machine):
-    leap = program("time_leap.c", "libleap.so", "-shared", "-fPIC", "-ldl")
+    leap = program("clock_jump.c", "libclock_jump.so", "-shared", "-fPIC", "-ldl")
     log, textfile = tmp_path / "log", tmp_path / "node.prom"
     command = ("perfctr", "-g", "page-faults", "-t", "50ms", "--prometheus", textfile)
     environment = energy_machine | {"LD_PRELOAD": str(leap)}

@@ -24,10 +24,10 @@ RESULTS = {
 every_tool = pytest.mark.parametrize("tool", RESULTS)
 
 
-def with_mishap(mishap):
+def with_disk_fault(disk_fault):
     return {
         "LD_PRELOAD": str(program("failing_disk.c", "libfailing.so", "-shared", "-fPIC", "-std=c11")),
-        "MISHAP": mishap,
+        "DISK_FAULTS": disk_fault,
     }
 
 
@@ -52,7 +52,9 @@ def earlier(tmp_path):
 
 @every_tool
 def test_a_kill_during_the_write(tool, earlier):
-    assert run(tool, "-o", earlier, *RESULTS[tool], env=with_mishap("killed")).returncode == -signal.SIGKILL
+    assert (
+        run(tool, "-o", earlier, *RESULTS[tool], env=with_disk_fault("killed")).returncode == -signal.SIGKILL
+    )
     assert earlier.read_text() == "precious"
     try:
         os.close(os.open(earlier.parent, os.O_TMPFILE | os.O_WRONLY))
@@ -62,9 +64,9 @@ def test_a_kill_during_the_write(tool, earlier):
 
 
 @every_tool
-@pytest.mark.parametrize("mishap", ["", "no-nameless-files", "no-links"])
-def test_no_room_on_any_file_system(tool, mishap, earlier):
-    command, environment = (tool, "-o", earlier, *RESULTS[tool]), with_mishap(mishap)
+@pytest.mark.parametrize("disk_fault", ["", "no-nameless-files", "no-links"])
+def test_no_room_on_any_file_system(tool, disk_fault, earlier):
+    command, environment = (tool, "-o", earlier, *RESULTS[tool]), with_disk_fault(disk_fault)
     assert "schema" in shown_instead(
         *command, cause="too large", env=environment, preexec_fn=with_room_for(200)
     )

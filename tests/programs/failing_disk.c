@@ -1,5 +1,5 @@
-/* Preloaded, it makes writing a file go wrong. MISHAP lists the ways: killed, when the bytes are written but
- * not yet in place; no-nameless-files and no-links, as on some file systems. */
+/* Preloaded, it makes writing a file go wrong. DISK_FAULTS lists the ways: killed, when the bytes are written
+ * but not yet in place; no-nameless-files and no-links, as on some file systems. */
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <signal.h>
@@ -10,10 +10,10 @@
 /* unistd.h would declare the functions below in its own way. */
 long kernel_call(long number, ...) __asm__("syscall");
 
-static int happens(const char* mishap) {
-  const char* mishaps = getenv("MISHAP");
+static int happens(const char* disk_fault) {
+  const char* disk_faults = getenv("DISK_FAULTS");
   errno = EOPNOTSUPP;
-  return mishaps != NULL && strstr(mishaps, mishap) != NULL;
+  return disk_faults != NULL && strstr(disk_faults, disk_fault) != NULL;
 }
 
 int fsync(int file) { return happens("killed") ? raise(SIGKILL) : (int)kernel_call(SYS_fsync, file); }
