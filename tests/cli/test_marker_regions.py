@@ -197,7 +197,7 @@ def test_outside_perfctr_markers_are_silent(marked, tmp_path):
         assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     assert (tmp_path / "stranger").read_bytes() == b"x" * 100_000
     assert "marked no region" in run("perfctr", "-m", "true").stderr
-    assert "exclude each other" in refusal("perfctr", "-m", "-t", "1s", "true")
+    assert "--marker excludes --timeline" in refusal("perfctr", "-m", "-t", "1s", "true")
 
 
 def test_the_scope_guard(tmp_path):
