@@ -8,7 +8,7 @@
 
 #include "counters/count.hpp"
 #include "counters/event.hpp"
-#include "counters/obstacles.hpp"
+#include "counters/perf_calls.hpp"
 
 namespace numawise {
 

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/generic_events.hpp"
+#include "counters/event_names.hpp"
 
 namespace numawise {
 namespace {

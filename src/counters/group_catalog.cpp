@@ -7,9 +7,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/generic_events.hpp"
-#include "counters/resolve.hpp"
-#include "counters/vendor_names.hpp"
+#include "counters/event_names.hpp"
 
 namespace numawise {
 namespace {

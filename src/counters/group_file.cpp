@@ -3,10 +3,10 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "counters/event_names.hpp"
 #include "counters/group_names.hpp"
 #include "counters/group_source.hpp"
-#include "counters/obstacles.hpp"
-#include "counters/resolve.hpp"
+#include "counters/perf_calls.hpp"
 
 namespace numawise {
 namespace {

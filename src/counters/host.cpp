@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
-#include "counters/vendor_names.hpp"
+#include "counters/event_names.hpp"
 #include "topology/topology.hpp"
 
 namespace numawise {

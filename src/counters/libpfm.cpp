@@ -5,7 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/vendor_names.hpp"
+#include "counters/event_names.hpp"
 
 // The few declarations of libpfm4's stable ABI are repeated here, so that building needs no headers of it.
 namespace numawise {

@@ -6,8 +6,8 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "counters/event_names.hpp"
 #include "counters/listings.hpp"
-#include "counters/resolve.hpp"
 #include "report/likwid_text.hpp"
 #include "topology/nominal_clock.hpp"
 

@@ -6,10 +6,8 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "counters/counter_set.hpp"
-#include "counters/generic_events.hpp"
+#include "counters/event_names.hpp"
 #include "counters/group_catalog.hpp"
-#include "counters/resolve.hpp"
-#include "counters/vendor_names.hpp"
 #include "topology/nominal_clock.hpp"
 
 namespace numawise {

@@ -3,6 +3,7 @@
 #include "base/messages.hpp"
 #include "counters/count.hpp"
 #include "counters/group.hpp"
+#include "counters/host.hpp"
 #include "report/report.hpp"
 
 // What perfctr can say without running anything. "Here" is found out by opening each event once.
@@ -36,5 +37,15 @@ struct LintResult {
 };
 LintResult lint_files(const std::vector<std::string>& paths, const CounterHost& host,
                       const Messages& messages);
+
+/// -i: the CPU and its PMUs.
+Report info_report(const CounterHost& host, const Topology& topology, bool is_csv);
+
+/// --doctor: each thing that counting needs, tried out, with the remedy where it fails.
+Report doctor_report(const CounterHost& host, const Topology& topology);
+
+/// --dump-pmus: the files that decide what events and groups mean. Written below a directory, they make a
+/// NUMAWISE_SYSROOT.
+Report pmu_dump(const CounterHost& host, const Topology& topology);
 
 }  // namespace numawise

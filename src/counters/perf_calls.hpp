@@ -2,11 +2,11 @@
 
 #include <linux/perf_event.h>
 #include <sys/types.h>
-
 #include <cstdint>
 #include <optional>
-
+#include <string>
 #include "base/descriptor.hpp"
+#include "counters/event.hpp"
 
 namespace numawise {
 
@@ -42,5 +42,16 @@ class PerfCalls {
 
 /// Lifts this process's limit on open files as far as it may: events times CPUs soon passes 1,024.
 void raise_descriptor_limit();
+
+constexpr const char* no_pmu_reason =
+    "this machine has no hardware counters (no PMU, as in most virtual machines)";
+
+/// Whom a counter watches: the user's own threads, or all that runs on a CPU or socket.
+enum class Reach { own_threads, everyone };
+
+std::optional<std::int64_t> paranoid_level();
+
+/// Why perf_event_open refused an event with this errno, in words that say what to do about it.
+std::string explain_refusal(const Encoding& encoding, Reach reach, int code);
 
 }  // namespace numawise

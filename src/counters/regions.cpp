@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/obstacles.hpp"
+#include "counters/perf_calls.hpp"
 
 namespace numawise {
 namespace {
@@ -122,7 +122,7 @@ class RegionMerger {
         result_.warnings.push_back(
             {kind, text("region {}: left out {} {}", quote(name), count_of(count, noun), what)});
     };
-    warn(Kind::marker_misuse, open, "visit", "that never stopped");
+    warn(Kind::marker_misuse, open, "call", "that never stopped");
     warn(Kind::marker_misuse, stray, "stop", "without a start on the same thread");
     warn(Kind::marker_misuse, bad, "declaration", "of negative or undefined work");
     warn(Kind::uncounted_calls, elsewhere, "call", "on CPUs that are not measured");
@@ -154,7 +154,7 @@ class RegionMerger {
     if (of_threads.empty()) {
       if (region.declared)
         result_.warnings.push_back({CounterWarning::Kind::marker_misuse,
-                                    text("region {} has declared work, but no visit", quote(region.name))});
+                                    text("region {} has declared work, but no call", quote(region.name))});
       return;
     }
     // Unlike the region's seconds, this adds up threads that came one after the other.
@@ -275,8 +275,8 @@ RegionResult evaluate_region(const MarkedRegion& region, const std::vector<Group
     group.calls_by_cpu = counted.calls;
     group.seconds_by_cpu = counted.counts.seconds;
     if (std::ranges::max(counted.calls) > 0) continue;
-    for (Series& event : group.events) event.total = Reading::missing(unvisited_reason);
-    for (Series& metric : group.metrics) metric.total = Reading::missing(unvisited_reason);
+    for (Series& event : group.events) event.total = Reading::missing(never_called_reason);
+    for (Series& metric : group.metrics) metric.total = Reading::missing(never_called_reason);
   }
   return result;
 }

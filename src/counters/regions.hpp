@@ -9,7 +9,7 @@
 
 namespace numawise {
 
-/// The visits during which one group was counted. A visit belongs to the column of the CPU that it began on.
+/// The calls during which one group was counted. A call belongs to the column of the CPU that it began on.
 struct RegionGroup {
   GroupCounts counts{};
   std::vector<std::uint64_t> calls{};  ///< By column.
@@ -23,7 +23,7 @@ struct MarkedRegion {
 
 struct Regions {
   std::vector<MarkedRegion> regions{};
-  /// Misuse of the markers, and visits that could not be shown.
+  /// Misuse of the markers, and calls that could not be shown.
   std::vector<CounterWarning> warnings{};
 };
 

@@ -1,13 +1,11 @@
-#include "counters/resolve.hpp"
+#include "counters/event_names.hpp"
 
 #include <algorithm>
 #include <map>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/generic_events.hpp"
-#include "counters/obstacles.hpp"
-#include "counters/vendor_names.hpp"
+#include "counters/perf_calls.hpp"
 
 namespace numawise {
 namespace {

@@ -4,28 +4,33 @@
 
 namespace numawise {
 
+void FigureSpread::add(std::size_t place, double value) {
+  if (!min || value < min) std::tie(min, place_of_min) = std::pair(value, place);
+  if (!max || value > max) std::tie(max, place_of_max) = std::pair(value, place);
+  sum += value;
+  ++count;
+}
+
+std::optional<double> FigureSpread::mean() const {
+  return min == max ? min : sum / static_cast<double>(count);
+}
+
+std::optional<double> FigureSpread::imbalance() const {
+  if (count > 0 && min == max) return 0;
+  return min >= 0 ? std::optional(*max / *mean() - 1) : std::nullopt;
+}
+
 std::string Series::reason() const {
   const auto missing =
       std::ranges::find_if(values, [](const Reading& reading) { return !reading.reason.empty(); });
   return missing != values.end() ? missing->reason : total.reason;
 }
 
-SeriesSpread Series::spread() const {
-  SeriesSpread found;
-  double sum = 0;
-  double count = 0;
+FigureSpread Series::spread() const {
+  FigureSpread found;
   for (std::size_t column = 0; column < values.size(); ++column) {
-    const std::optional<double> value = values[column].value;
-    if (!value) continue;
-    if (!found.min || value < found.min) std::tie(found.min, found.column_of_min) = std::pair(value, column);
-    if (!found.max || value > found.max) std::tie(found.max, found.column_of_max) = std::pair(value, column);
-    sum += *value;
-    ++count;
+    if (values[column].value) found.add(column, *values[column].value);
   }
-  if (count == 0) return found;
-  const bool are_equal = found.min == found.max;
-  found.mean = are_equal ? *found.min : sum / count;
-  if (are_equal || found.min >= 0) found.imbalance = are_equal ? 0 : *found.max / *found.mean - 1;
   return found;
 }
 

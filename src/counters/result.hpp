@@ -23,15 +23,27 @@ Value::Object json_members(const T& source) {
   return std::move(writer.members);
 }
 
-/// Over the columns that have a value; all null if none has.
-struct SeriesSpread {
+/// One figure over the columns or the ranks that have it. Without any, all is null.
+struct FigureSpread {
+  std::size_t count = 0;
+  double sum = 0;
   std::optional<double> min{};
   std::optional<double> max{};
-  std::optional<double> mean{};
+  /// The first column or rank that has it.
+  std::optional<std::size_t> place_of_min{};
+  std::optional<std::size_t> place_of_max{};
+
+  void add(std::size_t place, double value);
+  [[nodiscard]] std::optional<double> mean() const;
   /// By what share the largest value exceeds the mean.
-  std::optional<double> imbalance{};
-  std::size_t column_of_min = 0;
-  std::size_t column_of_max = 0;
+  [[nodiscard]] std::optional<double> imbalance() const;
+
+  void write_json(auto& json) const {
+    json.derived("min", [&] { return min; });
+    json.derived("max", [&] { return max; });
+    json.derived("mean", [&] { return mean(); });
+    json.derived("imbalance", [&] { return imbalance(); });
+  }
 };
 
 /// An event or a metric, across the columns. A value that is missing without a reason is absent by design.
@@ -47,7 +59,7 @@ struct Series {
 
   /// Why the first missing value is missing; empty if none is.
   [[nodiscard]] std::string reason() const;
-  [[nodiscard]] SeriesSpread spread() const;
+  [[nodiscard]] FigureSpread spread() const;
   /// Absent past the end, since a damaged file may have fewer values than CPUs.
   [[nodiscard]] Reading at(std::size_t column) const;
 
@@ -64,15 +76,11 @@ struct Series {
     for (const Reading& reading : self.values) numbers.push_back(reading.value);
     std::string reason = self.reason();
     std::string scope = self.is_socket_wide ? "socket" : "cpu";
-    const SeriesSpread spread = self.spread();
     json("name", self.name);
     json("values", numbers);
     json("total", self.total.value);
     json.or_null("reason", reason);
-    json.derived("min", [&] { return spread.min; });
-    json.derived("max", [&] { return spread.max; });
-    json.derived("mean", [&] { return spread.mean; });
-    json.derived("imbalance", [&] { return spread.imbalance; });
+    self.spread().write_json(json);
     json("scope", scope);
     if (scope == "socket") json("sockets", self.by_socket);
     if constexpr (!std::is_const_v<Self>) self.restore(numbers, reason, scope == "socket");
@@ -152,7 +160,7 @@ struct RegionResult {
   std::string name{};
   std::uint64_t calls = 0;
   double seconds = 0;       ///< Of the thread that spent longest in it.
-  std::uint64_t moves = 0;  ///< Visits that ended on another CPU than they began on.
+  std::uint64_t moves = 0;  ///< Calls that ended on another CPU than they began on.
   std::optional<DeclaredWork> declared{};
   std::vector<GroupResult> groups{};
 
@@ -166,7 +174,7 @@ struct RegionResult {
   }
 };
 
-constexpr const char* unvisited_reason =
+constexpr const char* never_called_reason =
     "the region never ran in this group's turn; call numawise_marker_next_group(), or take turns with -T";
 
 /// One step of a timeline, with the groups whose turn it was.

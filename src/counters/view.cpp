@@ -172,10 +172,10 @@ struct FullTables {
     if (with_imbalance) labels.emplace_back("Imbalance");
     Table table = labelled(kind, std::move(labels), rows, " STAT");
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      const SeriesSpread spread = rows[i].first->spread();
-      for (const auto& figure : {rows[i].first->total.value, spread.min, spread.max, spread.mean})
+      const FigureSpread spread = rows[i].first->spread();
+      for (const auto& figure : {rows[i].first->total.value, spread.min, spread.max, spread.mean()})
         table.rows[i].push_back(Cell::number(figure));
-      if (with_imbalance) table.rows[i].push_back(Cell::percent(spread.imbalance));
+      if (with_imbalance) table.rows[i].push_back(Cell::percent(spread.imbalance()));
     }
     return table;
   }
@@ -232,7 +232,7 @@ void CounterTables::add_region(const RegionResult& region) {
     remarks.push_back(
         {.label = "Moves",
          .text = text("{} changed CPU, and each stands under the one that it began on; -C pins threads",
-                      count_of(region.moves, "visit"))});
+                      count_of(region.moves, "call"))});
   }
   for (std::size_t i = 0; i < region.groups.size(); ++i) add_group(region.groups[i], i + 1, &region, remarks);
   if (region.declared) add_declared_work(region.name, *region.declared);
@@ -248,7 +248,7 @@ void CounterTables::add_group(const GroupResult& group, std::size_t number, cons
   blocks_.emplace_back(is_compact ? wrapped_lines(heading, layout_.terminal_width) : Lines{{heading}});
   const Series calls = calls_of(group, "Calls");
   if (region != nullptr && calls.total.value == 0)
-    return add_remarks(title, {{Remark::Kind::missing_value, "n/a", unvisited_reason}});
+    return add_remarks(title, {{Remark::Kind::missing_value, "n/a", never_called_reason}});
 
   const Series runtime = runtime_of(group, "Runtime [s]", columns_.cpus.size());
   std::vector<std::size_t> shown;

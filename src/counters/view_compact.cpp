@@ -33,16 +33,17 @@ Grid extremes_grid(const std::vector<const Series*>& rows, const Columns& column
   if (with_mean) grid.front().emplace_back("Mean");
   grid.front().insert(grid.front().end(), {"Min", "CPU", "Max", "CPU"});
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    const SeriesSpread spread = rows[i]->spread();
+    const FigureSpread spread = rows[i]->spread();
     const auto figure = [&](std::optional<double> value) { return compact_cell({value, rows[i]->reason()}); };
-    const auto place = [&](std::size_t column) -> Cell {
+    const auto place = [&](std::optional<std::size_t> column) -> Cell {
       if (spread.min == spread.max) return "";
-      return rows[i]->is_socket_wide ? text("S{}", columns.socket(column)) : text("{}", columns.cpus[column]);
+      return rows[i]->is_socket_wide ? text("S{}", columns.socket(*column))
+                                     : text("{}", columns.cpus[*column]);
     };
     std::vector<Cell>& row = grid[i + 1];
-    if (with_mean) row.push_back(figure(spread.mean));
-    row.insert(row.end(), {figure(spread.min), place(spread.column_of_min), figure(spread.max),
-                           place(spread.column_of_max)});
+    if (with_mean) row.push_back(figure(spread.mean()));
+    row.insert(row.end(), {figure(spread.min), place(spread.place_of_min), figure(spread.max),
+                           place(spread.place_of_max)});
   }
   return grid;
 }

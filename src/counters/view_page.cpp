@@ -53,9 +53,9 @@ void add_group_totals(std::vector<Block>& blocks, const GroupResult& group, cons
   Table table{{where, group.name}, {"Event or metric", "Total", "Min", "Max", "Imbalance"}};
   std::vector<std::string> reasons;
   for (const Series* series : group.all_series()) {
-    const SeriesSpread spread = series->spread();
+    const FigureSpread spread = series->spread();
     table.rows.push_back({series->name, Cell::number(series->total.value), Cell::number(spread.min),
-                          Cell::number(spread.max), Cell::percent(spread.imbalance)});
+                          Cell::number(spread.max), Cell::percent(spread.imbalance())});
     const std::string reason = series->reason();
     if (!reason.empty() && std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
   }

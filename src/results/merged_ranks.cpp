@@ -146,7 +146,7 @@ class RankMerger {
 /// The labels, and then the spread.
 std::vector<Cell> spread_row(std::vector<Cell> row, const MergedRanks::Spread& spread) {
   row.insert(row.end(), {Cell::number(spread.min), Cell::number(spread.max), Cell::number(spread.mean()),
-                         Cell::percent(spread.imbalance()), spread.rank_of_max});
+                         Cell::percent(spread.imbalance()), spread.place_of_max});
   return row;
 }
 
@@ -164,28 +164,12 @@ void add_sums(std::vector<Block>& blocks, const Sums& sums, const std::string& p
         notes.rows.emplace_back("n/a", row.total.reason);
     }
   }
-  blocks.emplace_back(Lines{{"", printable(text("{}, on {}", title, count_of(sums.seconds.ranks, "rank")))}});
+  blocks.emplace_back(Lines{{"", printable(text("{}, on {}", title, count_of(sums.seconds.count, "rank")))}});
   blocks.emplace_back(std::move(table));
   if (!notes.rows.empty()) blocks.emplace_back(notes);
 }
 
 }  // namespace
-
-void MergedRanks::Spread::add(std::size_t rank, double value) {
-  if (!max || value > max) std::tie(max, rank_of_max) = std::pair(value, rank);
-  min = std::min(min.value_or(value), value);
-  sum += value;
-  ++ranks;
-}
-
-std::optional<double> MergedRanks::Spread::mean() const {
-  return ranks > 0 ? std::optional(sum / static_cast<double>(ranks)) : std::nullopt;
-}
-
-std::optional<double> MergedRanks::Spread::imbalance() const {
-  if (ranks == 0 || min < 0) return std::nullopt;
-  return min == max ? 0 : *max / *mean() - 1;
-}
 
 MergedRanks merge_ranks(const std::vector<std::string>& files) {
   RankMerger merger;
@@ -198,13 +182,13 @@ MergedRanks merge_ranks(const std::vector<std::string>& files) {
 
 std::vector<Block> merged_ranks_blocks(const MergedRanks& job) {
   const auto slowest =
-      std::ranges::find(job.hosts, job.seconds.rank_of_max,
-                        [](const MergedRanks::Host& host) { return host.seconds.rank_of_max; });
+      std::ranges::find(job.hosts, job.seconds.place_of_max,
+                        [](const MergedRanks::Host& host) { return host.seconds.place_of_max; });
   const Fields head{"Job",
-                    {{"Ranks", text("{} of {}", job.seconds.ranks, Cell(job.size).shown)},
+                    {{"Ranks", text("{} of {}", job.seconds.count, Cell(job.size).shown)},
                      {"Missing ranks", job.missing_ranks.empty() ? "none" : job.missing_ranks.to_list()},
                      {"Hosts", job.hosts.size()},
-                     {"Slowest rank", text("{} on {}, with {} s", *job.seconds.rank_of_max, slowest->name,
+                     {"Slowest rank", text("{} on {}, with {} s", *job.seconds.place_of_max, slowest->name,
                                            Cell::number(job.seconds.max).shown)},
                      {"Imbalance", Cell::percent(job.seconds.imbalance())}}};
   constexpr std::size_t most_hosts_shown = 32;
@@ -212,7 +196,7 @@ std::vector<Block> merged_ranks_blocks(const MergedRanks& job) {
               .columns = {"Host", "Ranks", "Min [s]", "Max [s]", "Mean [s]", "Imbalance", "Slowest rank"},
               .style = job.hosts.size() > most_hosts_shown ? Table::Style::csv_only : Table::Style::boxed};
   for (const MergedRanks::Host& host : job.hosts)
-    hosts.rows.push_back(spread_row({host.name, host.seconds.ranks}, host.seconds));
+    hosts.rows.push_back(spread_row({host.name, host.seconds.count}, host.seconds));
   std::vector<Block> blocks{head, hosts};
   for (const Sums& sums : job.groups) add_sums(blocks, sums, "");
 
@@ -222,7 +206,7 @@ std::vector<Block> merged_ranks_blocks(const MergedRanks& job) {
       .style = Table::Style::boxed};
   for (const MergedRanks::Region& region : job.regions)
     regions.rows.push_back(
-        spread_row({region.name, region.seconds.ranks, Cell::number(region.calls)}, region.seconds));
+        spread_row({region.name, region.seconds.count, Cell::number(region.calls)}, region.seconds));
   if (!job.regions.empty()) blocks.emplace_back(std::move(regions));
   for (const MergedRanks::Region& region : job.regions) {
     for (const Sums& sums : region.groups) add_sums(blocks, sums, text("Region {}, ", region.name));

@@ -11,26 +11,11 @@ namespace numawise {
 
 /// perfctr's results of a job's ranks, added up.
 struct MergedRanks {
-  /// One figure over the ranks that have it.
-  struct Spread {
-    std::size_t ranks = 0;
-    double sum = 0;
-    std::optional<double> min{};
-    std::optional<double> max{};
-    std::optional<std::size_t> rank_of_max{};
-
-    void add(std::size_t rank, double value);
-    [[nodiscard]] std::optional<double> mean() const;
-    /// By what share the largest exceeds the mean.
-    [[nodiscard]] std::optional<double> imbalance() const;
-
+  struct Spread : FigureSpread {
     static void map_json(auto& json, auto& self) {
-      json("ranks", self.ranks);
-      json("min", self.min);
-      json("max", self.max);
-      json.derived("mean", [&] { return self.mean(); });
-      json.derived("imbalance", [&] { return self.imbalance(); });
-      json("rank_of_max", self.rank_of_max);
+      json("ranks", self.count);
+      self.write_json(json);
+      json("rank_of_max", self.place_of_max);
     }
   };
 
@@ -60,7 +45,7 @@ struct MergedRanks {
 
     static void map_json(auto& json, auto& self) {
       json("name", self.name);
-      json("ranks", self.seconds.ranks);
+      json("ranks", self.seconds.count);
       json("seconds", self.seconds.max);
       json("events", self.events);
       json("metrics", self.metrics);
@@ -100,11 +85,11 @@ struct MergedRanks {
   std::vector<Region> regions{};
 
   static void map_json(auto& json, auto& self) {
-    json("ranks", self.seconds.ranks);
+    json("ranks", self.seconds.count);
     json("size", self.size);
     json("missing_ranks", self.missing_ranks);
     json.derived("skipped", [&] { return skipped_files_value(self.skipped); });
-    json("slowest_rank", self.seconds.rank_of_max);
+    json("slowest_rank", self.seconds.place_of_max);
     json("seconds", self.seconds);
     json("hosts", self.hosts);
     json("groups", self.groups);

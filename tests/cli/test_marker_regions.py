@@ -75,7 +75,7 @@ def test_any_name_stays_text_in_every_format(marked, regions):
     assert "Region line\\nbreak, Group 1" in output("perfctr", "-m", marked, *steps)
 
 
-def test_a_visit_stands_under_the_cpu_that_it_began_on(regions, two_cpus):
+def test_a_call_stands_under_the_cpu_that_it_began_on(regions, two_cpus):
     a, b = two_cpus
     steps = [f"c{a}", "+r", "p100", "-r", f"c{b}", "+r", "p300", f"c{a}", "p300", "-r", "+only", "-only"]
     found = regions(*steps, options=("-c", f"P:{a},{b}", "-g", "page-faults"))
@@ -119,7 +119,7 @@ def test_results_survive_a_crash(marked, tmp_path):
         "+r",
         "k",
     )
-    assert result.returncode == -9 and "region 'r': left out 1 visit that never stopped" in result.stderr
+    assert result.returncode == -9 and "region 'r': left out 1 call that never stopped" in result.stderr
     assert faults(json.loads((tmp_path / "out.json").read_text())["regions"][0])["total"] == about(100)
 
 
@@ -130,7 +130,7 @@ def test_misuse_is_reported_and_never_fatal(regions):
         re.sub(r"(region '\w+'|ignored).*?(\w+)$", r"\1 \2", warning) for warning in found[None]["warnings"]
     ] == [
         *("ignored name", "region 'early' thread", "region 'good' thread", "region 'good' work"),
-        *("region 'idle' visit", "region 'open' stopped"),
+        *("region 'idle' call", "region 'open' stopped"),
     ]
 
 

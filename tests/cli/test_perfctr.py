@@ -183,6 +183,6 @@ def test_bad_requests_name_what_is_valid(tmp_path):
     assert "did you mean 'FLOPS_DP'" in refusal("perfctr", "-g", "FLOPS_PD", "true")
     assert "unknown event 'bogus'" in refusal("perfctr", "-g", "faults,bogus", "true")
     assert "counted twice" in refusal("perfctr", "-C", "N:0,0", "true")
-    assert "exclude each other" in refusal("perfctr", "-C", "0", "-c", "0", "true")
+    assert "--pin excludes --cpus" in refusal("perfctr", "-C", "0", "-c", "0", "true")
     (tmp_path / "big.txt").write_text("#" * 1_000_001)
     assert "limit of 1 MB" in refusal("perfctr", "-g", tmp_path / "big.txt", "true")

@@ -178,7 +178,7 @@ def test_attaching_defaults_to_the_cpus_of_the_process(touch, two_cpus):
 
 def test_requests_that_cannot_be_met(public_tree):
     assert "was not run" in refusal("perfctr", "-S", "1s", "true")
-    assert "exclude each other" in refusal("perfctr", "-S", "1s", "-t", "1s")
+    assert "needs --prometheus or --influx if -t is given too" in refusal("perfctr", "-S", "1s", "-t", "1s")
     assert "too short" in refusal("perfctr", "-t", "1us", "true")
     assert "in place of -C" in refusal("perfctr", "-C", "N:0", "--pid", "1")
     assert "4194305" in refusal("perfctr", "--pid", "4194305")

@@ -3,9 +3,9 @@
 #include <cerrno>
 #include <map>
 
+#include "counters/event_names.hpp"
 #include "counters/marker_plan.hpp"
 #include "counters/regions.hpp"
-#include "counters/resolve.hpp"
 #include "counters/rotation.hpp"
 #include "fake_system.hpp"
 #include "property.hpp"
@@ -218,7 +218,7 @@ TEST_CASE("the total of a ratio comes from the summed events") {
   CHECK(result.metrics.at(0).values.at(0).value == 10);
   CHECK(result.metrics.at(0).total.value == 1);
   CHECK(result.metrics.at(1).total.value == 25);
-  CHECK(is_near(*result.events.at(0).spread().imbalance, 0.8));
+  CHECK(is_near(*result.events.at(0).spread().imbalance(), 0.8));
 }
 
 TEST_CASE("a metric with a socket-wide event sums the others over that socket") {

@@ -3,7 +3,6 @@
 #include "common/job_report.hpp"
 #include "common/progress_bar.hpp"
 #include "common/status_reason.hpp"
-#include "counters/diagnosis.hpp"
 #include "counters/group_catalog.hpp"
 #include "counters/likwid_layout.hpp"
 #include "counters/listings.hpp"
