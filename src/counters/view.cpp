@@ -68,7 +68,7 @@ void remark_on_event(RemarkCollector& remarks, const EventSeries& event, const C
     remarks.add("Estimate for", name,
                 text("scaled up from as little as {} of the time", Cell::percent(event.coverage).shown));
   }
-  remarks.add("Unit of", name, event.unit);
+  if (style != LayoutStyle::compact) remarks.add("Unit of", name, event.unit);
   // A name from another tool may mean another event here.
   if (name.find('/') == std::string::npos && !event.is_software &&
       !is_same_event_name(event.resolved, split(name, ':').front()))

@@ -11,6 +11,12 @@ namespace {
 /// Titles first. A row's first cell is left empty for its name.
 using Grid = std::vector<std::vector<Cell>>;
 
+/// A metric's name ends with its unit already.
+std::string name_with_unit(const Series& row) {
+  return printable(row.unit.empty() || row.name.ends_with(']') ? row.name
+                                                               : text("{} [{}]", row.name, row.unit));
+}
+
 Grid totals_grid(const std::vector<const Series*>& rows, const std::string& title) {
   Grid grid{{"", title}};
   for (const Series* row : rows) grid.push_back({"", compact_cell(row->total)});
@@ -87,7 +93,7 @@ Lines wrapped_lines(const std::string& sentence, std::size_t width) {
 CompactTable compact_table(const std::vector<const Series*>& rows, const Columns& columns,
                            const std::vector<std::size_t>& shown, std::size_t width) {
   std::size_t longest_name = 0;
-  for (const Series* row : rows) longest_name = std::max(longest_name, printable(row->name).size());
+  for (const Series* row : rows) longest_name = std::max(longest_name, name_with_unit(*row).size());
   // A longer name is not worth a column of figures. It gets a line to itself.
   constexpr std::size_t usual_name = 34;
   constexpr std::size_t shortest_indent = 2;
@@ -107,7 +113,7 @@ CompactTable compact_table(const std::vector<const Series*>& rows, const Columns
   const std::vector<std::size_t> widths = grid_widths(grid, width, longest_name);
   std::vector<std::string> lines;
   for (std::size_t i = 0; i < grid.size(); ++i) {
-    const std::string name = i == 0 ? "" : printable(rows[i - 1]->name);
+    const std::string name = i == 0 ? "" : name_with_unit(*rows[i - 1]);
     if (name.size() > widths.front()) {
       std::ranges::copy(wrapped_lines(name, width).lines, std::back_inserter(lines));
     } else {
