@@ -127,7 +127,7 @@ GroupResult evaluate_group(const Group& group, const GroupCounts& counts, const 
                               .unit = metric.unit,
                               .values = std::vector<Reading>(columns.cpus.size()),
                               .is_socket_wide = metric.is_socket_wide,
-                              .needs_events = metric.needs_events});
+                              .needs_no_events = !metric.needs_events});
   }
   const auto store = [&](const Derivation& derived, bool is_socket_wide, std::optional<std::size_t> column) {
     for (std::size_t i = 0; i < result.metrics.size(); ++i) {

@@ -55,7 +55,7 @@ struct Series {
   Reading total{};
   bool is_socket_wide = false;
   std::map<int, std::optional<double>> by_socket{};  ///< The same values, if it is socket-wide.
-  bool needs_events = true;  ///< False for a metric like the run time. A file does not keep it.
+  bool needs_no_events = false;                      ///< As with the metric that is the run time.
 
   /// Why the first missing value is missing; empty if none is.
   [[nodiscard]] std::string reason() const;
@@ -66,6 +66,7 @@ struct Series {
   static void map_json(auto& json, auto& self) {
     map_values(json, self);
     json("unit", self.unit);
+    json("needs_no_events", self.needs_no_events);
   }
 
  protected:

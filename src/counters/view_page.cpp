@@ -25,9 +25,11 @@ std::string counters_summary(const CounterResult& result) {
   std::size_t missing = 0;
   for (const GroupResult& group : result.groups) {
     for (const Series* series : group.main_series()) {
+      // The run time has been said. Early files do not mark that metric.
+      if (series->needs_no_events || series->name.starts_with("Runtime")) continue;
       if (!series->total.value) {
         ++missing;
-      } else if (figures.size() < most_figures && !series->name.starts_with("Runtime")) {
+      } else if (figures.size() < most_figures) {
         figures.push_back(text("{}: {}", series->name, compact_cell(series->total).shown));
       }
     }

@@ -123,9 +123,9 @@ void TimelineRows::say_new_remarks(const IntervalResult& interval, const Message
 
 void TimelinePlots::add(const IntervalResult& interval) {
   for (const GroupResult& group : interval.groups) {
-    const bool has_measured_metrics = std::ranges::any_of(group.metrics, &Series::needs_events);
+    const bool has_measured_metrics = !std::ranges::all_of(group.metrics, &Series::needs_no_events);
     for (const Series* series : group.main_series()) {
-      if (has_measured_metrics && !series->needs_events) continue;
+      if (has_measured_metrics && series->needs_no_events) continue;
       const std::string title = text("{}: {}", group.name, series->name);
       auto plot = std::ranges::find(plots, title, &LinePlot::title);
       if (plot == plots.end()) {
