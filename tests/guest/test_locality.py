@@ -1,10 +1,13 @@
 """The papers' results on real NUMA nodes. Only places are real there, so locality is what is checked."""
 
+from collections import Counter
+
 import pytest
 
 from guest.boot import boot
 from library import example
 
+CPUS_PER_NODE = 4
 EIGHT = "--json -c E:N:8:1:2"
 ONCE = f"{EIGHT} --samples 1 --sweeps"
 # The emulator runs one CPU at a time. With short sweeps, one would steal most of a sweep within its turn.
@@ -63,10 +66,26 @@ def test_queues_keep_dynamic_work_local(ring):
     }
 
 
-def test_they_do_so_for_openmp_and_tbb_too(ring):
+def test_queues_keep_openmp_tasks_local(ring):
     remote = remote_shares(ring["openmp"])
     assert remote["static"] <= 0.1 and remote["queues"] <= 0.3 and remote["tasks"] >= 0.6
-    assert remote_shares(ring["tbb"])["naive"] <= 0.45
+
+
+def test_queues_keep_tbb_tasks_as_local_as_their_pages_allow(ring):
+    """TBB shares out the first touch dynamically, and the emulator's CPUs run at uneven speeds. So a node may
+    get anything from 2% to 45% of the pages, and what it works beyond that share must be remote."""
+    (result,) = by_label(ring["tbb"]).values()
+    pages, blocks = result["pages"], result["blocks"]
+    work = Counter()
+    for thread in result["by_thread"]:
+        work[str(thread["cpu"] // CPUS_PER_NODE)] += thread["work_share"]
+    unavoidable = sum(
+        max(0, share - pages.get(node, 0) / sum(pages.values())) for node, share in work.items()
+    )
+    assert len(pages) > 1 and result["remote_share"] - unavoidable <= 0.3
+    # Whatever the timing, only stolen blocks and the edges of the others are remote.
+    assert (blocks["global"], blocks["local"] + blocks["stolen"]) == (0, 8 * 1024)
+    assert result["remote_share"] - blocks["stolen"] / (8 * 1024) <= 0.1
 
 
 def test_stencil_aware_placement_is_local_for_all_but_the_butterfly(ring):
