@@ -17,6 +17,9 @@ Cell numeric(std::string shown) {
 
 Cell not_available() { return numeric("n/a"); }
 
+/// A figure that a damaged file lacks is read as NaN.
+bool is_finite(std::optional<double> value) { return value && std::isfinite(*value); }
+
 std::string without_trailing_zeros(double value) {
   std::string digits = text("{:.2f}", value);
   digits.erase(digits.find_last_not_of('0') + 1);
@@ -44,19 +47,19 @@ Cell Cell::number(std::optional<double> value) {
 }
 
 Cell Cell::fixed(std::optional<double> value, int decimals) {
-  return value ? numeric(text("{:.{}f}", *value, decimals)) : not_available();
+  return is_finite(value) ? numeric(text("{:.{}f}", *value, decimals)) : not_available();
 }
 
 Cell Cell::scientific(std::optional<double> value, int decimals) {
-  return value ? numeric(text("{:.{}e}", *value, decimals)) : not_available();
+  return is_finite(value) ? numeric(text("{:.{}e}", *value, decimals)) : not_available();
 }
 
 Cell Cell::percent(std::optional<double> share) {
-  return share ? numeric(text("{:.1f}%", *share * 100)) : not_available();
+  return is_finite(share) ? numeric(text("{:.1f}%", *share * 100)) : not_available();
 }
 
 Cell Cell::in_unit(std::optional<double> value, double unit, const char* name, int decimals) {
-  return value ? numeric(text("{:.{}f} {}", *value / unit, decimals, name)) : not_available();
+  return is_finite(value) ? numeric(text("{:.{}f} {}", *value / unit, decimals, name)) : not_available();
 }
 
 Cell Cell::time_of_day(double unix_seconds) {
