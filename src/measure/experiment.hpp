@@ -29,6 +29,7 @@ struct BenchDefaults {
   bool repeats_cpus = false;
   bool offers_oversubscribe = false;
   bool offers_counters = false;
+  bool offers_duration = true;
   Sampling sampling{};
 };
 

@@ -23,14 +23,13 @@ std::optional<Summary> Point::usable(const std::optional<Summary>& figure) const
 void MemoryPoint::record_pages(const PageCensus& census, const Reading& remote, const Reading& huge) {
   if (census.reason.empty()) pages = census.pages;
   reason = census.reason;
+  page_bytes = page_size_bytes();
   remote_share = remote.value;
   huge_page_share = huge.value;
   huge_page_reason = huge.reason;
 }
 
 std::string MemoryPoint::pages_text() const { return describe({pages.value_or(PagesByNode()), reason}); }
-
-std::size_t MemoryPoint::base_page_bytes() { return page_size_bytes(); }
 
 std::map<std::string, std::size_t> count_warnings(const Value& document) {
   std::map<std::string, std::size_t> counts;

@@ -69,6 +69,7 @@ struct MemoryPoint : Point {
   std::optional<double> remote_share{};
   std::optional<double> huge_page_share{};
   std::string huge_page_reason{};
+  std::size_t page_bytes = 0;
 
   void record_pages(const PageCensus& census, const Reading& remote, const Reading& huge);
   /// "512 on node 0, 8 on node 2", or n/a with the reason.
@@ -77,15 +78,12 @@ struct MemoryPoint : Point {
   static bool map_outcome(auto& json, auto& self) {
     if (!Point::map_outcome(json, self)) return false;
     json("pages", self.pages);
-    json.derived("page_size_bytes", base_page_bytes);
+    json("page_size_bytes", self.page_bytes);
     json("remote_share", self.remote_share);
     json("huge_page_share", self.huge_page_share);
     json.if_any("huge_page_reason", self.huge_page_reason);
     return true;
   }
-
- private:
-  static std::size_t base_page_bytes();
 };
 
 /// The points of a document. A `part` chooses those of a profile with that "part", or others with that name.

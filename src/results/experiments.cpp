@@ -24,6 +24,10 @@ std::vector<const ExperimentDefinition*> all_experiments() {
       EXPERIMENT(sync_experiment),
       EXPERIMENT(smt_experiment),
       // The solvers:
+      EXPERIMENT(jacobi_experiment),
+      EXPERIMENT(stencil_experiment),
+      EXPERIMENT(cg_experiment),
+      EXPERIMENT(amr_experiment),
   };
   // clang-format on
 }

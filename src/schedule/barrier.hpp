@@ -27,7 +27,8 @@ class SpinBarrier {
   void arrive_and_wait() {
     const std::uint64_t ticket = arrivals_.fetch_add(1, std::memory_order_acq_rel);
     const std::uint64_t all_there = threads_ == 2 ? (ticket | 1U) + 1 : (ticket / threads_ + 1) * threads_;
-    // A few threads watch the count itself, which saves moving a second line. Many would slow the arrivals.
+    // A small team spins on the count itself, which saves moving a second cache line. In a large team, that
+    // would slow down the threads that have yet to arrive.
     const bool is_small = threads_ <= 4;
     if (ticket + 1 == all_there) {
       if (!is_small) released_.store(all_there, std::memory_order_release);

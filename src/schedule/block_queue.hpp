@@ -22,7 +22,7 @@ class BlockQueue {
   void push(std::span<const std::size_t> blocks) {
     const std::lock_guard lock(producer_);
     std::uint64_t tail = tail_.load(std::memory_order_relaxed);
-    // An old head errs on the safe side, and spares the consumers' line.
+    // An outdated head only overstates how full the ring is, and saves reading the consumers' cache line.
     if (tail + blocks.size() - head_seen_ > capacity()) make_room(tail, blocks.size());
     Ring* ring = ring_.load(std::memory_order_relaxed);
     for (const std::size_t block : blocks) slot(*ring, tail++).store(block, std::memory_order_relaxed);
@@ -54,13 +54,13 @@ class BlockQueue {
       if (head_.compare_exchange_strong(head, head + count, std::memory_order_acq_rel,
                                         std::memory_order_relaxed))
         return count;
-      stand_back();
+      back_off();
     }
   }
 
-  /// After a lost race. Threads collide only over very short blocks; while the loser waits for about a
-  /// microsecond, the winner keeps the head's line and takes many for the price of one.
-  static void stand_back() {
+  /// Waits for about a microsecond after a lost race. Races happen only with very short blocks. Meanwhile the
+  /// winner keeps the head's cache line, and takes many blocks cheaply.
+  static void back_off() {
     for (int i = 0; i < 64; ++i) pause_briefly();
   }
 
@@ -94,7 +94,8 @@ class BlockQueue {
   std::atomic<Ring*> ring_{nullptr};
   alignas(line_pair_bytes) std::mutex producer_;
   std::uint64_t head_seen_ = 0;
-  /// Outgrown ones stay, since a consumer may still read them. Together they are smaller than the last.
+  /// Rings that have become too small are kept, since a consumer may still read them. Together they are
+  /// smaller than the last.
   std::deque<Ring> rings_;
 };
 

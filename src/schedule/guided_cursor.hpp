@@ -12,7 +12,7 @@ namespace numawise {
 /// Guided self-scheduling over a range: each chunk is a fixed share of what is left.
 class alignas(line_pair_bytes) GuidedCursor {
  public:
-  /// While no thread takes.
+  /// Call it only while no thread is in take().
   void reset(std::uint64_t begin, std::uint64_t end) {
     next_.store(begin, std::memory_order_relaxed);
     end_ = end;

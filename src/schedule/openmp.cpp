@@ -57,7 +57,7 @@ std::string OpenMpTeam::runtime_name() {
 void OpenMpTeam::run(const Job& job) {
   std::vector<std::exception_ptr> failures(cpus_.size());
   Job body = [&](std::size_t thread) {
-    // A thread that fails must still meet the others, and no exception may pass through the runtime.
+    // A thread that fails must still reach the barriers, and no exception may pass through the runtime.
     try {
       bind_thread(0, is_pinned_ ? CpuSet{cpus_[thread]} : CpuSet(cpus_));
     } catch (...) {
@@ -90,7 +90,7 @@ void OpenMpTeam::tasks(std::size_t count, Job before, std::function<void(std::si
 double OpenMpTeam::time_barriers(std::size_t count, const Job& afterwards) {
   double seconds = 0;
   run([&](std::size_t thread) {
-    barriers(2);  // The second finds all threads awake.
+    barriers(2);  // After the first, all threads are awake.
     const double start = monotonic_seconds();
     barriers(count);
     if (thread == 0) seconds = monotonic_seconds() - start;

@@ -18,7 +18,7 @@ struct NumawiseOpenMp {
   /// One thread calls `before` and submits a task for each index. All have run when it returns.
   void (*tasks)(size_t count, void (*before)(void* context, size_t index), void* before_context,
                 void (*task)(void* context, size_t index, size_t thread), void* task_context);
-  /// Sends the runtime's idle threads away, which would otherwise go on spinning.
+  /// Ends the runtime's idle threads, which would otherwise go on spinning.
   void (*dismiss_threads)(void);
   /// The path of the library that provides the runtime, or null.
   const char* (*library)(void);

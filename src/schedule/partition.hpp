@@ -17,7 +17,7 @@ using NodeFinder = std::function<void(std::span<const void* const> addresses, st
 std::vector<IterationBlock> partition_by_pages(const Pattern& pattern, const Domains& domains,
                                                const NodeFinder& find);
 
-/// Where each of some threads begins, and the last one ends, when they get shares in this proportion.
+/// Cuts `count` items into shares in proportion to the weights. Returns where each begins, and the end.
 std::vector<std::size_t> weighted_borders(std::size_t count, std::span<const double> weights);
 
 /// A static schedule in which threads whose neighbour is on another node, and whose edge data is therefore
@@ -29,10 +29,11 @@ class BorderWeights {
 
   /// False if all threads are of one kind, so that there is nothing to weigh.
   [[nodiscard]] bool can_differ() const;
-  /// Given how long each thread was busy under the present weights, levels the two kinds.
+  /// Given how long each thread was busy under the present weights, changes them so that both kinds
+  /// take equally long.
   void calibrate(std::span<const double> busy_seconds);
   [[nodiscard]] std::vector<double> weights() const;
-  /// Beside 1 for the others; from 0.5 to 1.
+  /// From 0.5 to 1. The other threads have a weight of 1.
   [[nodiscard]] double border_weight() const { return border_weight_; }
   [[nodiscard]] const std::vector<bool>& is_at_border() const { return is_at_border_; }
 

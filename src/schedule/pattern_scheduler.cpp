@@ -19,7 +19,7 @@ struct LoopPlan {
   std::vector<IterationBlock> blocks{};
   /// For each domain, the blocks in the order in which it turns to them: its own, global ones, its victims'.
   std::vector<std::vector<std::size_t>> routes{};
-  /// Its loop makes pages, so that the next one can do better.
+  /// Some pages did not exist yet. The loop will make them, so the plan is made again for its next run.
   bool is_provisional = false;
 };
 
@@ -29,7 +29,7 @@ struct alignas(line_pair_bytes) FetchTally {
   std::atomic<std::uint64_t> stolen{0};
 };
 
-/// Where the kernel will not say, all counts as untouched, and the loop is plain guided scheduling.
+/// If the kernel does not tell, all pages count as untouched, and the loop gets plain guided scheduling.
 static void ask_kernel(std::span<const void* const> addresses, std::span<int> nodes) {
   if (find_nodes(addresses, nodes) != 0) std::ranges::fill(nodes, absent_page);
 }
@@ -98,7 +98,7 @@ void PatternScheduler::start(const Pattern& pattern, std::size_t threads, std::u
   state_->bring_to_front(pattern);
   for (std::size_t i = 0; i < blocks().size(); ++i)
     state_->cursors[i].reset(blocks()[i].begin, blocks()[i].end);
-  // Half the classic share: where the first iterations are the heavy ones, a whole share would hold all work.
+  // Chunks are half the usual size, or else the first could hold all the work if early iterations are heavy.
   // A block that many domains must help with is shared among all of their threads.
   const std::size_t homes = std::clamp<std::size_t>(blocks().size(), 1, domains().size());
   state_->divisor = 2 * std::max<std::size_t>(1, (threads + homes - 1) / homes);

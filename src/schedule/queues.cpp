@@ -9,7 +9,7 @@
 namespace numawise {
 
 struct DomainQueue {
-  /// By this domain's threads. Local blocks are the rest, so taking one counts nothing.
+  /// Blocks that this domain's threads took from others. Local ones need no counter, since they are the rest.
   alignas(line_pair_bytes) std::atomic<std::uint64_t> stolen{0};
   std::vector<std::size_t> victims;
   BlockQueue blocks;
@@ -38,7 +38,7 @@ struct LocalityQueues::State {
 
   [[gnu::noinline]] std::size_t fetch(std::size_t domain, std::span<std::size_t> blocks) {
     DomainQueue& own = of(domain);
-    if (blocks.size() == 1 && !own.blocks.is_empty()) BlockQueue::stand_back();  // try_pop() has lost.
+    if (blocks.size() == 1 && !own.blocks.is_empty()) BlockQueue::back_off();  // try_pop() has lost.
     if (const std::size_t count = own.blocks.pop(blocks); count > 0) return count;
     if (const std::size_t count = global.pop(blocks); count > 0) return count;
     for (const std::size_t victim : own.victims) {
@@ -71,7 +71,8 @@ std::size_t LocalityQueues::dequeue(std::size_t domain, std::size_t* blocks, std
 std::size_t LocalityQueues::dequeue_for_task() {
   if (state_->steal == Steal::off && state_->queues.size() > 1)
     throw Error("a task cannot count on a block while stealing is off", "use dequeue()");
-  // Others may take the blocks ahead of this thread while new ones arrive behind it.
+  // One look may find nothing: others can empty the queues it has yet to try, while those it has tried
+  // refill.
   for (;; std::this_thread::yield()) {
     if (const std::optional<std::size_t> block = dequeue()) return *block;
   }

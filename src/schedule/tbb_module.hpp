@@ -16,15 +16,15 @@ struct TbbRange {
 };
 
 struct TbbCalls {
-  /// `on_entry` is called by each thread whenever it takes a seat. Null on failure.
-  void* (*open_arena)(std::size_t threads, void (*on_entry)(void* context, std::size_t seat), void* context);
+  /// `on_entry` is called by each thread whenever it takes a slot of the arena. Null on failure.
+  void* (*open_arena)(std::size_t threads, void (*on_entry)(void* context, std::size_t slot), void* context);
   void (*close_arena)(void* arena);
-  /// Runs `body` on the caller, in seat 0.
+  /// Runs `body` on the caller, in slot 0.
   void (*enter)(void* arena, void (*body)(void* context), void* context);
   /// Inside `enter`: parallel_for with a grain of one block. Loops of one number share an affinity
   /// partitioner.
   void (*loop)(void* arena, std::size_t number, TbbPartitioner partitioner, const TbbRange& all,
-               void (*body)(void* context, TbbRange part, std::size_t seat), void* context);
+               void (*body)(void* context, TbbRange part, std::size_t slot), void* context);
 };
 
 }  // namespace numawise

@@ -6,12 +6,14 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "include/numawise/next_touch.h"
 #include "include/numawise/team.hpp"
-#include "schedule/scotch.hpp"
+#include "schedule/module.hpp"
+#include "schedule/scotch_module.h"
 #include "solvers/amr_block.hpp"
 
 namespace numawise {
@@ -22,7 +24,7 @@ constexpr int finest_level = 2;
 /// A block whose largest value is above one of these is on the next level. They give about the paper's
 /// working set.
 constexpr std::array<double, finest_level> level_thresholds{0.001, 0.1};
-/// The step over the finest cell. The scheme is stable up to 0.348.
+/// The time step divided by the width of the finest cell. The scheme is stable up to 0.348.
 constexpr double courant_number = 0.3;
 
 double exact_pulse(double x, double y, double time) {
@@ -41,33 +43,68 @@ double error_bound(const AmrPlan& plan) {
   return 3 * (widths_in(plan.steps) * cell * cell * (outruns_refinement ? 16 : 1) + 16 * std::pow(cell, 4));
 }
 
+const Module<NumawiseScotch>& scotch_module() {
+  static const auto loaded = Module<NumawiseScotch>::load("scotch.so", "numawise_scotch", "Scotch");
+  return loaded;
+}
+
+/// Shares out the blocks of a periodic square, given row by row, so that the parts have equal weights and
+/// short borders. If there are `owners` already, few blocks change theirs.
+void partition_square(int side, const std::vector<int>& weights, int parts, std::vector<int>& owners) {
+  const bool has_owners = !owners.empty();
+  owners.resize(weights.size());
+  if (parts == 1) return;
+  if (!scotch_obstacle().empty()) throw Error(scotch_obstacle());
+  std::vector<int> offsets{0};
+  std::vector<int> edges;
+  const auto at = [&](int x, int y) { return (y + side) % side * side + (x + side) % side; };
+  for (int y = 0; y < side; ++y) {
+    for (int x = 0; x < side; ++x) {
+      const std::set<int> neighbours{at(x - 1, y), at(x + 1, y), at(x, y - 1), at(x, y + 1)};
+      edges.insert(edges.end(), neighbours.begin(), neighbours.end());
+      offsets.push_back(static_cast<int>(edges.size()));
+    }
+  }
+  if (scotch_module().calls->partition(side * side, offsets.data(), edges.data(), weights.data(), parts,
+                                       has_owners ? 1 : 0, owners.data()) != 0)
+    throw Error("Scotch could not partition the blocks");
+}
+
+/// One run, which writes its figures into the point.
 class AmrRun {
  public:
-  AmrRun(const AmrPlan& plan, const Topology& topology)
-      : plan_(plan),
+  AmrRun(const Topology& topology, AmrPoint& point)
+      : point_(point),
+        plan_(point.plan),
         topology_(topology),
-        side_(plan.blocks_per_side),
-        team_(plan.cpus),
+        side_(plan_.blocks_per_side),
+        team_(point.cpus),
         blocks_(side_ * side_),
         levels_(blocks_.size()) {}
 
-  AmrResult run() && {
+  /// Returns the seconds taken.
+  double run() {
     start();
-    const std::map<int, AmrResult::NodeFlow> flows_before = flows();
+    const std::map<int, AmrPoint::NodeFlow> flows_before = flows();
+    double seconds = 0;
     for (std::size_t done = 0; done < plan_.steps; done += plan_.adapt_every) {
       const std::size_t steps = std::min(plan_.adapt_every, plan_.steps - done);
       const double began = monotonic_seconds();
       if (done > 0) adapt();
       take_steps(steps);
-      result_.seconds += monotonic_seconds() - began;
-      account_for(steps);
+      seconds += monotonic_seconds() - began;
+      count_traffic(steps);
     }
-    result_.flows = flows();
-    for (auto& [node, flow] : result_.flows)
+    point_.flows = flows();
+    for (auto& [node, flow] : point_.flows) {
       flow = {flow.to - flows_before.at(node).to, flow.from - flows_before.at(node).from};
-    conclude();
-    return std::move(result_);
+      point_.migrated_pages += flow.to;
+    }
+    check_and_sum_up();
+    return seconds;
   }
+
+  double updates = 0;  ///< Cells times steps.
 
  private:
   [[nodiscard]] std::size_t right_of(std::size_t block) const {
@@ -81,7 +118,7 @@ class AmrRun {
                        time);
   }
 
-  /// Each block on its owner's thread.
+  /// Runs `work` for each block on its owner's thread. Under serial placement, one thread makes all pages.
   void for_own_blocks(const std::function<void(std::size_t block)>& work, bool makes_pages = false) {
     const bool is_serial = makes_pages && plan_.placement.policy == PagePolicy::serial;
     team_.run([&](std::size_t thread) {
@@ -98,7 +135,7 @@ class AmrRun {
     blocks_[block] = std::move(made);
   }
 
-  /// By one level at most. Returns whether it changed.
+  /// Refines or coarsens a block by one level at most. Returns whether its level changed.
   bool choose_level(std::size_t block) {
     const double largest = blocks_[block]->largest();
     const auto wanted = static_cast<int>(
@@ -118,7 +155,8 @@ class AmrRun {
                         std::accumulate(loads.begin(), loads.end(), 0.0));
   }
 
-  /// First touch gets its best chance: the blocks are made once more by their owners in the final partition.
+  /// Refines the initial grid. Its blocks are last made by their final owners, so that first touch starts
+  /// with all pages local.
   void start() {
     for (int round = 0; round <= finest_level; ++round) {
       owners_.clear();
@@ -146,18 +184,18 @@ class AmrRun {
     if (!has_changed) return;
     const std::vector<int> old_owners = owners_;
     partition();
-    ++result_.repartitions;
+    ++point_.repartitions;
     for (std::size_t block = 0; block < blocks_.size(); ++block) {
       const std::size_t pages = blocks_[block]->bytes().size() / page_size_bytes();
       pages_at_repartitions_ += static_cast<double>(pages);
       if (owners_[block] != old_owners[block]) reassigned_pages_ += static_cast<double>(pages);
     }
-    if (plan_.migration == Migration::none) return;
+    if (!plan_.migration) return;
     const double began = monotonic_seconds();
     for_own_blocks([&](std::size_t block) {
       if (owners_[block] != old_owners[block]) migrate(blocks_[block]->bytes());
     });
-    result_.migration_seconds += monotonic_seconds() - began;
+    point_.migration_seconds += monotonic_seconds() - began;
   }
 
   /// The owner touches all of a block at once. Otherwise a neighbour would pull the pages that it reads.
@@ -183,17 +221,17 @@ class AmrRun {
     });
   }
 
-  void account_for(std::size_t steps) {
+  void count_traffic(std::size_t steps) {
     std::vector<PagesByNode> pages;
-    result_.pages = {};
+    census_ = {};
     for (const auto& block : blocks_) {
       const PageCensus census = count_pages(block->bytes());
-      if (!census.reason.empty()) result_.pages.reason = census.reason;
-      for (const auto& [node, count] : pages.emplace_back(census.pages)) result_.pages.pages[node] += count;
+      if (!census.reason.empty()) census_.reason = census.reason;
+      for (const auto& [node, count] : pages.emplace_back(census.pages)) census_.pages[node] += count;
     }
     for (std::size_t block = 0; block < blocks_.size(); ++block) {
       const AmrBlock& own = *blocks_[block];
-      const int node = topology_.cpu(plan_.cpus[static_cast<std::size_t>(owners_[block])]).numa;
+      const int node = topology_.cpu(point_.cpus[static_cast<std::size_t>(owners_[block])]).numa;
       const auto add = [&](std::size_t source, std::size_t bytes_per_step) {
         const auto total = static_cast<double>(total_pages(pages[source]));
         for (const auto& [there, count] : pages[source]) {
@@ -205,44 +243,52 @@ class AmrRun {
       add(block, AmrBlock::passes_per_step * own.cells() * own.cells() * sizeof(double));
       for (const std::size_t other : {right_of(block), above(block)})
         add(other, AmrBlock::stages * own.ghost_source_bytes(*blocks_[other]));
-      result_.updates += static_cast<double>(steps) * static_cast<double>(own.cells() * own.cells());
+      updates += static_cast<double>(steps) * static_cast<double>(own.cells() * own.cells());
     }
   }
 
-  [[nodiscard]] std::map<int, AmrResult::NodeFlow> flows() const {
-    std::map<int, AmrResult::NodeFlow> so_far;
-    for (const int node : memory_near(topology_, CpuSet(plan_.cpus)))
-      numawise_moved_pages(node, &so_far[node].to, &so_far[node].from);
+  [[nodiscard]] std::map<int, AmrPoint::NodeFlow> flows() const {
+    std::map<int, AmrPoint::NodeFlow> so_far;
+    for (const int node : memory_near(topology_, CpuSet(point_.cpus))) {
+      std::int64_t to = 0, from = 0;
+      numawise_moved_pages(node, &to, &from);
+      so_far[node] = {static_cast<std::uint64_t>(to), static_cast<std::uint64_t>(from)};
+    }
     return so_far;
   }
 
-  void conclude() {
+  void check_and_sum_up() {
     const double time = static_cast<double>(plan_.steps) * plan_.step_duration();
     double squares = 0;
+    std::uint64_t checksum = 0;
+    point_.blocks_by_level.resize(finest_level + 1);
     for (std::size_t block = 0; block < blocks_.size(); ++block) {
       const AmrBlock& own = *blocks_[block];
       own.for_cells([&](double x, double y, double value) {
         const double error = std::abs(value - pulse_in(block, x, y, time));
-        result_.max_error = std::max(result_.max_error, error);
+        point_.max_error = std::max(point_.max_error, error);
         squares += error * error / static_cast<double>(own.cells() * own.cells() * blocks_.size());
-        result_.checksum = std::rotl(result_.checksum, 7) * 31 + std::bit_cast<std::uint64_t>(value);
+        checksum = std::rotl(checksum, 7) * 31 + std::bit_cast<std::uint64_t>(value);
       });
-      result_.size_bytes += own.bytes().size();
-      ++result_.blocks_by_level.at(static_cast<std::size_t>(levels_[block]));
+      point_.size_bytes += own.bytes().size();
+      ++point_.blocks_by_level.at(static_cast<std::size_t>(levels_[block]));
     }
-    result_.rms_error = std::sqrt(squares);
+    point_.rms_error = std::sqrt(squares);
     if (const double bound = error_bound(plan_); bound < 0.5 || !std::isfinite(squares))
-      result_.verified = std::isfinite(squares) && result_.max_error <= bound;
-    result_.remote_share = result_.pages.reason.empty()
-                               ? Reading::of(remote_bytes_ / (remote_bytes_ + local_bytes_))
-                               : Reading::missing(result_.pages.reason);
-    result_.mean_balance =
+      point_.verified = std::isfinite(squares) && point_.max_error <= bound;
+    point_.checksum = text("{:016x}", checksum);
+    point_.record_pages(census_,
+                        census_.reason.empty() ? Reading::of(remote_bytes_ / (remote_bytes_ + local_bytes_))
+                                               : Reading::missing(census_.reason),
+                        Reading::missing("bench amr does not read it"));
+    point_.load_balance =
         std::accumulate(balances_.begin(), balances_.end(), 0.0) / static_cast<double>(balances_.size());
-    if (result_.repartitions == 0) return;
-    result_.reassigned_share = reassigned_pages_ / pages_at_repartitions_;
-    result_.migrated_share = static_cast<double>(result_.migrated_pages()) / pages_at_repartitions_;
+    if (point_.repartitions == 0) return;
+    point_.reassigned_share = reassigned_pages_ / pages_at_repartitions_;
+    point_.migrated_share = static_cast<double>(point_.migrated_pages) / pages_at_repartitions_;
   }
 
+  AmrPoint& point_;
   const AmrPlan& plan_;
   const Topology& topology_;
   std::size_t side_;
@@ -252,7 +298,7 @@ class AmrRun {
   std::vector<int> owners_;
   std::vector<double> balances_;
   double local_bytes_ = 0, remote_bytes_ = 0, pages_at_repartitions_ = 0, reassigned_pages_ = 0;
-  AmrResult result_;
+  PageCensus census_;
 };
 
 }  // namespace
@@ -280,12 +326,24 @@ std::uint64_t AmrPlan::most_bytes() const {
   return static_cast<std::uint64_t>(bytes);
 }
 
-std::int64_t AmrResult::migrated_pages() const {
-  std::int64_t total = 0;
-  for (const auto& entry : flows) total += entry.second.to;
-  return total;
-}
+std::string scotch_obstacle() { return scotch_module().obstacle; }
 
-AmrResult run_amr(const AmrPlan& plan, const Topology& topology) { return AmrRun(plan, topology).run(); }
+void run_amr(const Topology& topology, std::size_t samples, AmrPoint& point) {
+  const AmrPoint planned = point;
+  const BusyWatch busy;
+  Samples times{planned.plan.steps};
+  double updates = 0;
+  while (times.seconds.size() < samples) {
+    point = planned;
+    AmrRun run(topology, point);
+    times.seconds.push_back(run.run());
+    updates = run.updates;
+  }
+  for (const std::optional<Warning>& warning : {busy.warning(), noise_warning(summarize(times.seconds))}) {
+    if (warning) times.warnings.push_back(*warning);
+  }
+  point.record(times, point.verified);
+  point.updates_per_s = times.rate(updates / static_cast<double>(times.steps));
+}
 
 }  // namespace numawise

@@ -1,25 +1,21 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-
-#include "base/reading.hpp"
-#include "memory/census.hpp"
-#include "memory/placement.hpp"
+#include "measure/point.hpp"
+#include "memory/mapping.hpp"
 
 // The adaptive solver of Norden, Lof, Rantakokko and Holmgren: a Gaussian pulse crosses a periodic square.
 namespace numawise {
 
+/// How the pages of a block follow it to a new owner.
 enum class Migration {
-  none,
-  next_touch,  ///< A block that changes owner is armed, and the new owner touches it.
-  pull,
+  touch,  ///< They are marked for next touch, and the new owner touches them.
+  pull,   ///< The new owner asks the kernel to move them.
 };
+constexpr auto names_of(Migration /*any*/) { return std::array{"touch", "pull"}; }
 
 struct AmrPlan {
-  CpuList cpus{};
   Placement placement{};
-  Migration migration = Migration::none;
+  std::optional<Migration> migration{};
   HugePages huge_pages = HugePages::automatic;
   std::size_t blocks_per_side = 16;
   std::size_t cells_per_side = 100;  ///< Of a coarsest block. The others have two and four times as many.
@@ -29,40 +25,74 @@ struct AmrPlan {
   [[nodiscard]] double step_duration() const;
   /// The steps after which the pulse is back where it started.
   [[nodiscard]] std::size_t steps_per_crossing() const;
-  /// No less than it will need.
+  /// An upper bound on the memory that a run needs.
   [[nodiscard]] std::uint64_t most_bytes() const;
 };
 
-struct AmrResult {
+/// A sample is a whole run: steps, adaptation, partitioning and migration. `verified` is null if the grid is
+/// too coarse for a useful bound on the error.
+struct AmrPoint : MemoryPoint {
+  /// Pages that have migrated to and from one NUMA node.
   struct NodeFlow {
-    std::int64_t to = 0;
-    std::int64_t from = 0;
+    std::uint64_t to = 0;
+    std::uint64_t from = 0;
+
+    static void map_json(auto& json, auto& self) {
+      json("to", self.to);
+      json("from", self.from);
+    }
   };
 
-  double seconds = 0;  ///< Steps, adaptation, partitioning and migration.
-  double migration_seconds = 0;
-  double updates = 0;            ///< Cells times steps.
-  std::uint64_t size_bytes = 0;  ///< At the end, as are the next two.
-  PageCensus pages{};
-  std::array<std::size_t, 3> blocks_by_level{};
-  Reading remote_share{};
+  AmrPlan plan{};
 
-  double max_error = 0;  ///< Beside a peak of 1.
+  std::optional<Summary> updates_per_s{};
+  std::uint64_t size_bytes = 0;  ///< At the end of the run, as are the pages and the blocks' levels.
+  std::vector<std::size_t> blocks_by_level{};
+  double max_error = 0;  ///< The pulse's peak is 1.
   double rms_error = 0;
-  /// Null if the grid is too coarse for any bound on the error to mean something.
-  std::optional<bool> verified{};
-  std::uint64_t checksum = 0;  ///< Of the solution's bits.
+  std::string checksum{};  ///< Of the solution's bits.
 
   std::size_t repartitions = 0;
-  double mean_balance = 1;                   ///< The largest share of work over the mean share.
-  std::optional<double> reassigned_share{};  ///< Of all pages, at a repartition on average; as is the next.
-  std::optional<double> migrated_share{};
+  double load_balance = 1;                   ///< The largest share of work over the mean share.
+  std::optional<double> reassigned_share{};  ///< Of all pages, in an average repartition.
+  std::optional<double> migrated_share{};    ///< Likewise.
+  std::uint64_t migrated_pages = 0;
   std::map<int, NodeFlow> flows{};
+  double migration_seconds = 0;
 
-  [[nodiscard]] std::int64_t migrated_pages() const;
+  static void map_json(auto& json, auto& self) {
+    Point::map_json(json, self);
+    json.derived("placement",
+                 [&] { return self.plan.migration ? "next-touch" : self.plan.placement.name(); });
+    json.derived("schedule", [] { return Value("static"); });
+    json("migrate", self.plan.migration);
+    json("blocks_per_side", self.plan.blocks_per_side);
+    json("cells_per_side", self.plan.cells_per_side);
+    json("steps", self.plan.steps);
+    json("adapt_every", self.plan.adapt_every);
+    if (!map_outcome(json, self)) return;
+    json.derived("variant", [] { return Value("upwind_rk4"); });
+    json("size_bytes", self.size_bytes);
+    json("updates_per_s", self.updates_per_s);
+    json("max_error", self.max_error);
+    json("rms_error", self.rms_error);
+    json("checksum", self.checksum);
+    json("blocks_by_level", self.blocks_by_level);
+    json("repartitions", self.repartitions);
+    json("load_balance", self.load_balance);
+    json("reassigned_share", self.reassigned_share);
+    json("migrated_share", self.migrated_share);
+    json("migrated_pages", self.migrated_pages);
+    json("migrated_by_node", self.flows);
+    json("migration_seconds", self.migration_seconds);
+  }
 };
 
-/// `topology` must be this machine's.
-AmrResult run_amr(const AmrPlan& plan, const Topology& topology);
+/// Why Scotch cannot be used, which more than one thread needs; empty if it can.
+std::string scotch_obstacle();
+
+/// Runs the point's plan `samples` times, and fills in what was measured. All figures but the time and the
+/// rate are those of the last run. `topology` must be this machine's.
+void run_amr(const Topology& topology, std::size_t samples, AmrPoint& point);
 
 }  // namespace numawise

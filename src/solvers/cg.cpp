@@ -29,7 +29,7 @@ class ConjugateGradients : public Solver {
     add_loop({{sums_.size(), 1, 1}, Pattern::rows(values_, block_offsets_.data(), {0, std::ssize(sums_)})});
     copying_ = add_phase({0, [this](std::size_t block) { copy_rows(border(block), border(block + 1)); }});
     step_ = {add_restart()};
-    const std::array iteration{add_product(), add_descent(), add_turn()};
+    const std::array iteration{add_product(), add_solution_update(), add_direction_update()};
     for (std::size_t i = 0; i < iterations; ++i)
       step_.insert(step_.end(), iteration.begin(), iteration.end());
   }
@@ -37,10 +37,10 @@ class ConjugateGradients : public Solver {
   Script set_up() override { return {{copying_}}; }
   Script advance(std::size_t steps) override { return {{}, step_, steps}; }
 
-  /// With plain loops over the source of the matrix: the residual that the iteration carries along is the
-  /// true one, and the error has fallen in the norm that the method minimises.
+  /// Checks, with plain loops over the original matrix, that the iteration's residual is the true one, and
+  /// that the error has fallen in the norm that the method minimises.
   bool verify(const Rerun& /*rerun*/) override {
-    if (!trouble_.empty()) throw Error(matrix_->name + ": " + trouble_);
+    if (!input_error_.empty()) throw Error(matrix_->name + ": " + input_error_);
     std::vector<std::uint32_t> columns;
     std::vector<double> values;
     double b_squared = 0, residual_squared = 0, gap_squared = 0, scale_squared = 0, energy_fall = 0;
@@ -64,13 +64,13 @@ class ConjugateGradients : public Solver {
     return gap_squared <= 1e-20 * scale_squared && energy_fall > 0;
   }
 
-  [[nodiscard]] Value::Object findings() const override { return {{"residual", residual_}}; }
+  [[nodiscard]] std::optional<double> residual() const override { return residual_; }
 
  private:
   [[nodiscard]] std::size_t border(std::size_t block) const { return std::min(block * block_rows_, rows_); }
   [[nodiscard]] double total() const { return std::accumulate(sums_.begin(), sums_.end(), 0.0); }
 
-  /// Past this, iterating on would end in subnormal numbers, which are slow. The work goes on with no effect.
+  /// Further iterations would reach subnormal numbers, which are slow. So they still run, but change nothing.
   [[nodiscard]] bool has_converged() const { return residual_squared_ <= 1e-30 * first_residual_squared_; }
 
   void copy_rows(std::size_t begin, std::size_t end) {
@@ -109,7 +109,7 @@ class ConjugateGradients : public Solver {
     return over_vectors({b_, x_, r_, p_}, work, [this] {
       first_residual_squared_ = residual_squared_ = total();
       if (!std::isnormal(residual_squared_))
-        trouble_ = "its entries are too large or too small to be squared; scale it";
+        input_error_ = "its entries are too large or too small to be squared; scale it";
     });
   }
 
@@ -120,8 +120,8 @@ class ConjugateGradients : public Solver {
     const auto afterwards = [this] {
       const double curvature = total();
       alpha_ = has_converged() || !(curvature > 0) ? 0 : residual_squared_ / curvature;
-      if (alpha_ == 0 && !has_converged() && trouble_.empty())
-        trouble_ = "the matrix is not positive definite; conjugate gradients need one that is";
+      if (alpha_ == 0 && !has_converged() && input_error_.empty())
+        input_error_ = "the matrix is not positive definite; conjugate gradients need one that is";
     };
     return add_phase({0, run,
                       [this](std::size_t block, const AccessSink& sink) { list_product(block, sink); },
@@ -143,7 +143,7 @@ class ConjugateGradients : public Solver {
            static_cast<double>(entries) / static_cast<double>(probes));
   }
 
-  const Phase* add_descent() {
+  const Phase* add_solution_update() {
     const auto work = [this](std::size_t row) {
       x_[row] += alpha_ * p_[row];
       r_[row] -= alpha_ * q_[row];
@@ -155,7 +155,7 @@ class ConjugateGradients : public Solver {
     });
   }
 
-  const Phase* add_turn() {
+  const Phase* add_direction_update() {
     const auto work = [this](std::size_t row) {
       p_[row] = r_[row] + beta_ * p_[row];
       return 0.0;
@@ -175,7 +175,7 @@ class ConjugateGradients : public Solver {
   const Phase* copying_;
   std::vector<const Phase*> step_;
   double first_residual_squared_ = 0, residual_squared_ = 0, alpha_ = 0, beta_ = 0, residual_ = 0;
-  std::string trouble_;
+  std::string input_error_;
 };
 
 }  // namespace

@@ -26,11 +26,7 @@ Dispatcher::Dispatcher(const Context& context)
       queues_(Domains::of_cpus(cpus_), policy_.steal),
       memory_(context.memory) {
   for (const BlockLoop& loop : solver_.loops())
-    facts_.push_back({submission_order(loop, policy_.submits_slowest_innermost)});
-}
-
-std::unique_ptr<Dispatcher> Dispatcher::make(const Context& context) {
-  return (context.policy.runtime == Runtime::tbb ? make_tbb_dispatcher : make_team_dispatcher)(context);
+    plans_.push_back({submission_order(loop, policy_.order == BlockOrder::kji)});
 }
 
 double Dispatcher::work(const Script& script, const Afterwards& afterwards) {
@@ -51,7 +47,7 @@ void Dispatcher::run_on_one_thread(const Script& script) {
 }
 
 void Dispatcher::forget_pages() {
-  for (LoopFacts& facts : facts_) facts.homes.clear();
+  for (LoopOrder& plan : plans_) plan.homes.clear();
 }
 
 std::optional<FetchCounts> Dispatcher::counts() const {
@@ -69,35 +65,36 @@ Dispatcher::Stages Dispatcher::stages_of(const Script& script) {
 }
 
 void Dispatcher::enqueue_all(std::size_t loop) {
-  const std::vector<std::vector<std::size_t>>& lists = facts_[loop].by_queue;
+  const std::vector<std::vector<std::size_t>>& lists = plans_[loop].by_queue;
   for (std::size_t queue = 0; queue < lists.size(); ++queue)
     queues_.enqueue(lists[queue].data(), lists[queue].size(),
                     queue + 1 < lists.size() ? std::optional(queue) : std::nullopt);
 }
 
-/// A block is at home where most of the bytes lie that it accesses in all phases of the script.
+/// A block's home is the domain that holds most of the bytes which it accesses, over all phases of the
+/// script.
 void Dispatcher::find_homes(const Script& script) {
   const Domains& domains = queues_.domains();
   std::map<std::size_t, std::vector<const Phase*>> phases_by_loop;
   for (const std::vector<const Phase*>* phases : {&script.opening, &script.cycle}) {
     for (const Phase* phase : *phases) {
-      if (facts_[phase->loop].homes.empty()) phases_by_loop[phase->loop].push_back(phase);
+      if (plans_[phase->loop].homes.empty()) phases_by_loop[phase->loop].push_back(phase);
     }
   }
   if (phases_by_loop.empty()) return;
   const PageMap pages(memory_.arrays());
   for (const auto& [loop, phases] : phases_by_loop) {
-    LoopFacts& facts = facts_[loop];
-    facts.homes.resize(facts.order.size());
-    facts.by_queue.assign(domains.size() + 1, {});
-    for (const std::size_t block : facts.order) {
+    LoopOrder& plan = plans_[loop];
+    plan.homes.resize(plan.order.size());
+    plan.by_queue.assign(domains.size() + 1, {});
+    for (const std::size_t block : plan.order) {
       std::vector<double> bytes(domains.size());
       for (const Phase* phase : phases) {
         for (const auto& [node, there] : pages.traffic(*phase, block)) bytes[domains.of_node(node)] += there;
       }
       const auto most = std::ranges::max_element(bytes);
-      if (*most > 0) facts.homes[block] = static_cast<std::size_t>(most - bytes.begin());
-      facts.by_queue[facts.homes[block].value_or(domains.size())].push_back(block);
+      if (*most > 0) plan.homes[block] = static_cast<std::size_t>(most - bytes.begin());
+      plan.by_queue[plan.homes[block].value_or(domains.size())].push_back(block);
     }
   }
 }

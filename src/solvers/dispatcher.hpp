@@ -19,16 +19,15 @@ class Dispatcher {
     WorkLog& log;
   };
 
-  static std::unique_ptr<Dispatcher> make(const Context& context);
   Dispatcher(const Dispatcher&) = delete;
   Dispatcher& operator=(const Dispatcher&) = delete;
   virtual ~Dispatcher() = default;
 
-  /// Under the policy's schedule. Returns the seconds taken.
+  /// Runs it under the policy's schedule. Returns the seconds taken.
   double work(const Script& script, const Afterwards& afterwards = {});
-  /// Under the schedule that first touch is to follow.
+  /// Runs it in the shares that decide where first touch puts the pages.
   void place(const Script& script);
-  /// In order, on the first CPU.
+  /// Runs it block by block, on the first CPU.
   void run_on_one_thread(const Script& script);
 
   /// Call it when pages have moved.
@@ -40,8 +39,8 @@ class Dispatcher {
   std::vector<double> weights;
 
  protected:
-  /// What is worked out once for a loop.
-  struct LoopFacts {
+  /// The order and the homes of a loop's blocks, which are worked out once.
+  struct LoopOrder {
     std::vector<std::size_t> order{};                  ///< Of submission.
     std::vector<std::optional<std::size_t>> homes{};   ///< By block, under locality queues.
     std::vector<std::vector<std::size_t>> by_queue{};  ///< The same by domain, global last, each in order.
@@ -52,19 +51,7 @@ class Dispatcher {
   virtual double run(const Script& script, bool is_placing, const Afterwards& afterwards) = 0;
 
   /// A script with its places in the log.
-  struct Stages {
-    std::vector<WorkLog::Stage> opening{};
-    std::vector<WorkLog::Stage> cycle{};
-    std::size_t repeats = 0;
-
-    template <typename Visit>
-    void for_each(const Visit& visit) const {
-      for (const WorkLog::Stage& stage : opening) visit(stage);
-      for (std::size_t round = 0; round < repeats; ++round) {
-        for (const WorkLog::Stage& stage : cycle) visit(stage);
-      }
-    }
-  };
+  using Stages = Sequence<WorkLog::Stage>;
   Stages stages_of(const Script& script);
   void enqueue_all(std::size_t loop);
 
@@ -73,7 +60,7 @@ class Dispatcher {
   const Solver& solver_;
   WorkLog& log_;
   LocalityQueues queues_;
-  std::vector<LoopFacts> facts_;
+  std::vector<LoopOrder> plans_;
 
  private:
   void find_homes(const Script& script);
@@ -83,5 +70,7 @@ class Dispatcher {
 
 std::unique_ptr<Dispatcher> make_team_dispatcher(const Dispatcher::Context& context);
 std::unique_ptr<Dispatcher> make_tbb_dispatcher(const Dispatcher::Context& context);
+/// Why there is no TBB; empty if there is.
+std::string tbb_obstacle();
 
 }  // namespace numawise

@@ -75,8 +75,9 @@ Script Jacobi::advance(std::size_t steps) {
   return script;
 }
 
-/// In a pass of several sweeps a block draws back from its neighbours by one site each time. Wedges then fill
-/// the gaps: first those along one axis, and last those where two gaps cross.
+/// In a pass of several sweeps, a block shrinks by one site in each sweep on the sides where it has
+/// neighbours. Later phases update the wedge-shaped gaps: first those along one axis, then those where two
+/// gaps cross.
 const std::vector<const Phase*>& Jacobi::phases_of(Pass pass) {
   std::vector<const Phase*>& phases = passes_[{pass.source, pass.depth}];
   if (!phases.empty()) return phases;
@@ -147,8 +148,8 @@ void Jacobi::sweep_skewed(const Box& box, Pass pass) const {
   }
 }
 
-/// Only the first sweep meets new data. All of them share in fetching it for the next front, so that memory
-/// works while the core does.
+/// Only the first sweep needs data from memory. Each sweep prefetches a part of that for the next front, so
+/// that loading and computing overlap.
 void Jacobi::sweep_front(const Box& box, Pass pass, std::array<std::ptrdiff_t, 3> corner,
                          std::array<std::ptrdiff_t, 2> tile) const {
   const auto& [x, y, z] = box;

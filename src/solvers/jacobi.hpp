@@ -55,7 +55,7 @@ class Jacobi : public Solver {
   [[nodiscard]] double* site(std::size_t grid, std::ptrdiff_t x, std::ptrdiff_t y, std::ptrdiff_t z) const {
     return grids_[grid] + x + y * y_pitch_ + z * z_pitch_;
   }
-  /// `wedge_axes` has a bit for each axis along which it is not the block, but the wedge before it.
+  /// The sites of a block. Along each axis whose bit is set in `wedge_axes`, those of the gap before it.
   [[nodiscard]] Box box_of(std::size_t block, unsigned wedge_axes) const;
   const std::vector<const Phase*>& phases_of(Pass pass);
   void sweep(const Box& box, std::size_t source) const;

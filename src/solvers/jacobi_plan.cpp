@@ -23,8 +23,8 @@ std::size_t whole_lines(std::size_t row_sites, std::size_t most) {
                            : divided_up(even_piece(row_sites, std::max<std::size_t>(most, 64)), 8) * 8;
 }
 
-/// Blocks for the innermost cache past the first in which they are large enough for their edges not to
-/// matter.
+/// Sizes the blocks for L2, or for the next larger cache if they would have so few rows that their edges cost
+/// much.
 GridSize spatial_block(const GridSize& grid, const std::vector<std::uint64_t>& caches, std::size_t threads) {
   const auto [nx, ny, nz] = grid.sites;
   const std::size_t fewest_rows = std::min<std::size_t>(ny, 16);
@@ -32,7 +32,8 @@ GridSize spatial_block(const GridSize& grid, const std::vector<std::uint64_t>& c
   while (level + 1 < caches.size() && largest_block_rows(nx, caches[level]) < fewest_rows) ++level;
   const std::size_t x = whole_lines(nx, longest_block_row(caches[level]) / fewest_rows);
   const std::size_t y = even_piece(ny, largest_block_rows(x, caches[level]));
-  // Deep, since each block loads two layers that it does not update; but enough of them to schedule.
+  // A block loads two layers that it does not update, so it should be long along z. But the schedules need
+  // enough blocks to share out.
   const std::size_t per_layer = divided_up(nx, x) * divided_up(ny, y);
   const std::size_t share = divided_up(nz, threads);
   return {grid.dimensions, {x, y, even_piece(share, std::clamp<std::size_t>(share * per_layer / 64, 8, 64))}};
@@ -98,8 +99,10 @@ std::vector<std::size_t> GridSize::extents() const {
   return dimensions == 2 ? std::vector{sites[0], sites[2]} : std::vector(sites.begin(), sites.end());
 }
 
-std::string GridSize::name() const {
-  return dimensions == 2 ? text("{}x{}", sites[0], sites[2]) : text("{}x{}x{}", sites[0], sites[1], sites[2]);
+std::string extents_text(const std::vector<std::size_t>& extents) {
+  std::vector<std::string> numbers;
+  for (const std::size_t extent : extents) numbers.push_back(std::to_string(extent));
+  return join(numbers, "x");
 }
 
 double GridSize::count() const {
@@ -144,7 +147,8 @@ std::vector<JacobiPlan> plan_jacobi(const GridSize& grid, Scheme scheme, const s
                                                 : RowStores::prefetched;
   std::vector<JacobiPlan> plans;
   for (const VectorLoops& loops : vector_loops()) {
-    // 512 bits can lose to 256 through the clock and unaligned loads; 128 never win.
+    // 256-bit vectors can beat 512-bit ones, which lower the clock and split unaligned loads. 128 bits never
+    // do.
     if (!plans.empty() && (scheme == Scheme::naive || loops.suffix == "sse")) break;
     base.loops = &loops;
     if (scheme != Scheme::temporal) plans.push_back(base);
@@ -155,14 +159,14 @@ std::vector<JacobiPlan> plan_jacobi(const GridSize& grid, Scheme scheme, const s
   return plans;
 }
 
-CodeBalance code_balance(const JacobiPlan& plan, std::uint64_t last_cache_bytes) {
+double code_balance(const JacobiPlan& plan, std::uint64_t last_cache_bytes) {
+  // Over several sweeps each grid is read once and written once.
+  if (plan.depth > 1) return 4 * sizeof(double) / static_cast<double>(plan.depth);
   const GridSize& piece = plan.scheme == Scheme::temporal ? plan.tile : plan.block;
   const int dimensions = plan.grid.dimensions;
-  const LayerCondition condition =
-      layer_condition({dimensions, piece.sites[0], piece.sites[1]}, last_cache_bytes);
-  // Over several sweeps each grid is read once and written once.
-  if (plan.depth > 1) return {condition, 4 * sizeof(double) / static_cast<double>(plan.depth)};
-  return {condition, bytes_per_update(dimensions, condition, plan.stores == RowStores::nontemporal)};
+  return bytes_per_update(dimensions,
+                          layer_condition({dimensions, piece.sites[0], piece.sites[1]}, last_cache_bytes),
+                          plan.stores == RowStores::nontemporal);
 }
 
 }  // namespace numawise

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/input_file.hpp"
+#include "base/plain_text.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
 #include "solvers/sparse_matrix.hpp"
@@ -36,6 +37,7 @@ std::optional<double> to_real(std::string_view word) {
   return value;
 }
 
+/// Reads what to_plain_utf8() gives.
 class MatrixReader {
  public:
   MatrixReader(std::string path, std::string_view bytes) : path_(std::move(path)), rest_(bytes) {}
@@ -59,10 +61,10 @@ class MatrixReader {
     return matrix;
   }
 
-  /// For the first bytes of a file, which end anywhere.
+  /// Checks the first bytes of a file, which may end in the middle of a line.
   void check_head() && {
     read_banner();
-    rest_ = rest_.substr(0, rest_.find_last_of("\r\n") + 1);
+    rest_ = rest_.substr(0, rest_.rfind('\n') + 1);
     if (!MatrixReader(*this).next_words().empty()) read_size();
   }
 
@@ -76,14 +78,13 @@ class MatrixReader {
   }
 
   std::string_view next_line() {
-    const std::string_view line = rest_.substr(0, rest_.find_first_of("\r\n"));
-    rest_.remove_prefix(line.size());
-    rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : std::min<std::size_t>(1, rest_.size()));
+    const std::string_view line = rest_.substr(0, rest_.find('\n'));
+    rest_.remove_prefix(std::min(line.size() + 1, rest_.size()));
     ++line_;
     return line;
   }
 
-  /// Of the next line that has more than a comment; none at the end.
+  /// The words of the next line that is neither blank nor a comment; none at the end of the file.
   std::vector<std::string_view> next_words() {
     while (!rest_.empty()) {
       const std::string_view line = next_line();
@@ -95,9 +96,6 @@ class MatrixReader {
   void read_banner() {
     if (rest_.starts_with("\x1f\x8b"))
       throw error_at(1, "the file is compressed", "unpack it with gunzip or tar");
-    if (rest_.starts_with("\xff\xfe") || rest_.starts_with("\xfe\xff"))
-      throw error_at(1, "the file is in UTF-16", "save it as UTF-8");
-    if (rest_.starts_with("\xef\xbb\xbf")) rest_.remove_prefix(3);
     std::string banner;
     while (banner.empty() && !rest_.empty()) banner = lower(trim(next_line()));
     const std::vector<std::string_view> parts =
@@ -230,20 +228,10 @@ class MatrixReader {
   std::vector<MatrixEntry> entries_;
 };
 
-constexpr std::string_view no_break_space = "\xc2\xa0";
-
-std::string with_plain_blanks(std::string_view bytes) {
-  std::string plain(bytes);
-  for (std::size_t at = 0; (at = plain.find(no_break_space, at)) != std::string::npos;)
-    plain.replace(at, 2, "  ");
-  return plain;
-}
-
 }  // namespace
 
 SparseMatrix parse_matrix_market(const std::string& path, std::string_view bytes) {
-  if (bytes.find(no_break_space) == std::string_view::npos) return MatrixReader(path, bytes).read();
-  return MatrixReader(path, with_plain_blanks(bytes)).read();
+  return MatrixReader(path, to_plain_utf8(bytes)).read();
 }
 
 SparseMatrix read_matrix_market(const std::string& path) {
@@ -252,7 +240,7 @@ SparseMatrix read_matrix_market(const std::string& path) {
       field_number(read_system_text("/proc/meminfo").value_or(""), "MemAvailable").value_or(UINT32_MAX) / 8;
   const std::optional<std::string> bytes =
       try_read_input(path, limit, [&](std::string_view head, std::size_t& /*limit*/) {
-        MatrixReader(path, with_plain_blanks(head)).check_head();
+        MatrixReader(path, to_plain_utf8(head)).check_head();
       });
   if (!bytes)
     throw errno_error("cannot read " + quote(path),

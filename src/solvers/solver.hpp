@@ -5,11 +5,11 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "include/numawise/pattern.hpp"
 #include "memory/mapping.hpp"
-#include "report/value.hpp"
 
 // A solver says what its blocks compute and touch. Who runs them, and where pages go, is left to a RunPolicy.
 namespace numawise {
@@ -23,25 +23,35 @@ struct BlockLoop {
   [[nodiscard]] std::size_t size() const { return counts[0] * counts[1] * counts[2]; }
 };
 
-/// Is told that some bytes are read or written so many times.
+/// Is called for each range of bytes that a block reads or writes, with how often it does so.
 using AccessSink = std::function<void(const void* start, std::size_t size_bytes, double times)>;
 
 /// One pass over the blocks of a loop, with a barrier at its end. None of its functions may throw.
 struct Phase {
   std::size_t loop = 0;
   std::function<void(std::size_t block)> run;
-  /// Not needed for setting up.
+  /// Lists what a block reads and writes. A phase of set_up() need not have it.
   std::function<void(std::size_t block, const AccessSink& sink)> accesses{};
-  /// On one thread, before the next phase.
+  /// Runs on one thread, before the next phase.
   std::function<void()> afterwards{};
 };
 
-/// `opening` once, then `cycle` so many times.
-struct Script {
-  std::vector<const Phase*> opening{};
-  std::vector<const Phase*> cycle{};
+/// What to run: `opening` once, then `cycle` `repeats` times.
+template <typename Item>
+struct Sequence {
+  std::vector<Item> opening{};
+  std::vector<Item> cycle{};
   std::size_t repeats = 0;
+
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    for (const Item& item : opening) visit(item);
+    for (std::size_t round = 0; round < repeats; ++round) {
+      for (const Item& item : cycle) visit(item);
+    }
+  }
 };
+using Script = Sequence<const Phase*>;
 
 /// A solver's arrays, all under one policy.
 class SolverMemory {
@@ -82,14 +92,14 @@ class Solver {
   virtual ~Solver() = default;
 
   [[nodiscard]] const std::vector<BlockLoop>& loops() const { return loops_; }
-  /// Each block writes the initial values of its own part, and no other. The script must then be run.
+  /// The phases in which each block writes its own initial values. The caller must run them.
   virtual Script set_up() = 0;
-  /// The next steps. The script must then be run.
+  /// The phases of the next steps. The caller must run them.
   virtual Script advance(std::size_t steps) = 0;
-  /// Checks the present state, and whatever else it likes. Throws if the input turned out to be unsuitable.
+  /// Checks the result, which may take more runs. Throws if the input turned out to be unsuitable.
   virtual bool verify(const Rerun& rerun) = 0;
-  /// What it has to add to a result, after verify().
-  [[nodiscard]] virtual Value::Object findings() const { return {}; }
+  /// After verify(): the norm of the residual over that of the right-hand side, if the solver has one.
+  [[nodiscard]] virtual std::optional<double> residual() const { return std::nullopt; }
 
  protected:
   const Phase* add_phase(Phase phase) { return &phases_.emplace_back(std::move(phase)); }

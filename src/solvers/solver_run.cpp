@@ -1,10 +1,13 @@
 #include "solvers/solver_run.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"
 #include "include/numawise/next_touch.h"
+#include "memory/policy.hpp"
 #include "schedule/partition.hpp"
 #include "solvers/dispatcher.hpp"
 
@@ -23,25 +26,27 @@ class SolverRun {
       : problem_(problem),
         policy_(policy),
         cpus_(cpus),
-        // A huge page would span many of the blocks that cyclic placement deals out.
+        // Under cyclic first touch, one huge page would hold the blocks of many threads.
         memory_(policy.placement,
-                policy.has_cyclic_init && policy.huge_pages == HugePages::automatic ? HugePages::off
-                                                                                    : policy.huge_pages,
-                policy.allows_balancing, cpus.size()),
+                policy.init == Init::cyclic && policy.huge_pages == HugePages::automatic ? HugePages::off
+                                                                                         : policy.huge_pages,
+                policy.balancing == Balancing::system, cpus.size()),
         solver_(problem.make(memory_)),
         log_(topology, cpus),
-        dispatcher_(Dispatcher::make({policy, cpus, *solver_, memory_, log_})),
+        dispatcher_((policy.runtime == Runtime::tbb ? make_tbb_dispatcher : make_team_dispatcher)(
+            {policy, cpus, *solver_, memory_, log_})),
         borders_(nodes_of_threads(topology, cpus)) {}
 
   void place_pages() {
-    const bool is_serial = policy_.uses_next_touch || policy_.placement.policy == PagePolicy::serial;
+    const bool is_serial = policy_.uses_next_touch() || policy_.placement.policy == PagePolicy::serial;
     is_serial ? dispatcher_->run_on_one_thread(solver_->set_up()) : dispatcher_->place(solver_->set_up());
     as_made_.emplace(memory_.arrays());
-    if (policy_.uses_next_touch) move_to_next_toucher();
+    if (policy_.uses_next_touch()) move_to_next_toucher();
     dispatcher_->forget_pages();
   }
 
-  /// Pages follow each new partition, since it is their distance that is being weighed.
+  /// Finds the weights of the weighted schedule. They make up for remote pages, so the pages are placed anew
+  /// for each new set of weights.
   void calibrate() {
     for (int round = 0; round < 3 && borders_.can_differ(); ++round) {
       double seconds = work(problem_.steps_at_once);
@@ -61,8 +66,7 @@ class SolverRun {
     return dispatcher_->work(solver_->advance(steps), afterwards);
   }
 
-  SolverResult measure(const Sampling& sampling) {
-    SolverResult result;
+  void measure(const Sampling& sampling, SolverPoint& point) {
     std::optional<FetchCounts> counts_before;
     bool is_sampling = false;
     Sampling own = sampling;
@@ -74,29 +78,32 @@ class SolverRun {
     };
     const auto run = [&](std::size_t steps, const Dispatcher::Afterwards& afterwards) {
       const double seconds = work(steps, afterwards);
-      if (is_sampling && policy_.allows_balancing) log_.settle(PageMap(memory_.arrays()));
+      if (is_sampling && policy_.balancing == Balancing::system) log_.count_bytes(PageMap(memory_.arrays()));
       return seconds;
     };
-    result.samples = take_samples({run, cpus_.size(), {}, problem_.steps_at_once}, own);
+    const Samples samples = take_samples({run, cpus_.size(), {}, problem_.steps_at_once}, own);
     if (const std::optional<FetchCounts> now = dispatcher_->counts()) {
-      result.blocks = {now->local - counts_before->local, now->global - counts_before->global,
-                       now->stolen - counts_before->stolen};
+      point.blocks =
+          SolverPoint::Fetches{{now->local - counts_before->local, now->global - counts_before->global,
+                                now->stolen - counts_before->stolen}};
     }
-    add_pages(result);
-    add_threads(result);
-    result.verified = solver_->verify([&](std::size_t steps, bool on_one_thread) {
+    add_pages(point);
+    add_threads(samples.seconds, point);
+    const bool is_right = solver_->verify([&](std::size_t steps, bool on_one_thread) {
       dispatcher_->place(solver_->set_up());
       on_one_thread ? dispatcher_->run_on_one_thread(solver_->advance(steps)) : void(work(steps));
     });
-    result.findings = solver_->findings();
-    return result;
+    point.record(samples, is_right);
+    point.residual = solver_->residual();
+    point.updates_per_s = samples.rate(problem_.updates_per_step);
+    if (problem_.flops_per_step > 0) point.flops_per_s = samples.rate(problem_.flops_per_step);
   }
 
  private:
   void move_to_next_toucher() {
     for (const std::span<std::byte> array : memory_.arrays()) {
       if (const int status = numawise_next_touch(array.data(), array.size(), 0); status != 0)
-        throw Error("cannot arm the arrays for next touch: " + errno_text(-status));
+        throw Error("cannot mark the arrays for next touch: " + errno_text(-status));
     }
     dispatcher_->place(solver_->advance(problem_.steps_at_once));
     for (const std::span<std::byte> array : memory_.arrays())
@@ -111,27 +118,24 @@ class SolverRun {
     return ids;
   }
 
-  void add_pages(SolverResult& result) {
+  void add_pages(SolverPoint& point) {
     const PageMap pages(memory_.arrays());
-    log_.settle(pages);
-    result.pages = pages.census();
-    result.remote_share = log_.remote_share();
-    result.huge_page_share = huge_page_share(memory_.arrays());
-    if (result.pages.reason.empty()) result.migrated_pages = pages.moved_since(*as_made_);
+    log_.count_bytes(pages);
+    point.record_pages(pages.census(), log_.remote_share(), huge_page_share(memory_.arrays()));
+    if (point.pages) point.migrated_pages = pages.moved_since(*as_made_);
   }
 
-  void add_threads(SolverResult& result) const {
-    const std::vector<double>& samples = result.samples.seconds;
+  void add_threads(const std::vector<double>& samples, SolverPoint& point) const {
     const double seconds = std::accumulate(samples.begin(), samples.end(), 0.0);
     double blocks = 0;
     for (const WorkLog::Thread& thread : log_.threads) blocks += static_cast<double>(thread.blocks);
     for (std::size_t i = 0; i < cpus_.size(); ++i) {
       const double idle = seconds - log_.threads[i].busy_seconds;
-      result.threads.push_back({cpus_[i], borders_.is_at_border()[i],
-                                static_cast<double>(log_.threads[i].blocks) / blocks,
-                                idle / static_cast<double>(samples.size()), idle / seconds});
+      point.threads.push_back({cpus_[i], borders_.is_at_border()[i],
+                               static_cast<double>(log_.threads[i].blocks) / blocks,
+                               idle / static_cast<double>(samples.size()), idle / seconds});
     }
-    if (policy_.schedule == Schedule::weighted) result.border_weight = borders_.border_weight();
+    if (policy_.schedule == Schedule::weighted) point.border_weight = borders_.border_weight();
   }
 
   const Problem& problem_;
@@ -147,12 +151,25 @@ class SolverRun {
 
 }  // namespace
 
-SolverResult run_solver(const Problem& problem, const RunPolicy& policy, const Topology& topology,
-                        const CpuList& cpus, const Sampling& sampling) {
-  SolverRun run(problem, policy, topology, cpus);
+std::byte* SolverMemory::allocate_bytes(std::size_t size_bytes) {
+  // Arrays that all start on a huge page would compete for the same cache sets.
+  const std::size_t offset = mappings_.size() % 8 * 2624;
+  const Mapping& mapping = mappings_.emplace_back(offset + size_bytes, placement_,
+                                                  huge_pages_for(huge_pages_, size_bytes, threads_));
+  if (allows_balancing_) reset_range_policy(mapping.bytes());
+  return arrays_.emplace_back(mapping.bytes()).data() + offset;
+}
+
+void SolverMemory::discard_pages() {
+  for (const std::span<std::byte> array : arrays_) madvise(array.data(), array.size(), MADV_DONTNEED);
+}
+
+void run_solver(const Problem& problem, const Topology& topology, const Sampling& sampling,
+                SolverPoint& point) {
+  SolverRun run(problem, point.policy, topology, point.cpus);
   run.place_pages();
-  if (policy.schedule == Schedule::weighted) run.calibrate();
-  return run.measure(sampling);
+  if (point.policy.schedule == Schedule::weighted) run.calibrate();
+  run.measure(sampling, point);
 }
 
 double try_solver(const Problem& problem, const Topology& topology, const CpuList& cpus) {

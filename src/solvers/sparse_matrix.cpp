@@ -41,7 +41,7 @@ class BandedGraph {
 
 SparseMatrix generate_matrix(std::size_t rows, MatrixShape shape) {
   const auto graph = std::make_shared<BandedGraph>(rows, shape);
-  SparseMatrix matrix{matrix_shape_names.at(static_cast<std::size_t>(shape)),
+  SparseMatrix matrix{names_of(shape).at(static_cast<std::size_t>(shape)),
                       std::vector<std::uint64_t>(rows + 1)};
   for (std::size_t row = 0; row < rows; ++row) {
     std::uint64_t end = matrix.offsets[row];

@@ -9,7 +9,7 @@
 
 namespace numawise {
 
-/// A symmetric matrix with a positive diagonal, which is copied row by row to wherever its pages shall be.
+/// A symmetric matrix with a positive diagonal. Each thread copies its own rows, and so places their pages.
 struct SparseMatrix {
   std::string name;
   /// Row i has entries offsets[i] to offsets[i + 1].
@@ -27,7 +27,7 @@ enum class MatrixShape {
   even,    ///< All have 33.
   skewed,  ///< The first half has about 57 in each row, and the second 9.
 };
-inline constexpr std::array matrix_shape_names{"uneven", "even", "skewed"};
+constexpr auto names_of(MatrixShape /*any*/) { return std::array{"uneven", "even", "skewed"}; }
 constexpr std::uint64_t mean_row_entries = 33;
 
 /// Banded and positive definite.

@@ -13,7 +13,7 @@ namespace numawise::stencils {
 
 using Index = std::ptrdiff_t;
 
-/// Sites from 0, inside a frame of fixed ones.
+/// A grid whose sites count from 0, with a frame of fixed sites around them.
 struct Field {
   static constexpr Index frame = 2;
   double* origin = nullptr;
@@ -24,7 +24,7 @@ struct Field {
   double column_gap = 1;
   double row_gap = 1;
 
-  /// Of the Laplace operator. A boundary of zeros that is nearer than a spacing pulls harder.
+  /// The Laplace operator's diagonal entry. It is larger where the boundary is nearer than one spacing.
   [[nodiscard]] double diagonal(Index column, Index row) const {
     return 2 + (column + 1 == columns ? 1 / column_gap : 1) + (row + 1 == rows ? 1 / row_gap : 1);
   }
@@ -34,7 +34,7 @@ struct Field {
   }
   double* operator[](Index row) const { return origin + row * pitch(); }
 
-  /// What smoothing tends to, since the frame has these values.
+  /// The exact solution: a plane through the values of the frame.
   [[nodiscard]] double plane(Index column, Index row) const {
     return 2 + static_cast<double>(column) / static_cast<double>(columns + 1) +
            static_cast<double>(row) / static_cast<double>(rows + 1);
@@ -67,18 +67,18 @@ class Stencil : public Solver {
   Script set_up() override { return {set_up_}; }
   Script advance(std::size_t steps) override { return {{}, step_, steps}; }
 
-  /// The mathematics is checked by a property of each kind, and the schedule against one thread, bit for bit.
+  /// Checks the mathematics with is_consistent(), and the schedule against a run on one thread, bit for bit.
   bool verify(const Rerun& rerun) override {
     const auto digest = [&] {
       return solution_.sum([](double value, Index, Index) {
         return std::floor(scattered(std::bit_cast<std::uint64_t>(value)) * 0x1p16);
       });
     };
-    if (!has_its_property()) return false;
+    if (!is_consistent()) return false;
     rerun(2, true);
     const double of_one_thread = digest();
     rerun(2, false);
-    return digest() == of_one_thread && has_its_property();
+    return digest() == of_one_thread && is_consistent();
   }
 
  protected:
@@ -87,9 +87,10 @@ class Stencil : public Solver {
 
   Stencil(SolverMemory& memory, std::size_t threads) : memory_(memory), threads_(threads) {}
 
-  [[nodiscard]] virtual bool has_its_property() const = 0;
+  /// Whether the solution has a property that this kind of stencil must give it.
+  [[nodiscard]] virtual bool is_consistent() const = 0;
 
-  /// The sum of squared differences from the plane, beside that at the start.
+  /// The sum of squared differences from the plane, divided by that at the start.
   [[nodiscard]] double error_ratio() const {
     const Field& u = solution_;
     const auto squared = [&](double value, Index x, Index y) {

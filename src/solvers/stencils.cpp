@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "base/format.hpp"
-
 #include "solvers/stencil_base.hpp"
 
 namespace numawise {
@@ -21,7 +19,7 @@ class RedBlack : public Stencil {
 
  private:
   /// The colour that came last satisfies the equation.
-  [[nodiscard]] bool has_its_property() const override {
+  [[nodiscard]] bool is_consistent() const override {
     const Field& u = solution_;
     const auto is_off = [&](double value, Index x, Index y) {
       return (x + y) % 2 == 1 &&
@@ -111,7 +109,7 @@ class Multigrid : public Stencil {
   }
 
   /// Smoothing alone would leave nearly all of the error on a large grid.
-  [[nodiscard]] bool has_its_property() const override { return error_ratio() < 0.02; }
+  [[nodiscard]] bool is_consistent() const override { return error_ratio() < 0.02; }
 };
 
 /// The Walsh-Hadamard transform of every column. Rows pair up at twice the distance in each phase; a row
@@ -158,7 +156,7 @@ class Butterfly : public Stencil {
   }
 
   /// The transform is orthogonal.
-  [[nodiscard]] bool has_its_property() const override {
+  [[nodiscard]] bool is_consistent() const override {
     const Field& u = solution_;
     const double at_start =
         u.sum([&](double, Index x, Index y) { return u.initial(x, y) * u.initial(x, y); });
@@ -206,7 +204,7 @@ class VariableNeighbourhood : public Stencil {
   }
 
   /// Each site is the mean of its neighbourhood in the sweep before.
-  [[nodiscard]] bool has_its_property() const override {
+  [[nodiscard]] bool is_consistent() const override {
     const auto is_off = [&](double value, Index x, Index y) {
       const Index reach = is_wide(material_.initial(x, y)) ? 2 : 1;
       double total = 0;
@@ -221,9 +219,17 @@ class VariableNeighbourhood : public Stencil {
   Field material_;
 };
 
+/// For a stencil with so many fields of the grid's size, and so many updates of each site in a step.
 template <typename Kind>
-auto maker(Index columns, Index rows, std::size_t threads) {
-  return [=](SolverMemory& memory) { return std::make_unique<Kind>(columns, rows, memory, threads); };
+Problem problem_of(StencilKind kind, const GridSize& grid, std::size_t threads, std::size_t fields,
+                   Index updates) {
+  const auto columns = static_cast<Index>(grid.sites[0]);
+  const auto rows = static_cast<Index>(grid.sites[2]);
+  return {
+      .name = names_of(kind).at(static_cast<std::size_t>(kind)),
+      .size_bytes = fields * Field{nullptr, columns, rows}.elements() * sizeof(double),
+      .updates_per_step = grid.count() * static_cast<double>(updates),
+      .make = [=](SolverMemory& memory) { return std::make_unique<Kind>(columns, rows, memory, threads); }};
 }
 
 }  // namespace
@@ -233,29 +239,12 @@ Problem stencil_problem(StencilKind kind, const GridSize& grid, std::size_t thre
   using namespace stencils;
   const auto columns = static_cast<Index>(grid.sites[0]);
   const auto rows = static_cast<Index>(grid.sites[2]);
-  const std::uint64_t field_bytes = Field{nullptr, columns, rows}.elements() * sizeof(double);
-  const char* name = stencil_names.at(static_cast<std::size_t>(kind));
-  switch (kind) {
-    case StencilKind::red_black:
-      return {name, field_bytes, grid.count(), 0, 1, maker<RedBlack>(columns, rows, threads)};
-    case StencilKind::butterfly:
-      return {name,
-              2 * field_bytes,
-              grid.count() * static_cast<double>(Butterfly::phases(rows)),
-              0,
-              1,
-              maker<Butterfly>(columns, rows, threads)};
-    case StencilKind::variable:
-      return {name,
-              3 * field_bytes,
-              2 * grid.count(),
-              0,
-              1,
-              maker<VariableNeighbourhood>(columns, rows, threads)};
-    case StencilKind::multigrid: break;
-  }
-  // Updates are those of the smoother, on all levels.
-  Problem problem{name, field_bytes, 2 * grid.count(), 0, 1, maker<Multigrid>(columns, rows, threads)};
+  if (kind == StencilKind::red_black) return problem_of<RedBlack>(kind, grid, threads, 1, 1);
+  if (kind == StencilKind::butterfly)
+    return problem_of<Butterfly>(kind, grid, threads, 2, Butterfly::phases(rows));
+  if (kind == StencilKind::variable) return problem_of<VariableNeighbourhood>(kind, grid, threads, 3, 2);
+  // Multigrid's updates are those of the smoother, on all levels.
+  Problem problem = problem_of<Multigrid>(kind, grid, threads, 1, 2);
   for (Field level{nullptr, columns, rows}; can_coarsen(level.columns, level.rows);) {
     const std::size_t residual = level.elements();
     level = {nullptr, coarser(level.columns), coarser(level.rows)};

@@ -6,7 +6,9 @@
 namespace numawise {
 
 enum class StencilKind { red_black, multigrid, butterfly, variable };
-inline constexpr std::array stencil_names{"red-black", "multigrid", "butterfly", "variable"};
+constexpr auto names_of(StencilKind /*any*/) {
+  return std::array{"red-black", "multigrid", "butterfly", "variable"};
+}
 
 /// The stencils of Metzger, Cole and Fensch, on a grid of two dimensions that is shared out by rows. A step
 /// is a sweep of both colours, a V-cycle, a whole transform, or two sweeps.

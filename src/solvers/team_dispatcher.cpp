@@ -46,7 +46,7 @@ class TeamDispatcher : public Dispatcher {
     std::vector<double> ends(cpus_.size());
     const Team::Job job = [&](std::size_t thread) {
       log_.threads[thread].id = own_thread_id();
-      meet();
+      barrier();
       starts[thread] = monotonic_seconds();
       stages.for_each([&](const Stage& stage) { run_stage(stage, is_placing, thread); });
       ends[thread] = monotonic_seconds();
@@ -56,29 +56,29 @@ class TeamDispatcher : public Dispatcher {
     return std::ranges::max(ends) - std::ranges::min(starts);
   }
 
-  void meet() { openmp_ ? OpenMpTeam::barriers(1) : barrier_.arrive_and_wait(); }
+  void barrier() { openmp_ ? OpenMpTeam::barriers(1) : barrier_.arrive_and_wait(); }
 
   void run_stage(const Stage& stage, bool is_placing, std::size_t thread) {
     const Schedule schedule = policy_.schedule;
     if (is_placing || schedule == Schedule::fixed || schedule == Schedule::weighted) {
-      timed(thread, [&] { run_own_share(stage, is_placing && policy_.has_cyclic_init, thread); });
+      timed(thread, [&] { run_own_share(stage, is_placing && policy_.init == Init::cyclic, thread); });
     } else if (openmp_ && (schedule == Schedule::tasks || schedule == Schedule::queues)) {
       run_openmp_tasks(stage, thread);
     } else if (openmp_ && schedule != Schedule::pattern) {
-      const std::vector<std::size_t>& order = facts_[stage.phase->loop].order;
+      const std::vector<std::size_t>& order = plans_[stage.phase->loop].order;
       timed(thread, [&] {
         OpenMpTeam::loop(schedule == Schedule::dynamic ? NUMAWISE_DYNAMIC : NUMAWISE_GUIDED, stage.blocks,
                          [&](std::size_t n) { log_.run(stage, order[n], thread); });
       });
     } else {
-      if (thread == 0) offer(stage);
-      meet();
+      if (thread == 0) offer_blocks(stage);
+      barrier();
       timed(thread, [&] { take_until_empty(stage, thread); });
     }
-    meet();
+    barrier();
     if (!stage.phase->afterwards) return;
     if (thread == 0) stage.phase->afterwards();
-    meet();
+    barrier();
   }
 
   template <typename Work>
@@ -100,15 +100,15 @@ class TeamDispatcher : public Dispatcher {
       log_.run(stage, block, thread);
   }
 
-  /// As in the paper: each task runs whichever block suits the thread that it lands on.
+  /// As in the paper: with queues, a task runs a block from the queue of the thread that runs the task.
   void run_openmp_tasks(const Stage& stage, std::size_t thread) {
-    const LoopFacts& facts = facts_[stage.phase->loop];
+    const LoopOrder& plan = plans_[stage.phase->loop];
     const bool has_queues = policy_.schedule == Schedule::queues;
     const auto before = [&](std::size_t n) {
-      if (has_queues) queues_.enqueue(facts.order[n], facts.homes[facts.order[n]]);
+      if (has_queues) queues_.enqueue(plan.order[n], plan.homes[plan.order[n]]);
     };
     OpenMpTeam::tasks(stage.blocks, before, [&](std::size_t n, std::size_t runner) {
-      std::optional<std::size_t> block = facts.order[n];
+      std::optional<std::size_t> block = plan.order[n];
       if (has_queues) block = policy_.steal == Steal::off ? queues_.dequeue() : queues_.dequeue_for_task();
       if (block) timed(runner, [&] { log_.run(stage, *block, runner); });
     });
@@ -116,7 +116,7 @@ class TeamDispatcher : public Dispatcher {
     if (has_queues && policy_.steal == Steal::off) timed(thread, [&] { take_until_empty(stage, thread); });
   }
 
-  void offer(const Stage& stage) {
+  void offer_blocks(const Stage& stage) {
     if (policy_.schedule == Schedule::pattern)
       return patterns_.start(solver_.loops()[stage.phase->loop].pattern, cpus_.size());
     if (policy_.schedule == Schedule::queues) return enqueue_all(stage.phase->loop);
@@ -131,7 +131,7 @@ class TeamDispatcher : public Dispatcher {
         for (std::size_t block = chunk->begin; block < chunk->end; ++block) log_.run(stage, block, thread);
       }
     } else {
-      const std::vector<std::size_t>& order = facts_[stage.phase->loop].order;
+      const std::vector<std::size_t>& order = plans_[stage.phase->loop].order;
       const std::uint64_t divisor = policy_.schedule == Schedule::guided ? cpus_.size() : UINT64_MAX;
       for (auto chunk = cursor_.take(divisor, 1); chunk.first < chunk.second;
            chunk = cursor_.take(divisor, 1)) {

@@ -3,13 +3,33 @@
 #include <sched.h>
 
 #include <cstdint>
+#include <map>
 
 #include "base/reading.hpp"
+#include "memory/census.hpp"
 #include "schedule/barrier.hpp"
-#include "solvers/page_map.hpp"
+#include "solvers/solver.hpp"
 #include "topology/topology.hpp"
 
+// What the remote share is computed from: where the pages are, and where each block ran.
 namespace numawise {
+
+/// Where the kernel had each page of some arrays at one moment.
+class PageMap {
+ public:
+  explicit PageMap(std::span<const std::span<std::byte>> arrays);
+
+  /// Has a reason if the kernel would not say. All pages then count as absent.
+  [[nodiscard]] const PageCensus& census() const { return census_; }
+  /// The bytes that a block reads and writes, by node.
+  [[nodiscard]] std::map<int, double> traffic(const Phase& phase, std::size_t block) const;
+  /// How many pages are on another node now than they were in an earlier map of the same arrays.
+  [[nodiscard]] std::uint64_t moved_since(const PageMap& earlier) const;
+
+ private:
+  std::map<const std::byte*, std::vector<int>, std::greater<>> nodes_by_array_;
+  PageCensus census_;
+};
 
 /// How often each block ran on each node, and how long each thread worked.
 class WorkLog {
@@ -29,7 +49,7 @@ class WorkLog {
 
   WorkLog(const Topology& topology, const CpuList& cpus);
 
-  /// While no thread works.
+  /// Call it only while no thread works.
   Stage stage(const Phase& phase, std::size_t blocks);
 
   void run(const Stage& stage, std::size_t block, std::size_t thread) {
@@ -42,9 +62,9 @@ class WorkLog {
 
   /// Forgets all that has run.
   void clear();
-  /// Judges the runs since the last call by these page locations.
-  void settle(const PageMap& pages);
-  /// Of all that has been settled.
+  /// Counts the bytes of the blocks that have run since the last call as local or remote, by this map.
+  void count_bytes(const PageMap& pages);
+  /// Of all bytes that have been counted.
   [[nodiscard]] Reading remote_share() const;
 
   std::vector<Thread> threads;

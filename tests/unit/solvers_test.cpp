@@ -126,8 +126,7 @@ TEST_CASE("the tutorial's code balances and block size") {
   const GridSize grid = GridSize::parse("400X400x400", "");
   CHECK(plan_jacobi(grid, Scheme::blocked, {}, {16'000, 500'000}, 8).front().block.sites[1] ==
         67);  // Six equal ones.
-  CHECK(code_balance(plan_jacobi(grid, Scheme::naive, {}, {500'000}, 8).front(), 500'000).bytes_per_update ==
-        40);
+  CHECK(code_balance(plan_jacobi(grid, Scheme::naive, {}, {500'000}, 8).front(), 500'000) == 40);
 }
 
 TEST_CASE("stencils pass their checks at any size") {

@@ -51,6 +51,7 @@ void declare_bench_options(CommandLine& line, BenchOptions& options, const Bench
   }
   line.value("--samples", "N", options.samples, "how many samples to take",
              count_up_to("--samples", 1'000'000));
+  if (!defaults.offers_duration) return;
   line.value("-s,--duration", "TIME", options.duration_seconds, "what the samples should take in all",
              parse_seconds);
 }

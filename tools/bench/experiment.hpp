@@ -53,10 +53,6 @@ struct Subcommand {
   int failure_status = status_failure;
 };
 
-extern const Subcommand jacobi_subcommand;
-extern const Subcommand stencil_subcommand;
-extern const Subcommand cg_subcommand;
-extern const Subcommand amr_subcommand;
 extern const Subcommand node_subcommand;
 extern const Subcommand model_subcommand;
 extern const Subcommand report_subcommand;

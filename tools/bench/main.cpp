@@ -21,10 +21,6 @@ std::vector<BenchCommand> other_commands() { return {}; }
 // clang-format off
 const std::vector<const Subcommand*> old_subcommands{
     // solvers
-    &jacobi_subcommand,
-    &stencil_subcommand,
-    &cg_subcommand,
-    &amr_subcommand,
     // model
     &node_subcommand,
     &model_subcommand,

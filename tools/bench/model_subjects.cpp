@@ -143,10 +143,11 @@ ModelSubject jacobi_subject(const Tool& tool, const ModelMachine& machine) {
   subject.measure = [&tool, &machine, plan](const CpuList& cpus, std::uint64_t /*size_bytes*/) {
     const Problem problem = Jacobi::problem(plan);
     check_fits(problem.size_bytes, {});
-    const SolverResult result = run_solver(problem, {}, machine.chosen->topology, cpus,
-                                           requested_sampling(tool, {.samples = 9, .total_seconds = 0.5}));
-    if (!result.verified) throw wrong_result(plan.variant());
-    return ModelMeasurement{result.samples.rate(plan.grid.count()).median, plan.variant()};
+    SolverPoint run{{{"jacobi", cpus}}};
+    run_solver(problem, machine.chosen->topology,
+               requested_sampling(tool, {.samples = 9, .total_seconds = 0.5}), run);
+    if (run.has_failed()) throw wrong_result(plan.variant());
+    return ModelMeasurement{run.updates_per_s->median, plan.variant()};
   };
   return subject;
 }

@@ -15,16 +15,16 @@
 namespace numawise {
 namespace {
 
-std::size_t own_seat() { return static_cast<std::size_t>(tbb::this_task_arena::current_thread_index()); }
+std::size_t own_slot() { return static_cast<std::size_t>(tbb::this_task_arena::current_thread_index()); }
 
-class Usher : public tbb::task_scheduler_observer {
+class EntryObserver : public tbb::task_scheduler_observer {
  public:
-  Usher(tbb::task_arena& arena, void (*on_entry)(void*, std::size_t), void* context)
+  EntryObserver(tbb::task_arena& arena, void (*on_entry)(void*, std::size_t), void* context)
       : task_scheduler_observer(arena), on_entry_(on_entry), context_(context) {
     observe(true);
   }
-  ~Usher() override { observe(false); }
-  void on_scheduler_entry(bool /*is_worker*/) override { on_entry_(context_, own_seat()); }
+  ~EntryObserver() override { observe(false); }
+  void on_scheduler_entry(bool /*is_worker*/) override { on_entry_(context_, own_slot()); }
 
  private:
   void (*on_entry_)(void*, std::size_t);
@@ -34,12 +34,12 @@ class Usher : public tbb::task_scheduler_observer {
 struct Arena {
   Arena(std::size_t threads, void (*on_entry)(void*, std::size_t), void* context)
       : limit(tbb::global_control::max_allowed_parallelism, threads),
-        seats(static_cast<int>(threads)),
-        usher(seats, on_entry, context) {}
+        slots(static_cast<int>(threads)),
+        observer(slots, on_entry, context) {}
 
   tbb::global_control limit;
-  tbb::task_arena seats;
-  Usher usher;
+  tbb::task_arena slots;
+  EntryObserver observer;
   std::map<std::size_t, tbb::affinity_partitioner> affinities;
 };
 
@@ -54,7 +54,7 @@ void* open_arena(std::size_t threads, void (*on_entry)(void*, std::size_t), void
 void close_arena(void* arena) { delete static_cast<Arena*>(arena); }
 
 void enter(void* arena, void (*body)(void*), void* context) {
-  static_cast<Arena*>(arena)->seats.execute([=] { body(context); });
+  static_cast<Arena*>(arena)->slots.execute([=] { body(context); });
 }
 
 void loop(void* arena, std::size_t number, TbbPartitioner partitioner, const TbbRange& all,
@@ -65,7 +65,7 @@ void loop(void* arena, std::size_t number, TbbPartitioner partitioner, const Tbb
     body(context,
          {{part.pages().begin(), part.rows().begin(), part.cols().begin()},
           {part.pages().end(), part.rows().end(), part.cols().end()}},
-         own_seat());
+         own_slot());
   };
   switch (partitioner) {
     case TbbPartitioner::automatic: return tbb::parallel_for(range, work);

@@ -155,6 +155,8 @@ def test_counters_see_the_samples_alone():
         ("cg --matrix absent.mtx", "No such file"),
         ("amr --cells-per-side 3", "at least 4"),
         ("amr --cells-per-side 100000", "does not fit"),
+        ("amr --placement queues", "each block has an owner"),
+        ("amr -s 1ms", "-s"),
         ("amr --migrate pull", "needs --placement next-touch"),
     ],
 )
@@ -181,7 +183,10 @@ def test_a_users_matrix_is_solved_as_the_textbook_does(tmp_path):
     assert residual(rows - 2) > 1e-6 and residual(rows) < 1e-12 and residual(2000) < 1e-12
     output("bench", "cg", "--matrix", path, *BRIEF, "-o", tmp_path / "plot.svg")
     ElementTree.parse(tmp_path / "plot.svg")
-    path.write_text(path.read_text().replace("7 7 2", "7 7 two"))
+    source = path.read_text()
+    path.write_text(source, encoding="utf-16")
+    assert residual(rows) < 1e-12
+    path.write_text(source.replace("7 7 2", "7 7 two"))
     assert ".mtx:9: bad value 'two'" in refusal("bench", "cg", "--matrix", path)
 
 
