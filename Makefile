@@ -53,7 +53,7 @@ clean:
 WARNINGS = -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
 SECTIONS = -ffunction-sections -fdata-sections
 # Looked up on first use, since a target may have to install the packages first.
-LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt CLI11 nlohmann_json; do \
+LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt CLI11 RapidJSON; do \
   $(FIND_LIBRARY) --cflags $$name 2>/dev/null; done))$(LIBRARY_FLAGS)
 HWLOC_LIBS = $(shell $(FIND_LIBRARY) --libs hwloc 2>/dev/null || echo -lhwloc)
 OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)

@@ -54,8 +54,8 @@ group_build() {
   need 'fmt 8 or later' libfmt-dev fmt-devel fmt-devel 'fmt>=8' holds fmt fmt/format.h 'FMT_VERSION >= 80000'
   need 'CLI11 2.1 or later' libcli11-dev cli11-devel cli11-devel 'cli11>=2.1' \
     holds CLI11 CLI/Version.hpp 'CLI11_VERSION_MAJOR * 100 + CLI11_VERSION_MINOR >= 201'
-  need 'nlohmann-json 3.10 or later' nlohmann-json3-dev json-devel nlohmann_json-devel 'nlohmann_json>=3.10' \
-    holds nlohmann_json nlohmann/json.hpp 'NLOHMANN_JSON_VERSION_MAJOR * 100 + NLOHMANN_JSON_VERSION_MINOR >= 310'
+  need 'RapidJSON 1.1 or later' rapidjson-dev rapidjson-devel rapidjson-devel 'rapidjson>=1.1' \
+    holds RapidJSON rapidjson/rapidjson.h 'RAPIDJSON_MAJOR_VERSION * 100 + RAPIDJSON_MINOR_VERSION >= 101'
 }
 
 group_optional() {

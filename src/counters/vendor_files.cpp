@@ -2,13 +2,13 @@
 
 #include <cerrno>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "counters/event_names.hpp"
+#include "report/value.hpp"
 
 namespace numawise {
 namespace {
@@ -65,11 +65,8 @@ std::string pmu_of_unit(const std::string& unit) {
   return unit.starts_with("cpu_") ? unit : "uncore_" + unit;
 }
 
-std::optional<EventSpec> spec_of(const nlohmann::json& entry, const VendorFile& file) {
-  const auto field = [&](const char* key) {
-    const auto found = entry.find(key);
-    return found != entry.end() && found->is_string() ? found->get<std::string>() : std::string();
-  };
+std::optional<EventSpec> spec_of(const Value& entry, const VendorFile& file) {
+  const auto field = [&](const char* key) { return entry[key].string().value_or(""); };
   // Where there are several codes, any of them selects the event.
   const auto number = [&](const char* key) {
     return to_code(trim(split(field(key), ',').front())).value_or(0);
@@ -101,6 +98,16 @@ std::optional<EventSpec> spec_of(const nlohmann::json& entry, const VendorFile& 
   return spec;
 }
 
+Value read_vendor_file(const std::string& path) {
+  const std::optional<std::string> bytes = try_read_file(path, vendor_file_limit_bytes);
+  if (!bytes) throw errno_error("cannot read " + quote(path), vendor_remedy);
+  try {
+    return parse_json(*bytes);
+  } catch (const Error&) {
+    throw Error(quote(path) + " is not JSON", "restore or remove it");
+  }
+}
+
 }  // namespace
 
 std::vector<EventSpec> events_in_vendor_files(const CpuIdentity& cpu) {
@@ -111,11 +118,8 @@ std::vector<EventSpec> events_in_vendor_files(const CpuIdentity& cpu) {
   std::vector<EventSpec> events;
   if (!map || (cpu.vendor != "intel" && cpu.vendor != "amd")) return events;
   for (const VendorFile& file : files_for(directory, *map, cpu)) {
-    const std::optional<std::string> bytes = try_read_file(file.path, vendor_file_limit_bytes);
-    if (!bytes) throw errno_error("cannot read " + quote(file.path), vendor_remedy);
-    const nlohmann::json document = nlohmann::json::parse(*bytes, nullptr, false);
-    if (document.is_discarded()) throw Error(quote(file.path) + " is not JSON", "restore or remove it");
-    for (const nlohmann::json& entry : document.contains("Events") ? document["Events"] : document) {
+    const Value document = read_vendor_file(file.path);
+    for (const Value& entry : (document["Events"].is_null() ? document : document["Events"]).items()) {
       if (std::optional<EventSpec> spec = spec_of(entry, file)) events.push_back(std::move(*spec));
     }
   }

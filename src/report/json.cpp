@@ -1,9 +1,12 @@
+#include <rapidjson/memorystream.h>
+#include <rapidjson/writer.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <utility>
 
+#include "base/format.hpp"
 #include "report/report.hpp"
 #include "report/utf8.hpp"
 
@@ -14,8 +17,12 @@ using Member = Value::Object::value_type;
 
 Member schema_of(const Report& report) { return {"schema", "numawise." + report.kind + "/1"}; }
 
-std::string scalar_json(const nlohmann::json& scalar) {
-  return scalar.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+std::string json_string(const std::string& bytes) {
+  const std::string valid = valid_utf8(bytes);
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer<rapidjson::StringBuffer>(buffer).String(valid.data(),
+                                                            static_cast<rapidjson::SizeType>(valid.size()));
+  return buffer.GetString();
 }
 
 bool is_scalar(const Value& value) {
@@ -23,7 +30,7 @@ bool is_scalar(const Value& value) {
          !std::holds_alternative<Value::Object>(value.content());
 }
 
-/// The library spells the scalars. The layout is ours, so that a list of 256 CPUs takes one line, not 256.
+/// The libraries spell strings and numbers. The layout is ours, so that a list of 256 CPUs takes one line.
 class Writer {
  public:
   explicit Writer(bool is_one_line = false) : is_one_line_(is_one_line) {}
@@ -33,16 +40,13 @@ class Writer {
     return std::move(out_) + '\n';
   }
 
-  template <typename Scalar>
-  void operator()(const Scalar& scalar) {
-    out_ += scalar_json(scalar);
-  }
-
-  /// Counts are carried as doubles, and should not print as 1006.0.
-  void operator()(double number) {
-    const bool is_whole = std::abs(number) < 0x1p53 && number == std::trunc(number);
-    out_ += is_whole ? scalar_json(static_cast<std::int64_t>(number)) : scalar_json(number);
-  }
+  void operator()(std::nullptr_t) { out_ += "null"; }
+  void operator()(bool flag) { out_ += flag ? "true" : "false"; }
+  void operator()(std::int64_t number) { out_ += std::to_string(number); }
+  /// The fewest digits that give the same number again, so a count is 1006 and not 1006.0. Adding zero turns
+  /// -0 into 0.
+  void operator()(double number) { out_ += std::isfinite(number) ? text("{}", number + 0.0) : "null"; }
+  void operator()(const std::string& string) { out_ += json_string(string); }
 
   void operator()(const Value::Array& array) {
     container('[', ']', array, std::ranges::all_of(array, is_scalar),
@@ -66,7 +70,7 @@ class Writer {
     const bool is_flat =
         std::ranges::all_of(members, [](const Member& member) { return is_scalar(member.second); });
     container('{', '}', members, is_flat, [this](const Member& member) {
-      out_ += scalar_json(member.first) + ": ";
+      out_ += json_string(member.first) + ": ";
       std::visit(*this, member.second.content());
     });
   }
@@ -95,14 +99,17 @@ class Writer {
 
 }  // namespace
 
-std::optional<std::string> unescape_json(std::string_view quoted) {
-  const nlohmann::json parsed = nlohmann::json::parse(quoted, nullptr, false);
-  return parsed.is_string() ? std::optional(parsed.get<std::string>()) : std::nullopt;
-}
-
 std::string valid_utf8(std::string bytes) {
   if (std::ranges::all_of(bytes, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) return bytes;
-  return *unescape_json(scalar_json(std::move(bytes)));
+  std::string valid;
+  for (std::size_t i = 0; i < bytes.size();) {
+    rapidjson::MemoryStream rest(&bytes[i], bytes.size() - i);
+    unsigned letter = 0;
+    const bool is_valid = rapidjson::UTF8<>::Decode(rest, &letter);
+    valid += is_valid ? std::string_view(&bytes[i], rest.Tell()) : "\xef\xbf\xbd";
+    i += is_valid ? rest.Tell() : 1;
+  }
+  return valid;
 }
 
 std::string to_json(const Value& value) { return Writer().write(value); }
@@ -117,7 +124,7 @@ std::string to_json(const Report& report) { return Writer().write(report); }
 
 std::string JsonStream::open(const Report& head, const std::string& key) {
   const std::string document = to_json(head);
-  return document.substr(0, document.rfind("\n}")) + ",\n  " + scalar_json(key) + ": [\n";
+  return document.substr(0, document.rfind("\n}")) + ",\n  " + json_string(key) + ": [\n";
 }
 
 // The comma comes first, so that each item is a whole line as soon as it is written.

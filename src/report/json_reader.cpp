@@ -1,4 +1,8 @@
-#include <algorithm>
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2  // Skips blanks 16 at a time.
+#endif
+#include <rapidjson/reader.h>
+
 #include <charconv>
 
 #include "base/error.hpp"
@@ -9,129 +13,87 @@
 namespace numawise {
 namespace {
 
-/// nlohmann's reader takes three times as long, which a fleet's gigabytes cannot afford.
-class JsonReader {
+constexpr std::size_t deepest = 32;
+
+/// Builds a Value from the parser's events. RapidJSON prescribes the names of the public functions.
+// NOLINTBEGIN(readability-identifier-naming)
+class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ValueBuilder> {
  public:
-  JsonReader(std::string_view source, std::string_view unwanted) : source_(source), unwanted_(unwanted) {
-    if (source_.starts_with("\xef\xbb\xbf")) position_ = 3;
+  explicit ValueBuilder(std::string_view unwanted) : unwanted_(unwanted), levels_(deepest + 1) {}
+
+  bool Null() { return add(Value()); }
+  bool Bool(bool flag) { return add(flag); }
+  bool String(const char* bytes, std::size_t size, bool /*copy*/) { return add(std::string(bytes, size)); }
+  bool StartArray() { return open(false); }
+  bool StartObject() { return open(true); }
+  bool EndArray(std::size_t /*count*/) { return add(std::move(levels_[depth_--].items)); }
+
+  /// The standard library is exact, and faster than RapidJSON's exact mode.
+  bool RawNumber(const char* digits, std::size_t size, bool /*copy*/) {
+    double number = 0;
+    return std::from_chars(digits, digits + size, number).ec == std::errc() && add(number);
   }
 
-  Value read_all() {
-    Value whole;
-    read(whole, 0);
-    skip_blanks();
-    if (position_ < source_.size()) fail();
-    return whole;
+  bool Key(const char* bytes, std::size_t size, bool /*copy*/) {
+    levels_[depth_].key = {bytes, size};
+    return true;
   }
+
+  bool EndObject(std::size_t /*count*/) { return add(std::move(levels_[depth_--].members)); }
+
+  [[nodiscard]] bool is_too_deep() const { return depth_ > deepest; }
+  Value take_whole() { return std::move(levels_.front().items.back()); }
 
  private:
-  static constexpr int deepest = 32;
+  /// An array or an object that is still open.
+  struct Level {
+    bool is_object = false;
+    std::string_view key{};
+    Value::Array items{};
+    Value::Object members{};
+  };
 
-  [[noreturn]] void fail() const {
-    throw Error(position_ >= source_.size() ? "it is cut short"
-                                            : text("it is not JSON at byte {}", position_ + 1));
+  template <typename Content>
+  bool add(Content content) {
+    Level& level = levels_[depth_];
+    if (!level.is_object) level.items.emplace_back(std::move(content));
+    if (level.is_object && (unwanted_.empty() || level.key != unwanted_))
+      level.members.emplace_back(level.key, std::move(content));
+    return true;
   }
 
-  void skip_blanks() {
-    while (position_ < source_.size() && is_blank(source_[position_])) ++position_;
+  bool open(bool is_object) {
+    constexpr std::size_t usual_members = 14;
+    if (++depth_ > deepest) return false;
+    levels_[depth_].is_object = is_object;
+    if (is_object) levels_[depth_].members.reserve(usual_members);
+    return true;
   }
 
-  bool takes(char wanted) {
-    skip_blanks();
-    const bool is_there = position_ < source_.size() && source_[position_] == wanted;
-    position_ += is_there ? 1 : 0;
-    return is_there;
-  }
-
-  void expect(char wanted) {
-    if (!takes(wanted)) fail();
-  }
-
-  void read(Value& value, int depth) {
-    if (depth > deepest) throw Error(text("it is nested more than {} deep", deepest));
-    if (takes('{')) {
-      value = read_object(depth);
-    } else if (takes('[')) {
-      value = read_array(depth);
-    } else if (takes('"')) {
-      value = read_string();
-    } else {
-      read_word(value);
-    }
-  }
-
-  Value::Object read_object(int depth) {
-    Value::Object members;
-    if (takes('}')) return members;
-    members.reserve(usual_members);
-    do {
-      expect('"');
-      auto& [key, member] = members.emplace_back(read_string(), Value());
-      expect(':');
-      read(member, depth + 1);
-      if (!unwanted_.empty() && key == unwanted_) members.pop_back();
-    } while (takes(','));
-    expect('}');
-    return members;
-  }
-
-  Value::Array read_array(int depth) {
-    Value::Array items;
-    if (takes(']')) return items;
-    do read(items.emplace_back(), depth + 1);
-    while (takes(','));
-    expect(']');
-    return items;
-  }
-
-  /// After its opening quote.
-  std::string read_string() {
-    const std::size_t first = position_;
-    bool has_escapes = false;
-    for (; position_ < source_.size() && source_[position_] != '"'; ++position_) {
-      if (source_[position_] != '\\') continue;
-      has_escapes = true;
-      ++position_;
-    }
-    if (position_ >= source_.size()) fail();
-    const std::string_view quoted = source_.substr(first - 1, position_ - first + 2);
-    const std::optional<std::string> unescaped = has_escapes ? unescape_json(quoted) : std::nullopt;
-    if (has_escapes && !unescaped) fail();
-    ++position_;
-    return has_escapes ? *unescaped : std::string(quoted.substr(1, quoted.size() - 2));
-  }
-
-  void read_word(Value& value) {
-    const std::string_view rest = source_.substr(position_);
-    if (!rest.empty() && (is_digit(rest.front()) || rest.front() == '-')) {
-      double number = 0;
-      const auto [stop, failure] = std::from_chars(rest.data(), rest.data() + rest.size(), number);
-      position_ += rest == "-" ? 1 : static_cast<std::size_t>(stop - rest.data());
-      if (failure != std::errc{}) fail();
-      value = number;
-      return;
-    }
-    for (const std::string_view word : {"null", "true", "false"}) {
-      if (!word.starts_with(rest.substr(0, word.size()))) continue;
-      position_ += word.size();
-      if (position_ > source_.size()) fail();
-      if (word != "null") value = word == "true";
-      return;
-    }
-    fail();
-  }
-
-  static constexpr std::size_t usual_members = 14;
-  std::string_view source_;
   std::string_view unwanted_;
-  std::size_t position_ = 0;
+  std::vector<Level> levels_;
+  std::size_t depth_ = 0;
 };
+// NOLINTEND(readability-identifier-naming)
 
 }  // namespace
 
 Value parse_json(std::string_view source, std::string_view unwanted) {
   if (trim(source).empty()) throw Error("it is empty");
-  return JsonReader(source, unwanted).read_all();
+  // The parser decodes strings in place, and reads up to 16 bytes ahead.
+  std::vector<char> copy(source.size() + 17);
+  source.copy(copy.data(), source.size());
+  rapidjson::InsituStringStream stream(copy.data() + (source.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  ValueBuilder builder(unwanted);
+  const rapidjson::ParseResult result =
+      rapidjson::Reader().Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag>(stream,
+                                                                                                     builder);
+  const auto position = static_cast<std::size_t>(stream.src_ - copy.data());
+  if (builder.is_too_deep()) throw Error(text("it is nested more than {} deep", deepest));
+  // The parser takes a zero byte for the end.
+  if (!result.IsError() && position == source.size()) return builder.take_whole();
+  throw Error(position >= source.size() ? "it is cut short"
+                                        : text("it is not JSON at byte {}", position + 1));
 }
 
 }  // namespace numawise
