@@ -18,8 +18,8 @@ class SvgHeatMap {
  public:
   explicit SvgHeatMap(const HeatMap& map)
       : map_(map), shading_(map), figure_(with_unit(map.title, map.unit)) {
-    for (const std::string& name : map.rows.names)
-      left_ = std::max(left_, 62 + label_width(fitted(name, 20)));
+    for (const std::string& name : map.rows.names) left_ = std::max(left_, 62 + label_width(name));
+    top_ = figure_.height + 54;
     const auto share = [](double room, std::size_t cells) {
       return room / static_cast<double>(std::max<std::size_t>(cells, 1));
     };
@@ -32,12 +32,11 @@ class SvgHeatMap {
     write_numbers();
     name_sides();
     if (shading_.has_values) draw_key();
-    figure_.height = std::max(y_at(rows()), top + least_key_height) + Figure::margin;
+    figure_.height = top_ + side_height();
     return std::move(figure_);
   }
 
  private:
-  static constexpr double top = Figure::title_height + 54;
   static constexpr double key_width = 130;
   static constexpr double least_key_height = 112;
   static constexpr std::size_t levels = 32;
@@ -47,7 +46,12 @@ class SvgHeatMap {
   [[nodiscard]] double x_at(std::size_t column) const {
     return left_ + static_cast<double>(column) * cell_width_;
   }
-  [[nodiscard]] double y_at(std::size_t row) const { return top + static_cast<double>(row) * cell_height_; }
+  [[nodiscard]] double y_at(std::size_t row) const { return top_ + static_cast<double>(row) * cell_height_; }
+
+  /// The map, its key and the label of its rows all fit in this.
+  [[nodiscard]] double side_height() const {
+    return std::max({y_at(rows()) - top_, least_key_height, label_width(map_.rows.label)});
+  }
 
   static std::string style_of(std::optional<std::size_t> level) {
     const std::string colour = level ? shade_colour(static_cast<double>(*level) / (levels - 1)) : "#ececec";
@@ -91,36 +95,37 @@ class SvgHeatMap {
 
   void name_sides() {
     double widest = 0;
-    for (const std::string& name : map_.columns.names)
-      widest = std::max(widest, label_width(fitted(name, 13)));
+    for (const std::string& name : map_.columns.names) widest = std::max(widest, label_width(name));
     for (std::size_t column = 0; column < columns(); column += name_stride(widest + 4, cell_width_))
-      figure_.label(x_at(column) + cell_width_ / 2, top - 14, fitted(map_.columns.names[column], 13),
-                    Anchor::middle);
-    for (std::size_t row = 0; row < rows(); row += name_stride(18, cell_height_))
-      figure_.label(left_ - 8, y_at(row) + cell_height_ / 2, fitted(map_.rows.names[row], 20), Anchor::end);
-    figure_.label((left_ + x_at(columns())) / 2, top - 40, fitted(map_.columns.label, 60), Anchor::middle);
-    figure_.upright_label(Figure::margin + 8, (top + y_at(rows())) / 2, fitted(map_.rows.label, 40));
+      figure_.label(x_at(column) + cell_width_ / 2, top_ - 14, map_.columns.names[column], Anchor::middle);
+    for (std::size_t row = 0; row < rows(); row += name_stride(Figure::line_height, cell_height_))
+      figure_.label(left_ - 8, y_at(row) + cell_height_ / 2, map_.rows.names[row], Anchor::end);
+    const double width = std::max(x_at(columns()) - left_, label_width(map_.columns.label));
+    figure_.label(left_ + width / 2, top_ - 40, map_.columns.label, Anchor::middle);
+    const double height = std::max(y_at(rows()) - top_, label_width(map_.rows.label));
+    figure_.upright_label(top_ + height / 2, map_.rows.label, height);
   }
 
   void draw_key() {
     const double x = x_at(columns()) + 24;
-    const double height = std::clamp(y_at(rows()) - top, least_key_height, 320.0);
+    const double height = std::clamp(y_at(rows()) - top_, least_key_height, 320.0);
     for (std::size_t level = 0; level < levels; ++level) {
-      figure_.box(x, top + height * static_cast<double>(levels - 1 - level) / levels, 16,
+      figure_.box(x, top_ + height * static_cast<double>(levels - 1 - level) / levels, 16,
                   height / levels + 0.2, style_of(level));
     }
     for (const double share : {0.0, 0.5, 1.0}) {
-      figure_.label(x + 22, top + std::lerp(height - 7, 7, share),
+      figure_.label(x + 22, top_ + std::lerp(height - 7, 7, share),
                     Cell::fixed(std::lerp(shading_.low, shading_.high, share), map_.decimals).shown,
                     Anchor::start);
     }
-    figure_.label(x, top - 14, fitted(map_.unit, 11), Anchor::start, muted_text_style);
+    figure_.label(x, top_ - 14, map_.unit, Anchor::start, muted_text_style);
   }
 
   const HeatMap& map_;
   Shading shading_;
   Figure figure_;
   double left_ = 80;
+  double top_ = 0;
   double cell_width_ = 0;
   double cell_height_ = 0;
 };
@@ -128,41 +133,58 @@ class SvgHeatMap {
 class SvgBarChart {
  public:
   explicit SvgBarChart(const BarChart& chart)
-      : chart_(chart), scale_(value_scale(chart, 8)), names_(series_names(chart)), figure_(chart.title) {
-    for (const BarChart::Group& group : chart.groups)
-      left_ = std::max(left_, Figure::margin + 10 + label_width(fitted(group.name, 44)));
+      : chart_(chart), scale_(value_scale(chart, 7)), names_(series_names(chart)), figure_(chart.title) {
+    for (const BarChart::Group& group : chart.groups) {
+      for (const std::string& line : wrapped(group.name, name_room))
+        left_ = std::max(left_, Figure::margin + 10 + label_width(line));
+      for (const BarChart::Bar& bar : group.bars)
+        right_ = std::min(right_, Figure::width - Figure::margin - label_width(value_text(bar)));
+    }
   }
 
   Figure draw() && {
+    const double top = figure_.height;
     double bottom = top;
     for (const BarChart::Group& group : chart_.groups) bottom += height_of(group);
     for (const Scale::Tick& tick : scale_.ticks()) {
       figure_.line(x_at(tick.position), top, x_at(tick.position), bottom, grid_style);
       figure_.label(x_at(tick.position), bottom + 15, tick.label, Anchor::middle);
     }
-    figure_.label(x_at(0.5), bottom + 40, fitted(chart_.unit, 60), Anchor::middle);
+    figure_.height =
+        bottom + 36 +
+        figure_.wrapped_label(x_at(0.5), bottom + 40, chart_.unit, right_ - left_, Anchor::middle);
     double y = top;
     for (const BarChart::Group& group : chart_.groups) {
-      figure_.label(left_ - 10, y + height_of(group) / 2, fitted(group.name, 44), Anchor::end);
+      const double middle = y + height_of(group) / 2;
+      figure_.wrapped_label(left_ - 10, middle - (name_height(group) - Figure::line_height) / 2, group.name,
+                            name_room, Anchor::end);
       for (std::size_t i = 0; i < group.bars.size(); ++i)
-        draw_bar(group.bars[i], y + group_gap / 2 + (static_cast<double>(i) + 0.5) * pitch);
+        draw_bar(group.bars[i], middle - bars_height(group) / 2 + (static_cast<double>(i) + 0.5) * pitch);
       y += height_of(group);
     }
     figure_.line(left_, top, left_, bottom, axis_style);
-    figure_.height = draw_marks(bottom, draw_legend(bottom + 68)) + Figure::margin;
+    draw_marks_and_legend(top, bottom);
     return std::move(figure_);
   }
 
  private:
-  static constexpr double top = Figure::title_height;
-  static constexpr double right = Figure::width - 110;
+  static constexpr double name_room = 400;
   static constexpr double pitch = 24;
   static constexpr double group_gap = 14;
 
-  static double height_of(const BarChart::Group& group) {
-    return static_cast<double>(group.bars.size()) * pitch + group_gap;
+  static double bars_height(const BarChart::Group& group) {
+    return static_cast<double>(group.bars.size()) * pitch;
   }
-  [[nodiscard]] double x_at(double position) const { return std::lerp(left_, right, position); }
+  static double name_height(const BarChart::Group& group) {
+    return static_cast<double>(wrapped(group.name, name_room).size()) * Figure::line_height;
+  }
+  static double height_of(const BarChart::Group& group) {
+    return std::max(bars_height(group), name_height(group)) + group_gap;
+  }
+  [[nodiscard]] std::string value_text(const BarChart::Bar& bar) const {
+    return Cell::fixed(if_finite(bar.value), chart_.decimals).shown;
+  }
+  [[nodiscard]] double x_at(double position) const { return std::lerp(left_, right_, position); }
   [[nodiscard]] std::string fill_of(const std::string& series) const {
     const auto index = static_cast<std::size_t>(std::ranges::find(names_, series) - names_.begin());
     return filled(series_colour(index, names_.size()));
@@ -180,13 +202,14 @@ class SvgBarChart {
                high, y - 4);
       end = std::max(end, high);
     }
-    figure_.label(end + 6, y, Cell::fixed(value, chart_.decimals).shown, Anchor::start,
-                  value ? "" : muted_text_style);
+    figure_.label(end + 6, y, value_text(bar), Anchor::start, value ? "" : muted_text_style);
   }
 
-  /// They may coincide, so they are told apart by their dashes, in a legend below `y`. Returns its lower
-  /// edge.
-  double draw_marks(double bottom, double y) {
+  /// Marks may coincide, so the legend tells them apart by their dashes.
+  void draw_marks_and_legend(double top, double bottom) {
+    std::vector<Figure::LegendEntry> entries;
+    for (const std::string& name : names_)
+      entries.push_back({name, text(R"svg(<path d="M12 0v8h16v-16h-16z" {}/>)svg", fill_of(name))});
     constexpr std::array dashes{"2 3", "8 4", "none"};
     for (std::size_t i = 0; i < chart_.marks.size(); ++i) {
       const LinePlot::Mark& mark = chart_.marks[i];
@@ -194,30 +217,10 @@ class SvgBarChart {
           text(R"(stroke="#222" stroke-opacity="0.7" stroke-dasharray="{}")", dashes[i % dashes.size()]);
       const double x = x_at(scale_.nearest_position(mark.x));
       figure_.line(x, top, x, bottom, style);
-      y += pitch;
-      figure_.line(left_, y, left_ + 36, y, style);
-      figure_.label(left_ + 44, y,
-                    text("{}: {}", fitted(mark.label, 40), Cell::fixed(mark.x, chart_.decimals).shown),
-                    Anchor::start);
+      entries.push_back(
+          {text("{}: {}", mark.label, Cell::fixed(mark.x, chart_.decimals).shown), line_symbol(style)});
     }
-    return y;
-  }
-
-  /// Returns its lower edge.
-  double draw_legend(double y) {
-    double x = left_;
-    for (const std::string& series : names_) {
-      const std::string name = fitted(series, 60);
-      if (name.empty()) continue;
-      if (x > left_ && x + 22 + label_width(name) > Figure::width - Figure::margin) {
-        x = left_;
-        y += pitch;
-      }
-      figure_.box(x, y - 8, 16, 16, fill_of(series));
-      figure_.label(x + 22, y, name, Anchor::start);
-      x += 44 + label_width(name);
-    }
-    return x > left_ ? y : y - pitch;
+    figure_.legend(left_, entries);
   }
 
   const BarChart& chart_;
@@ -225,6 +228,7 @@ class SvgBarChart {
   std::vector<std::string> names_;
   Figure figure_;
   double left_ = 80;
+  double right_ = Figure::width - 110;
 };
 
 }  // namespace

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <complex>
 #include <numbers>
+#include <utility>
 
 #include "base/format.hpp"
 #include "report/plot_scale.hpp"
@@ -14,19 +16,20 @@ class SvgLinePlot {
  public:
   explicit SvgLinePlot(const LinePlot& plot)
       : plot_(plot), x_(x_scale(plot, 11)), y_(y_scale(plot, 8)), figure_(plot.title) {
-    for (const Scale::Tick& tick : y_.ticks()) left_ = std::max(left_, 62 + label_width(tick.label));
-    if (!plot.spans.empty()) top_ += row_height;
+    const double label_lines = static_cast<double>(wrapped(y_label(), area_height).size());
+    for (const Scale::Tick& tick : y_.ticks())
+      left_ = std::max(left_, 43 + label_lines * Figure::line_height + label_width(tick.label));
   }
 
   Figure draw() && {
+    name_spans_and_marks();
     for (std::size_t i = 0; i < plot_.spans.size(); ++i) draw_span(plot_.spans[i], i % 2 == 0);
     draw_axes();
     for (const LinePlot::Ceiling& ceiling : plot_.ceilings) draw_ceiling(ceiling);
     // The first series ends up on top.
     for (std::size_t i = plot_.series.size(); i-- > 0;) draw_series(i);
-    draw_marks();
     if (!has_points_) figure_.label(x_at(0.5), y_at(0.5), "n/a", Anchor::middle, muted_text_style);
-    figure_.height = draw_legend(y_at(0) + 76) + Figure::margin;
+    draw_legend();
     return std::move(figure_);
   }
 
@@ -41,7 +44,6 @@ class SvgLinePlot {
   static constexpr double area_height = 360;
   static constexpr double right = Figure::width - Figure::margin - 8;
   static constexpr double inset = 12;  ///< Keeps the first and last markers off the frame.
-  static constexpr double row_height = 24;
   static constexpr std::size_t most_markers = 70;
 
   [[nodiscard]] double x_at(double position) const {
@@ -50,14 +52,58 @@ class SvgLinePlot {
   [[nodiscard]] double y_at(double position) const { return top_ + (1 - position) * area_height; }
   [[nodiscard]] bool is_crowded() const { return plot_.series.size() > distinct_colours; }
 
+  [[nodiscard]] std::string y_label() const { return with_unit(plot_.y.label, plot_.y.unit); }
+
+  /// Null for a mark outside the data.
+  [[nodiscard]] std::optional<double> x_of(const LinePlot::Mark& mark) const {
+    const double position = x_.position(mark.x).value_or(-1);
+    return position < 0 || position > 1 ? std::nullopt : std::optional(x_at(position));
+  }
+
+  /// Their names stand above the plot, the marks' nearest to it.
+  void name_spans_and_marks() {
+    std::vector<std::pair<double, std::string>> names;
+    for (const LinePlot::Span& span : plot_.spans) {
+      const double from = x_at(x_.nearest_position(span.from));
+      const double to = x_at(x_.nearest_position(span.to));
+      if (to > from) names.emplace_back((from + to) / 2, span.label);
+    }
+    spans_top_ = figure_.height;
+    write_in_rows(std::exchange(names, {}), "");
+    for (const LinePlot::Mark& mark : plot_.marks) {
+      if (const std::optional<double> x = x_of(mark)) names.emplace_back(*x, mark.label);
+    }
+    write_in_rows(names, muted_text_style);
+    top_ = figure_.height + 8;
+  }
+
+  /// Centres each name on its x, in the first row where it touches no other.
+  void write_in_rows(std::vector<std::pair<double, std::string>> names, std::string_view style) {
+    std::ranges::sort(names);
+    std::vector<double> row_ends;
+    for (const auto& [centre, name] : names) {
+      for (const std::string& line : wrapped(name, right - left_)) {
+        const double half = label_width(line) / 2;
+        const double x = std::min(std::max(centre, left_ + half), right - half);
+        auto row = std::ranges::find_if(row_ends, [&](double end) { return end + 6 <= x - half; });
+        if (row == row_ends.end()) row = row_ends.insert(row, 0);
+        *row = x + half;
+        const double y =
+            figure_.height + Figure::line_height * (static_cast<double>(row - row_ends.begin()) + 0.5);
+        figure_.label(x, y, line, Anchor::middle, style);
+      }
+    }
+    figure_.height += Figure::line_height * static_cast<double>(row_ends.size());
+  }
+
   void draw_span(const LinePlot::Span& span, bool is_darker) {
     const double from = x_at(x_.nearest_position(span.from));
     const double to = x_at(x_.nearest_position(span.to));
     if (to <= from) return;
-    figure_.box(from, top_ - row_height, to - from, area_height + row_height,
+    const std::string front = std::exchange(figure_.body, "");  // The names must stay in sight.
+    figure_.box(from, spans_top_, to - from, y_at(0) - spans_top_,
                 is_darker ? R"(fill="#e9eff6")" : R"(fill="#f5f3ec")");
-    const auto room = static_cast<std::size_t>((to - from) / Figure::character_width);
-    figure_.label((from + to) / 2, top_ - row_height / 2, fitted(span.label, room), Anchor::middle);
+    figure_.body += front;
   }
 
   void draw_axes() {
@@ -71,52 +117,54 @@ class SvgLinePlot {
     }
     figure_.line(left_, y_at(0), right, y_at(0), axis_style);
     figure_.line(left_, y_at(0), left_, y_at(1), axis_style);
-    figure_.label(x_at(0.5), y_at(0) + 46, fitted(with_unit(plot_.x.label, plot_.x.unit), 90),
-                  Anchor::middle);
-    figure_.upright_label(Figure::margin + 8, y_at(0.5), fitted(with_unit(plot_.y.label, plot_.y.unit), 46));
+    for (const LinePlot::Mark& mark : plot_.marks) {
+      if (const std::optional<double> x = x_of(mark))
+        figure_.line(*x, y_at(0), *x, y_at(1) - 8, R"(stroke="#555" stroke-dasharray="5 4")");
+    }
+    figure_.upright_label(y_at(0.5), y_label(), area_height);
+    figure_.height = y_at(0) + 42 +
+                     figure_.wrapped_label(x_at(0.5), y_at(0) + 46, with_unit(plot_.x.label, plot_.x.unit),
+                                           right - left_, Anchor::middle);
   }
 
-  /// A label that would run into the one before it goes a row further down.
-  void draw_marks() {
-    std::array<double, 4> row_ends{};
-    for (const LinePlot::Mark& mark : plot_.marks) {
-      const double position = x_.position(mark.x).value_or(-1);
-      if (position < 0 || position > 1) continue;
-      const double x = x_at(position);
-      figure_.line(x, y_at(0), x, y_at(1), R"(stroke="#555" stroke-dasharray="5 4")");
-      const std::string shown = fitted(mark.label, 40);
-      const bool is_before = x + 6 + label_width(shown) > right;
-      const double start = is_before ? x - 6 - label_width(shown) : x + 6;
-      auto* row = std::ranges::find_if(row_ends, [&](double end) { return end <= start; });
-      if (row == row_ends.end()) continue;
-      *row = start + label_width(shown);
-      figure_.label(
-          is_before ? x - 6 : x + 6, top_ + 13 + 20 * static_cast<double>(row - row_ends.begin()), shown,
-          is_before ? Anchor::end : Anchor::start,
-          R"(fill="#444" stroke="#fff" stroke-width="3" stroke-linejoin="round" paint-order="stroke")");
+  /// Takes the room for a label `length` long that starts at `start` and runs at `angle`, if it lies inside
+  /// the plot and touches no earlier one. A label is thought of as a row of discs.
+  bool claim(std::complex<double> start, double angle, double length) {
+    std::vector<std::complex<double>> discs;
+    for (int step = 0; 6 * step < length + 6; ++step) discs.push_back(start + std::polar(6.0 * step, angle));
+    for (const std::complex<double> disc : discs) {
+      if (disc.real() < left_ + 10 || disc.real() > right || disc.imag() < top_ || disc.imag() > y_at(0) - 10)
+        return false;
+      if (std::ranges::any_of(claimed_,
+                              [&](auto other) { return std::abs(other - disc) < Figure::line_height; }))
+        return false;
     }
+    claimed_.insert(claimed_.end(), discs.begin(), discs.end());
+    return true;
   }
 
   /// A level line has its name at the right end, and a slope at the left, where no other lines are. A name
-  /// that would lie on another moves along its line.
+  /// that would touch another moves along its line, and goes to the legend if there is no room at all.
   void draw_ceiling(const LinePlot::Ceiling& ceiling) {
-    const double x0 = x_at(x_.nearest_position(ceiling.from.first));
-    const double y0 = y_at(y_.nearest_position(ceiling.from.second));
-    const double x1 = x_at(x_.nearest_position(ceiling.to.first));
-    const double y1 = y_at(y_.nearest_position(ceiling.to.second));
+    constexpr std::string_view style = R"(stroke="#5b6773" stroke-width="2")";
+    const std::complex from(x_at(x_.nearest_position(ceiling.from.first)),
+                            y_at(y_.nearest_position(ceiling.from.second)));
+    const std::complex to(x_at(x_.nearest_position(ceiling.to.first)),
+                          y_at(y_.nearest_position(ceiling.to.second)));
     has_points_ = true;
-    figure_.line(x0, y0, x1, y1, R"(stroke="#5b6773" stroke-width="2")");
-    const bool is_level = y0 == y1;
-    const double start = is_level ? y1 : y0;
-    const auto crowd = std::ranges::count_if(named_ends_, [&](const auto& end) {
-      return end.first == is_level && std::abs(end.second - start) < 18;
-    });
-    named_ends_.emplace_back(is_level, start);
-    const double shift = 4 + 190 * static_cast<double>(crowd);
-    figure_.label(is_level ? x1 - shift : x0 + shift, start - 10, ceiling.label,
-                  is_level ? Anchor::end : Anchor::start,
-                  text("fill=\"#3b4651\" transform=\"rotate({:.1f} {:.1f} {:.1f})\"",
-                       std::atan2(y1 - y0, x1 - x0) * 180 / std::numbers::pi, x0, y0));
+    figure_.line(from.real(), from.imag(), to.real(), to.imag(), style);
+    const double angle = std::arg(to - from);
+    const double length = label_width(ceiling.label);
+    const double play = std::abs(to - from) - length;
+    for (int shift = 4; shift <= std::max(play, 4.0); shift += 12) {
+      const double along = angle == 0 ? play - shift : shift;
+      const std::complex start = from + std::complex(along, -11.0) * std::polar(1.0, angle);
+      if (!claim(start, angle, length)) continue;
+      return figure_.label(start.real(), start.imag(), ceiling.label, Anchor::start,
+                           text("fill=\"#3b4651\" transform=\"rotate({:.1f} {:.1f} {:.1f})\"",
+                                angle * 180 / std::numbers::pi, start.real(), start.imag()));
+    }
+    unnamed_ceilings_.push_back({ceiling.label, line_symbol(style)});
   }
 
   void draw_series(std::size_t series) {
@@ -149,7 +197,7 @@ class SvgLinePlot {
     }
     figure_.body += text("<polyline points=\"{}\" fill=\"none\" {}/>\n", path, stroke_of(series));
     if (run.size() > 1 && !has_markers(series)) return;
-    for (const Dot& dot : run) draw_marker(series, dot.x, dot.y);
+    for (const Dot& dot : run) figure_.body += marker(series, dot.x, dot.y);
   }
 
   [[nodiscard]] bool has_markers(std::size_t series) const {
@@ -168,36 +216,27 @@ class SvgLinePlot {
   }
 
   /// Shapes tell the series apart where a projector or a printer loses the colours.
-  void draw_marker(std::size_t series, double x, double y) {
+  [[nodiscard]] std::string marker(std::size_t series, double x, double y) const {
     constexpr std::array shapes{"m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", "m-4-4h8v8h-8z",
                                 "m0-5.5l5.5 10h-11z", "m0-5.5l5.5 5.5l-5.5 5.5l-5.5-5.5z",
                                 "m0 5.5l5.5-10h-11z"};
-    figure_.body += text("<path d=\"M{:.1f} {:.1f}{}\" fill=\"{}\" stroke=\"#fff\" stroke-width=\"0.8\"/>\n",
-                         x, y, shapes.at(series % shapes.size()), colour_of(series));
+    return text("<path d=\"M{:.1f} {:.1f}{}\" fill=\"{}\" stroke=\"#fff\" stroke-width=\"0.8\"/>\n", x, y,
+                shapes.at(series % shapes.size()), colour_of(series));
   }
 
-  /// Returns its lower edge. Of a crowd of series, it names some that are evenly spaced.
-  double draw_legend(double y) {
+  /// Of a crowd of series, it names some that are evenly spaced.
+  void draw_legend() {
     const std::size_t count = plot_.series.size();
-    const std::size_t entries = is_crowded() ? 5 : count;
-    double x = left_;
-    for (std::size_t entry = 0; entry < entries; ++entry) {
-      const std::size_t series = is_crowded() ? entry * (count - 1) / (entries - 1) : entry;
-      const std::string name = fitted(plot_.series[series].name, 96);
-      if (name.empty()) continue;
-      if (x > left_ && x + 36 + label_width(name) > right) {
-        x = left_;
-        y += row_height;
-      }
-      figure_.line(x, y, x + 28, y, stroke_of(series));
-      if (has_markers(series)) draw_marker(series, x + 14, y);
-      figure_.label(x + 36, y, name, Anchor::start);
-      x += 56 + label_width(name);
+    const std::size_t named = is_crowded() ? 5 : count;
+    std::vector<Figure::LegendEntry> entries;
+    for (std::size_t entry = 0; entry < named; ++entry) {
+      const std::size_t series = is_crowded() ? entry * (count - 1) / (named - 1) : entry;
+      entries.push_back({plot_.series[series].name, line_symbol(stroke_of(series)) +
+                                                        (has_markers(series) ? marker(series, 14, 0) : "")});
     }
-    if (!is_crowded()) return x > left_ ? y : y - row_height;
-    figure_.label(left_, y + row_height, text("{} series, shaded in order", count), Anchor::start,
-                  muted_text_style);
-    return y + row_height;
+    if (is_crowded()) entries.push_back({text("({} series, shaded in order)", count), ""});
+    entries.insert(entries.end(), unnamed_ceilings_.begin(), unnamed_ceilings_.end());
+    figure_.legend(left_, entries);
   }
 
   const LinePlot& plot_;
@@ -205,9 +244,11 @@ class SvgLinePlot {
   Scale y_;
   Figure figure_;
   double left_ = 80;
-  double top_ = Figure::title_height + 6;
+  double spans_top_ = 0;
+  double top_ = 0;
   bool has_points_ = false;
-  std::vector<std::pair<bool, double>> named_ends_;
+  std::vector<std::complex<double>> claimed_;  ///< Points in pixels.
+  std::vector<Figure::LegendEntry> unnamed_ceilings_;
 };
 
 }  // namespace

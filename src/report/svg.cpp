@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "base/strings.hpp"
 #include "report/plot_scale.hpp"
 #include "report/report.hpp"
 
@@ -18,12 +20,13 @@ std::string svg_escaped(const std::string& shown) {
   return out;
 }
 
-Figure::Figure(const std::string& its_title) : title(its_title) {
-  // A bold letter is about two thirds as wide as the font is high.
-  const std::string shown = fitted(title, 110);
-  const double size = std::min(19.0, (width - 2 * margin) / (0.64 * static_cast<double>(shown.size() + 1)));
-  label(margin, title_height / 2, shown, Anchor::start,
-        text(R"(font-size="{:.0f}" font-weight="bold")", size));
+Figure::Figure(std::string its_title) : title(std::move(its_title)), height(14) {
+  constexpr double widening = 1.45;  // By the larger and bold letters.
+  for (const std::string& each : wrapped(title, (width - 2 * margin) / widening)) {
+    label(margin, height + 12, each, Anchor::start, R"(font-size="19" font-weight="bold")");
+    height += 24;
+  }
+  height += 14;
 }
 
 void Figure::label(double x, double y, const std::string& shown, Anchor anchor, std::string_view style) {
@@ -32,8 +35,20 @@ void Figure::label(double x, double y, const std::string& shown, Anchor anchor, 
                anchors.at(static_cast<std::size_t>(anchor)), style, svg_escaped(shown));
 }
 
-void Figure::upright_label(double x, double y, const std::string& shown) {
-  label(x, y, shown, Anchor::middle, text("transform=\"rotate(-90 {:.1f} {:.1f})\"", x, y));
+double Figure::wrapped_label(double x, double y, const std::string& shown, double room, Anchor anchor) {
+  double used = 0;
+  for (const std::string& each : wrapped(shown, room))
+    label(x, y + std::exchange(used, used + line_height), each, anchor);
+  return used;
+}
+
+double Figure::upright_label(double y, const std::string& shown, double room) {
+  double x = margin + 8;
+  for (const std::string& each : wrapped(shown, room)) {
+    label(x, y, each, Anchor::middle, text("transform=\"rotate(-90 {:.1f} {:.1f})\"", x, y));
+    x += line_height;
+  }
+  return x;
 }
 
 void Figure::line(double x0, double y0, double x1, double y1, std::string_view style) {
@@ -45,8 +60,50 @@ void Figure::box(double x, double y, double box_width, double box_height, std::s
                box_height, style);
 }
 
-double label_width(const std::string& shown) {
-  return static_cast<double>(fitted(shown, std::string::npos).size()) * Figure::character_width;
+void Figure::legend(double left, const std::vector<LegendEntry>& entries) {
+  constexpr double symbol_width = 36;
+  double x = width;
+  double y = 0;
+  for (const LegendEntry& entry : entries) {
+    if (entry.name.empty()) continue;
+    if (x + symbol_width + label_width(entry.name) > width - margin) {
+      x = left;
+      y = height + 15;
+    }
+    body += text("<svg x=\"{:.1f}\" y=\"{:.1f}\" overflow=\"visible\">{}</svg>\n", x, y, entry.symbol);
+    x += symbol_width;
+    height = y - 10 + wrapped_label(x, y, entry.name, width - margin - x, Anchor::start);
+    x += label_width(entry.name) + 16;
+  }
+}
+
+std::string line_symbol(std::string_view style) { return text("<path d=\"M0 0h28\" {}/>", style); }
+
+double label_width(std::string_view shown) {
+  const auto is_among = [](char c, std::string_view letters) { return letters.find(c) != letters.npos; };
+  double width = 0;
+  for (const char c : fitted(std::string(shown), std::string::npos)) {
+    width += is_among(c, " ijl.,:;'/|IJ")            ? 5.1
+             : is_among(c, "frt()[]-!")              ? 6.2
+             : is_among(c, "mwMW%@")                 ? 15
+             : is_digit(c) || (c >= 'a' && c <= 'z') ? 9.6
+                                                     : 12.6;
+  }
+  return width;
+}
+
+std::vector<std::string> wrapped(const std::string& shown, double room) {
+  std::vector<std::string> lines(1);
+  for (const char c : fitted(shown, std::string::npos)) {
+    if (c != ' ' && !lines.back().empty() && label_width(lines.back() + c) > room) {
+      const std::string full = lines.back();
+      const std::size_t blank = full.rfind(' ');
+      lines.back() = full.substr(0, blank);
+      lines.push_back(blank == std::string::npos ? "" : full.substr(blank + 1));
+    }
+    lines.back() += c;
+  }
+  return lines;
 }
 
 std::string shade_colour(double share) {
@@ -92,7 +149,7 @@ std::string to_svg(const std::vector<Figure>& figures) {
   double height = 0;
   for (const Figure& figure : figures) {
     body += text("<g transform=\"translate(0 {:.0f})\">\n{}</g>\n", height, figure.body);
-    height += figure.height;
+    height += figure.height + Figure::margin;
   }
   return text(
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0:.0f}\" height=\"{1:.0f}\" "
