@@ -19,6 +19,13 @@ WAIT = 'until_sample() { until grep -qs "$1" /tmp/textfiles/node.prom; do sleep 
 COUNT_SIGNALS = """trap 'seen=$((seen + 1))' USR1; echo $SLURM_JOB_ID >job-id
     until [ -n "$seen" ]; do sleep 0.1; done; for turn in 1 2 3 4; do sleep 0.5; done; echo $seen"""
 
+# Busy emulated CPUs take turns of 0.1 s, in which a thread may never meet its rival. One CPU alone runs on.
+FIRST_CLOCK_ONLY = """import json, sys
+profile = json.load(sys.stdin)
+clock = next(each for each in profile["results"] if each["part"] == "clock")
+del clock["cpus"][1:], clock["clocks_hz"][1:]
+json.dump(profile, sys.stdout)"""
+
 
 @pytest.fixture(scope="module")
 def slurm(tmp_path_factory):
@@ -69,9 +76,10 @@ def slurm(tmp_path_factory):
             prologue() {{ SLURM_JOB_ID=98 "$@" {examples}/prologue.sh; echo $?; rm /run/numawise-jobs/98; }}
             prologue taskset -c 15
             cgroups=/sys/fs/cgroup; echo +cpuset >$cgroups/cgroup.subtree_control; mkdir $cgroups/slurmd
+            /usr/bin/python3 -BIS -c '{FIRST_CLOCK_ONLY}' </etc/numawise/node.json >/tmp/cpu0.json
             taskset -c 0 sh -c 'while :; do :; done' & stray=$!
             echo 15 >$cgroups/slurmd/cpuset.cpus; echo 0 >$cgroups/slurmd/cgroup.procs
-            prologue env
+            prologue env NUMAWISE_BASELINE=/tmp/cpu0.json
             kill $stray; cp defaults /etc/default/numawise; echo $stray""",
         "drained": f"""echo 0 >/sys/devices/system/cpu/cpu15/online
             bench check --baseline /etc/numawise/node.json --tolerance 99

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "base/clock.hpp"
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "bench/experiment.hpp"

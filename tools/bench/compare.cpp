@@ -1,5 +1,6 @@
 #include "bench/compare.hpp"
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "bench/experiment.hpp"
 #include "measure/troubles.hpp"
