@@ -32,10 +32,14 @@ std::uint64_t evictable_bytes(const NodeMemory& memory) {
   return less(memory.cache_bytes, memory.mapped_bytes);
 }
 
+/// What the sweeper must leave to the kernel. Page cache may stay there.
+std::uint64_t reserve_bytes(int node) {
+  return margin_bytes +
+         reserved_pages(read_system_text("/proc/zoneinfo").value_or(""), node) * page_size_bytes();
+}
+
 Outcome fill(int node) {
-  const std::uint64_t reserve =
-      margin_bytes +
-      reserved_pages(read_system_text("/proc/zoneinfo").value_or(""), node) * page_size_bytes();
+  const std::uint64_t reserve = reserve_bytes(node);
   std::vector<Mapping> held;
   // Swapping makes room again and again, so the room only ever shrinks here.
   for (std::uint64_t room = UINT64_MAX;;) {
@@ -105,7 +109,9 @@ Sweep sweep_node(int node) {
   if (!before) throw Error(text("the kernel does not report the memory of node {}", node), "leave out -S");
   const int outcome = fill_in_child(node);
   Sweep sweep{node, *before, read_node_memory(node).value_or(*before)};
-  if (evictable_bytes(sweep.after) < std::max(4 * margin_bytes, evictable_bytes(*before) / 10)) return sweep;
+  const std::uint64_t usual_rest =
+      std::max(reserve_bytes(node) + 3 * margin_bytes, evictable_bytes(*before) / 10);
+  if (evictable_bytes(sweep.after) < usual_rest) return sweep;
   const char* cause = outcome == done ? "it is in use, or is being read again"
                                       : "the sweeper could not get the node's memory";
   sweep.shortfall = text(
