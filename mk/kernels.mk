@@ -7,7 +7,7 @@ KERNEL_FILES := $(sort $(wildcard bench-kernels/*.txt))
 KERNELS := $(basename $(notdir $(KERNEL_FILES)))
 KERNEL_OBJECTS := $(patsubst %,$(BUILD)/kernels/%.o,$(KERNELS) $(KERNELS:%=%_sp) all-kernels)
 KERNELGEN_OBJECTS := $(call objects_in,tools/kernelgen src/base) \
-  $(call objects,$(addprefix src/kernels/,emit.cpp kernel.cpp variant.cpp vocabulary.cpp))
+  $(call objects,$(addprefix src/kernels/,emit.cpp kernel.cpp variant.cpp c_spelling.cpp))
 
 # What bench needs to compile a user's kernel.
 KERNEL_SUPPORT := $(addprefix share/numawise/kernels/,compiled.h vector_ops.h compile-flags.txt)

@@ -73,7 +73,7 @@ KernelRequest from_file(std::string path) {
   return request;
 }
 
-KernelRequest understand(std::string_view source) {
+KernelRequest parse_request(std::string_view source) {
   if (source.find_first_of("./") != std::string_view::npos) return from_file(std::string(source));
   const std::string name = lower(trim(source));
   std::vector<std::string> names;
@@ -148,7 +148,7 @@ std::vector<CompiledKernel> built_in_kernels() {
   return kernels;
 }
 
-CompiledKernel find_kernel(const std::string& request) { return with_variants(understand(request)); }
+CompiledKernel find_kernel(const std::string& request) { return with_variants(parse_request(request)); }
 
 bool runs_here(const Variant& variant) {
   const std::string_view set = variant.set->suffix;
@@ -170,7 +170,7 @@ Stores parse_stores(std::string_view word) {
 }
 
 CompiledKernel select_variants(std::string_view source, Stores stores, bool plain_only) {
-  const KernelRequest request = understand(source);
+  const KernelRequest request = parse_request(source);
   const std::string& suffix = request.suffix;
   const Kernel& kernel = request.kernel;
   CompiledKernel compiled = with_variants(request);

@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "kernels/vocabulary.hpp"
+#include "kernels/c_spelling.hpp"
 
 namespace numawise {
 namespace {
@@ -35,7 +35,7 @@ class FunctionWriter {
       : kernel_(kernel),
         variant_(variant),
         set_(*variant.set),
-        say_(set_, kernel),
+        spell_(set_, kernel),
         width_(set_.is_scalar() ? kernel.access_bytes() : set_.register_bytes),
         lead_(kernel.gathered == 0 ? 1 : 0) {
     if (kernel.form == Form::read) sums_ = integer_sums;
@@ -75,7 +75,7 @@ class FunctionWriter {
       out_ += text("  char* const start{0} = operands->arrays[{0}];\n", i);
     for (std::size_t i = 0; i < kernel_.scalars.size(); ++i) {
       out_ +=
-          text("  const real_{} s{} = {};\n", set_.suffix, i, say_.splat(text("operands->scalars[{}]", i)));
+          text("  const real_{} s{} = {};\n", set_.suffix, i, spell_.splat(text("operands->scalars[{}]", i)));
     }
     if (kernel_.gathered)
       out_ +=
@@ -83,7 +83,7 @@ class FunctionWriter {
     for (std::size_t i = 0; i < sums_; ++i) {
       const bool is_integer = kernel_.form == Form::read;
       out_ += text("  {}_{} sum{} = {};\n", is_integer ? "bits" : "real", set_.suffix, i,
-                   is_integer ? say_.zero_bits() : say_.splat("0"));
+                   is_integer ? spell_.zero_bits() : spell_.splat("0"));
     }
     out_ += text("  const size_t gap = lines * {} / ({} * W) * ({} * W);\n", line_bytes,
                  accesses * variant_.streams, accesses);
@@ -95,8 +95,9 @@ class FunctionWriter {
     if (variant_.stores != StoreKind::regular) out_ += "  FINISH_STREAMING();\n";
     out_ += text("  {} total = 0;\n", kernel_.form == Form::reduce ? "double" : "element_bits");
     // Adding the registers first keeps the end of a call short, which matters when each sweep is one.
-    for (std::size_t i = 1; i < sums_; ++i) out_ += text("  {}\n", say_.accumulate("sum0", text("sum{}", i)));
-    if (sums_ > 0) out_ += text("  {}\n", say_.fold("sum0"));
+    for (std::size_t i = 1; i < sums_; ++i)
+      out_ += text("  {}\n", spell_.accumulate("sum0", text("sum{}", i)));
+    if (sums_ > 0) out_ += text("  {}\n", spell_.fold("sum0"));
     out_ += kernel_.form == Form::reduce ? "  return bits_of(total);\n}\n" : "  return total;\n}\n";
   }
 
@@ -119,8 +120,8 @@ class FunctionWriter {
         if (!is_nontemporal || !set_.streams_in_pairs) {
           statement(offset(access), stream * accesses + access, is_nontemporal);
         } else if (access % 2 == 0) {
-          line(say_.stream(target(offset(access)),
-                           value_at(offset(access), 0).code + ", " + value_at(offset(access + 1), 0).code));
+          line(spell_.stream(target(offset(access)),
+                             value_at(offset(access), 0).code + ", " + value_at(offset(access + 1), 0).code));
         }
       }
     }
@@ -153,10 +154,10 @@ class FunctionWriter {
   void statement(const std::string& offset, std::size_t access, bool is_nontemporal) {
     if (kernel_.form == Form::assign) {
       const std::string value = value_at(offset, access).code;
-      line(is_nontemporal ? say_.stream(target(offset), value) : say_.store(target(offset), value));
+      line(is_nontemporal ? spell_.stream(target(offset), value) : spell_.store(target(offset), value));
     } else if (kernel_.form == Form::read) {
       // Adding up what is read costs one simple instruction, and proves that every element was read.
-      line(say_.accumulate(text("sum{}", access % sums_), say_.load_bits("p0 + " + offset)));
+      line(spell_.accumulate(text("sum{}", access % sums_), spell_.load_bits("p0 + " + offset)));
     } else if (kernel_.repeats == 1) {
       accumulate(access % sums_, value_at(offset, access));
     } else {
@@ -167,14 +168,14 @@ class FunctionWriter {
   void accumulate(std::size_t sum, const Term& term) {
     const std::string name = text("sum{}", sum);
     const bool fuses = variant_.uses_fma && !term.left_factor.empty();
-    line(fuses ? say_.accumulate_product(name, term.left_factor, term.right_factor)
-               : say_.accumulate(name, term.code));
+    line(fuses ? spell_.accumulate_product(name, term.left_factor, term.right_factor)
+               : spell_.accumulate(name, term.code));
   }
 
   void repeat(const std::string& offset) {
     line("{");
     for (std::size_t i = 0; i < kernel_.arrays.size(); ++i)
-      line(text("real_{} v{} = {};", set_.suffix, i, say_.load(text("p{} + {}", i, offset))));
+      line(text("real_{} v{} = {};", set_.suffix, i, spell_.load(text("p{} + {}", i, offset))));
     for (std::size_t copy = 0; copy < kernel_.repeats; ++copy) {
       for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) line(text("OPAQUE_VALUE(v{});", i));
       accumulate(copy, value_at(offset, 0));
@@ -183,25 +184,27 @@ class FunctionWriter {
   }
 
   [[nodiscard]] Term leaf(const Formula::Step& step, const std::string& offset, std::size_t access) const {
-    if (step.op == Op::number) return {say_.splat(text("{:a}", step.number))};
+    if (step.op == Op::number) return {spell_.splat(text("{:a}", step.number))};
     const auto& [is_array, position] = kernel_.operands[step.variable];
     if (!is_array) return {text("s{}", position)};
     if (kernel_.repeats > 1) return {text("v{}", position)};
     if (position == kernel_.gathered)
-      return {say_.load(text("p{} + numawise_random_index(index + {}, gathered) * W", position, access))};
-    return {say_.load(text("p{} + {}", position, offset))};
+      return {spell_.load(text("p{} + numawise_random_index(index + {}, gathered) * W", position, access))};
+    return {spell_.load(text("p{} + {}", position, offset))};
   }
 
   [[nodiscard]] Term combine(Op op, const Term& left, const Term& right) const {
-    if (op == Op::multiply) return {say_.binary(op, left.code, right.code), left.code, right.code};
-    const auto with_sign = [&](const std::string& code) { return op == Op::add ? code : say_.negated(code); };
+    if (op == Op::multiply) return {spell_.binary(op, left.code, right.code), left.code, right.code};
+    const auto with_sign = [&](const std::string& code) {
+      return op == Op::add ? code : spell_.negated(code);
+    };
     if (op != Op::divide && variant_.uses_fma && !right.left_factor.empty()) {
-      return {say_.fused(with_sign(right.left_factor), right.right_factor, left.code)};
+      return {spell_.fused(with_sign(right.left_factor), right.right_factor, left.code)};
     }
     if (op != Op::divide && variant_.uses_fma && !left.left_factor.empty()) {
-      return {say_.fused(left.left_factor, left.right_factor, with_sign(right.code))};
+      return {spell_.fused(left.left_factor, left.right_factor, with_sign(right.code))};
     }
-    return {say_.binary(op, left.code, right.code)};
+    return {spell_.binary(op, left.code, right.code)};
   }
 
   [[nodiscard]] Term value_at(const std::string& offset, std::size_t access) const {
@@ -210,7 +213,7 @@ class FunctionWriter {
       if (operand_count(step.op) == 0) {
         stack.push_back(leaf(step, offset, access));
       } else if (step.op == Op::negate) {
-        stack.back() = {say_.negated(stack.back().code)};
+        stack.back() = {spell_.negated(stack.back().code)};
       } else {
         const Term right = std::move(stack.back());
         stack.pop_back();
@@ -223,7 +226,7 @@ class FunctionWriter {
   const Kernel& kernel_;
   const Variant& variant_;
   const InstructionSet& set_;
-  Vocabulary say_;
+  CSpelling spell_;
   std::size_t width_;
   std::size_t lead_;  ///< An array that is walked, whose pointer ends the loops.
   std::size_t sums_ = 0;

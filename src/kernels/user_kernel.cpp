@@ -33,15 +33,15 @@ std::string support_file(const char* name) {
 }
 
 /// A private directory for one compilation, removed with all that is in it, even after a signal.
-class Workshop {
+class ScratchDirectory {
  public:
-  explicit Workshop(const std::string& parent) : directory_(parent + "/numawise-XXXXXX") {
+  explicit ScratchDirectory(const std::string& parent) : directory_(parent + "/numawise-XXXXXX") {
     if (mkdtemp(directory_.data()) == nullptr)
       throw errno_error("cannot make a directory in " + quote(parent), "set TMPDIR or XDG_CACHE_HOME");
   }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() {
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() {
     const auto remove_entry = [](const char* path, const struct stat*, int, FTW*) {
       std::remove(path);
       return 0;
@@ -66,9 +66,10 @@ std::vector<char*> null_terminated(std::vector<std::string>& strings) {
 }
 
 /// In a process group of its own, so that its passes can be ended with it, and with its temporary files in
-/// the workshop.
-pid_t start_compiler(std::vector<std::string> command, const Workshop& workshop, const std::string& log) {
-  std::vector<std::string> environment{"TMPDIR=" + workshop.directory()};
+/// the scratch directory.
+pid_t start_compiler(std::vector<std::string> command, const ScratchDirectory& scratch,
+                     const std::string& log) {
+  std::vector<std::string> environment{"TMPDIR=" + scratch.directory()};
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (!std::string_view(*entry).starts_with("TMPDIR=")) environment.emplace_back(*entry);
   }
@@ -105,9 +106,9 @@ void end_compiler(pid_t group) {
   kill(-group, SIGKILL);  // Those that were orphans before.
 }
 
-void run_compiler(const std::vector<std::string>& command, const Workshop& workshop) {
-  const std::string log = workshop.file("log");
-  const pid_t compiler = start_compiler(command, workshop, log);
+void run_compiler(const std::vector<std::string>& command, const ScratchDirectory& scratch) {
+  const std::string log = scratch.file("log");
+  const pid_t compiler = start_compiler(command, scratch, log);
   int status = -1;
   // Any thread may get the signal, so a blocking wait might not be interrupted.
   while (!DeferredSignals::any_has_come() && waitpid(compiler, &status, WNOHANG) == 0)
@@ -154,18 +155,18 @@ const NumawiseCompiledVariant* compile_variants(const Kernel& kernel, std::span<
   const std::optional<std::string> cache = private_cache_directory("numawise-kernels");
   if (const auto* cached = cache ? load_variants(text("{}/{}", *cache, name)) : nullptr) return cached;
 
-  const Workshop workshop(cache ? *cache : temporary_directory());
-  replace_file(workshop.file("kernel.c"), code);
+  const ScratchDirectory scratch(cache ? *cache : temporary_directory());
+  replace_file(scratch.file("kernel.c"), code);
   const std::vector<std::string_view> first_words = words(start);
   std::vector<std::string> command(first_words.begin(), first_words.end());
   command.insert(command.end(), {"-fPIC", "-shared", "-I" + installed_path("share/numawise"),
-                                 workshop.file("kernel.c"), "-o", workshop.file(name)});
-  run_compiler(command, workshop);
-  const NumawiseCompiledVariant* loaded = load_variants(workshop.file(name));
+                                 scratch.file("kernel.c"), "-o", scratch.file(name)});
+  run_compiler(command, scratch);
+  const NumawiseCompiledVariant* loaded = load_variants(scratch.file(name));
   if (loaded == nullptr)
     throw Error(text("cannot load the compiled kernel: {}", dlerror()),
                 "set XDG_CACHE_HOME to a directory that may hold programs");
-  if (cache) std::rename(workshop.file(name).c_str(), text("{}/{}", *cache, name).c_str());
+  if (cache) std::rename(scratch.file(name).c_str(), text("{}/{}", *cache, name).c_str());
   return loaded;
 }
 

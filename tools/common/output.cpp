@@ -61,7 +61,8 @@ void refuse_to_overwrite_input(const Operands& operands, const std::string& path
   }
 }
 
-/// Rank 1 speaks for all. A wrapper may have put the number into the name, or changed the directory.
+/// Only rank 1 warns, so the warning comes once. It is no error, since a wrapper may have put the rank into
+/// the name or changed the directory.
 void warn_of_shared_name(const Tool& tool, const std::string& pattern) {
   const std::optional<RankIdentity> identity = identify_rank(current_environment());
   if (!identity || identity->rank != 1U || pattern.starts_with("/dev/")) return;

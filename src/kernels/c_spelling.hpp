@@ -8,9 +8,9 @@ namespace numawise {
 
 /// How generated C spells each operation for an instruction set: with operators on vector types, or for SVE
 /// with intrinsics under the predicate `pg`. Addresses are expressions of type char*.
-class Vocabulary {
+class CSpelling {
  public:
-  Vocabulary(const InstructionSet& set, const Kernel& kernel);
+  CSpelling(const InstructionSet& set, const Kernel& kernel);
 
   [[nodiscard]] std::string splat(const std::string& value) const;
   [[nodiscard]] std::string zero_bits() const;
