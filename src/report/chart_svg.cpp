@@ -18,7 +18,8 @@ class SvgHeatMap {
  public:
   explicit SvgHeatMap(const HeatMap& map)
       : map_(map), shading_(map), figure_(with_unit(map.title, map.unit)) {
-    for (const std::string& name : map.rows.names) left_ = std::max(left_, 62 + label_width(name));
+    for (const std::string& name : map.rows.names)
+      left_ = std::max(left_, 62 + label_width(short_name(name)));
     top_ = figure_.height + 54;
     const auto share = [](double room, std::size_t cells) {
       return room / static_cast<double>(std::max<std::size_t>(cells, 1));
@@ -52,6 +53,9 @@ class SvgHeatMap {
   [[nodiscard]] double side_height() const {
     return std::max({y_at(rows()) - top_, least_key_height, label_width(map_.rows.label)});
   }
+
+  /// Rows and columns are named by numbers and a word or two, so only a damaged file has longer names.
+  static std::string short_name(const std::string& name) { return fitted(name, 30); }
 
   static std::string style_of(std::optional<std::size_t> level) {
     const std::string colour = level ? shade_colour(static_cast<double>(*level) / (levels - 1)) : "#ececec";
@@ -95,11 +99,13 @@ class SvgHeatMap {
 
   void name_sides() {
     double widest = 0;
-    for (const std::string& name : map_.columns.names) widest = std::max(widest, label_width(name));
+    for (const std::string& name : map_.columns.names)
+      widest = std::max(widest, label_width(short_name(name)));
     for (std::size_t column = 0; column < columns(); column += name_stride(widest + 4, cell_width_))
-      figure_.label(x_at(column) + cell_width_ / 2, top_ - 14, map_.columns.names[column], Anchor::middle);
+      figure_.label(x_at(column) + cell_width_ / 2, top_ - 14, short_name(map_.columns.names[column]),
+                    Anchor::middle);
     for (std::size_t row = 0; row < rows(); row += name_stride(Figure::line_height, cell_height_))
-      figure_.label(left_ - 8, y_at(row) + cell_height_ / 2, map_.rows.names[row], Anchor::end);
+      figure_.label(left_ - 8, y_at(row) + cell_height_ / 2, short_name(map_.rows.names[row]), Anchor::end);
     const double width = std::max(x_at(columns()) - left_, label_width(map_.columns.label));
     figure_.label(left_ + width / 2, top_ - 40, map_.columns.label, Anchor::middle);
     const double height = std::max(y_at(rows()) - top_, label_width(map_.rows.label));
@@ -138,7 +144,8 @@ class SvgBarChart {
       for (const std::string& line : wrapped(group.name, name_room))
         left_ = std::max(left_, Figure::margin + 10 + label_width(line));
       for (const BarChart::Bar& bar : group.bars)
-        right_ = std::min(right_, Figure::width - Figure::margin - label_width(value_text(bar)));
+        right_ =
+            std::clamp(Figure::width - Figure::margin - label_width(value_text(bar)), least_right, right_);
     }
   }
 
@@ -169,6 +176,7 @@ class SvgBarChart {
 
  private:
   static constexpr double name_room = 400;
+  static constexpr double least_right = 600;
   static constexpr double pitch = 24;
   static constexpr double group_gap = 14;
 
