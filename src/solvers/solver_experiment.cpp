@@ -125,7 +125,9 @@ void add_solver_tables(const Value& document, const SolverRate& rate, Report& re
 
 void add_solver_chart(const Value& document, const SolverRate& rate, Report& report) {
   const std::vector<SolverPoint> runs = solver_runs_in(document);
-  add_chart(runs.size() > 1 ? report.blocks : report.figures, chart_of_runs(runs, rate), "");
+  const BarChart chart = chart_of_runs(runs, rate);
+  if (chart.groups.empty()) report.figures.emplace_back(chart);  // So that an SVG can still be written.
+  add_chart(runs.size() > 1 ? report.blocks : report.figures, chart, "");
 }
 
 BarChart remote_share_chart() { return {"Bytes on another node than the thread", "%", {}, 1}; }
