@@ -104,6 +104,13 @@ double parse_positive(std::string_view number, std::string_view what) {
   return value;
 }
 
+double parse_tolerance(std::string_view percent) {
+  if (percent.ends_with('%')) percent.remove_suffix(1);
+  const double share = parse_positive(percent, "--tolerance") / 100;
+  if (share >= 1) throw Error("a --tolerance of 100 or more lets anything pass", "give fewer percent");
+  return share;
+}
+
 double parse_seconds(std::string_view time) {
   const Quantity quantity{"time", time_units, "10s, 50ms or 2m"};
   const double seconds = quantity.parse(time);

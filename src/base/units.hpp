@@ -20,6 +20,9 @@ double parse_hertz(std::string_view clock);
 /// A number above zero, without a unit. `what` names it in the error.
 double parse_positive(std::string_view number, std::string_view what);
 
+/// "25" or "25%" as a share. It is above 0 and below 1.
+double parse_tolerance(std::string_view percent);
+
 /// "10s", "50ms", "200us", "2m", "1h"; a bare number means seconds. Above zero.
 double parse_seconds(std::string_view time);
 

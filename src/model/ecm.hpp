@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/loop_model.hpp"
-#include "model/machine.hpp"
+#include "model/machine_model.hpp"
 
 // The Execution-Cache-Memory model. Times are cycles of one core for one cache line's worth of updates.
 namespace numawise {
@@ -16,6 +16,7 @@ enum class Overlap {
 };
 inline constexpr std::array overlaps{Overlap::none, Overlap::partial, Overlap::full};
 inline constexpr std::array overlap_names{"none", "partial", "full"};
+constexpr auto names_of(Overlap /*overlap*/) { return overlap_names; }
 
 struct InCoreTime {
   double loads = 0;

@@ -1,37 +1,43 @@
-#include "model/profile_plan.hpp"
-
 #include <algorithm>
-#include <memory>
 
 #include "base/format.hpp"
-#include "base/strings.hpp"
+#include "measure/numa.hpp"
 #include "measure/sync.hpp"
-#include "measure/troubles.hpp"
-#include "memory/capacity.hpp"
-#include "model/cpu_health.hpp"
-#include "model/profile_steps.hpp"
-#include "report/cell.hpp"
-#include "schedule/openmp.hpp"
-#include "topology/cache_levels.hpp"
+#include "model/profile.hpp"
 
 namespace numawise {
 namespace {
 
-Value::Object measure_clocks(const CpuList& cpus) {
-  std::vector<double> clocks;
-  CpuSet shared;
-  for (const CpuHealth& health : measure_cpu_health(cpus)) {
-    if (!health.was_alone()) shared.insert(cpus[clocks.size()]);
-    clocks.push_back(health.clock_hz);
-  }
-  std::vector<std::string> warnings;
-  if (!shared.empty())
-    warnings.push_back(
-        Warning::of(Warning::Kind::busy, "other work took turns on CPU " + shared.to_list()).text);
-  return {{"verified", Value()},
-          {"cycles_per_s", to_value(summarize(clocks))},
-          {"clocks_hz", clocks},
-          {"warnings", warnings}};
+// For the estimate alone: a modest server.
+constexpr double assumed_core_bytes_per_s = 10e9;
+constexpr double assumed_node_bytes_per_s = 30e9;
+constexpr double assumed_fault_bytes_per_s = 1.5e9;  ///< Making, filling and checking a core's arrays.
+constexpr double assumed_chain_bytes_per_s = 0.4e9;
+constexpr double point_overhead_seconds = 0.04;
+
+double estimate_seconds(const BenchSetup& setup, const StreamPlan& plan) {
+  const CpuList cpus = plan.cpus();
+  const bool is_bound = plan.workgroups.front().placement.policy == Placement::Policy::membind;
+  const auto nodes = static_cast<double>(
+      is_bound ? 1 : std::max<std::size_t>(1, setup.topology.nodes_of(CpuSet(cpus)).size()));
+  const auto threads = static_cast<double>(cpus.size());
+  const auto size = static_cast<double>(plan.size_bytes());
+  const double sweep = size / std::min(threads * assumed_core_bytes_per_s, nodes * assumed_node_bytes_per_s);
+  const auto variants = static_cast<double>(plan.candidates.variants.size());
+  const Sampling& sampling = setup.sampling;
+  const double trial = variants > 1 ? std::max(sampling.trial_seconds, (2 * variants + 4) * sweep) : 0;
+  return point_overhead_seconds + size / (std::min(threads, 4 * nodes) * assumed_fault_bytes_per_s) + trial +
+         std::max(sampling.total_seconds, static_cast<double>(sampling.samples + 3) * sweep);
+}
+
+double estimate_seconds(const BenchSetup& setup, std::uint64_t chain_bytes) {
+  return point_overhead_seconds + setup.sampling.total_seconds +
+         static_cast<double>(chain_bytes) / assumed_chain_bytes_per_s;
+}
+
+/// Four times the caches, where single experiments take sixteen: a profile has dozens of these runs.
+std::uint64_t profile_memory_bytes(const Topology& topology, const CpuList& cpus) {
+  return std::max<std::uint64_t>(beyond_caches_bytes(topology, cpus) / 4, 256'000'000);
 }
 
 /// Only the widest set is tried, which halves the trial.
@@ -42,21 +48,23 @@ CompiledKernel tuned_variants_of(const std::string& kernel) {
   return candidates;
 }
 
-CompiledKernel named_variant(const std::string& name) { return select_variants(name, Stores::any, false); }
+CompiledKernel plain_kernel(const std::string& name) {
+  return select_variants(plain_variant_of(name), Stores::any, false);
+}
 
 class ProfilePlanner {
  public:
-  explicit ProfilePlanner(const ProfileRequest& request)
-      : request_(std::make_shared<ProfileRequest>(request)),
-        cores_(one_per_core(request.topology, request.cpus)),
-        first_{cores_.front()} {
-    for (const int cpu : cores_) by_node_[topology().cpu(cpu).numa].push_back(cpu);
+  ProfilePlanner(const BenchSetup& setup, std::optional<std::uint64_t> memory_size_bytes)
+      : setup_(setup), topology_(setup.topology), memory_size_bytes_(memory_size_bytes) {
+    const CpuList cores = one_per_core(topology_, setup.cpus);
+    for (const int cpu : cores) by_node_[topology_.cpu(cpu).numa].push_back(cpu);
+    first_ = {cores.front()};
     teams_.push_back(first_);
-    if (cores_.size() > 1) teams_.push_back(cores_);
+    if (cores.size() > 1) teams_.push_back(cores);
   }
 
-  std::vector<ProfileStep> plan() && {
-    add_clocks();
+  BenchPlan plan() && {
+    plan_.points.push_back(plan_cpu_clocks(CpuSet(setup_.cpus).ids()));
     add_peaks();
     add_levels();
     add_transfers();
@@ -64,21 +72,28 @@ class ProfilePlanner {
     add_saturation();
     add_numa_map();
     add_barriers();
-    return std::move(steps_);
+    return std::move(plan_);
   }
 
  private:
-  [[nodiscard]] const Topology& topology() const { return request_->topology; }
+  using Part = ProfilePart;
+
   [[nodiscard]] static std::string team_name(const CpuList& cpus) { return count_of(cpus.size(), "core"); }
 
+  [[nodiscard]] static ProfilePoint point_in(Part part, const std::string& level) {
+    ProfilePoint point{{}, part};
+    point.level = level;
+    return point;
+  }
+
   [[nodiscard]] std::uint64_t memory_size(const CpuList& cpus) const {
-    return request_->memory_size_bytes.value_or(profile_memory_bytes(topology(), cpus));
+    return memory_size_bytes_.value_or(profile_memory_bytes(topology_, cpus));
   }
 
   /// A size for each level that has one of its own, and for memory.
   [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> level_sizes(const CpuList& cpus) const {
     std::vector<std::pair<std::string, std::uint64_t>> sizes;
-    const std::vector<CacheLevel> levels = cache_levels(topology(), cpus);
+    const std::vector<CacheLevel> levels = cache_levels(topology_, cpus);
     for (std::size_t i = 0; i < levels.size(); ++i) {
       if (const auto size = size_inside(levels, i)) sizes.emplace_back(levels[i].name, *size);
     }
@@ -92,23 +107,40 @@ class ProfilePlanner {
     return sizes.front().first == "L1" ? sizes.front().second : 8192 * cpus.size();
   }
 
-  void add_stream(const char* part, const std::string& label, const CompiledKernel& kernel,
-                  const CpuList& cpus, std::uint64_t size, const Value::Object& more) {
-    steps_.push_back(stream_step(request_, plan_stream(kernel, topology(), cpus, {}, size)));
-    title_last(part, label, more);
+  /// Adds an experiment's point, of which only a ProfilePoint's members are kept. `point` has those that the
+  /// experiment does not know.
+  void add(ProfilePoint point, PlannedPoint planned, double estimated_seconds) {
+    const auto known = from_value<ProfilePoint>(planned.members);
+    point.label = planned.label;
+    point.name = known.name;
+    point.cpus = known.cpus;
+    point.size_bytes = known.size_bytes;
+    point.is_only_planned = true;
+    planned.members = to_value(point).members();
+    planned.estimated_seconds = estimated_seconds;
+    planned.measure = [part = point.part, measure_all = planned.measure](const Sampling& sampling) {
+      auto measured = from_value<ProfilePoint>(measure_all(sampling));
+      measured.part = part;
+      if (part == Part::peak) {
+        measured.bytes_per_s.reset();
+        measured.bytes_per_update = measured.write_allocate_bytes_per_update = std::nullopt;
+      } else {
+        measured.flops_per_s.reset();
+      }
+      return to_value(measured);
+    };
+    plan_.points.push_back(std::move(planned));
   }
 
-  void title_last(const char* part, const std::string& label, const Value::Object& more) {
-    Value::Object& plan = steps_.back().plan;
-    plan.insert(plan.begin(), {{"part", part}, {"label", label}});
-    plan.insert(plan.end(), more.begin(), more.end());
+  void add_stream(const ProfilePoint& point, const std::string& label, const CompiledKernel& kernel,
+                  const CpuList& cpus, std::uint64_t size) {
+    const StreamPlan stream = plan_stream(kernel, topology_, cpus, {}, size);
+    add(point, plan_stream_point(label, stream, topology_), estimate_seconds(setup_, stream));
   }
 
-  void add_clocks() {
-    const CpuList cpus = CpuSet(request_->cpus).ids();
-    steps_.push_back(
-        {{{"name", "clock"}, {"cpus", cpus}}, 0.2, 0, {}, [cpus] { return measure_clocks(cpus); }});
-    title_last("clock", "clock of each CPU", {});
+  void add_chase(const ProfilePoint& point, const std::string& label, std::uint64_t size) {
+    add(point, plan_chase(label, ChasePlan::on(topology_, first_.front(), size, {}, HugePages::on)),
+        estimate_seconds(setup_, size));
   }
 
   void add_peaks() {
@@ -118,14 +150,13 @@ class ProfilePlanner {
       for (const CompiledVariant& each : all.variants) {
         if (!runs_here(each.variant) || each.variant.uses_fma != has_fma || !each.variant.is_plain())
           continue;
-        const char* precision = all.kernel.is_single ? "single" : "double";
-        const std::string width(each.variant.set->title);
+        ProfilePoint point{{}, Part::peak};
+        point.width = each.variant.set->title;
+        point.precision = all.kernel.is_single ? "single" : "double";
+        point.vector_bytes = each.variant.set->register_bytes;
         for (const CpuList& team : teams_) {
-          add_stream("peak", text("peak, {}, {}, {}", width, precision, team_name(team)),
-                     {all.kernel, {each}}, team, innermost_size(team),
-                     {{"width", width},
-                      {"precision", precision},
-                      {"vector_bytes", each.variant.set->register_bytes}});
+          add_stream(point, text("peak, {}, {}, {}", point.width, point.precision, team_name(team)),
+                     {all.kernel, {each}}, team, innermost_size(team));
         }
       }
     }
@@ -135,52 +166,49 @@ class ProfilePlanner {
     for (const CpuList& team : teams_) {
       for (const auto& [level, size] : level_sizes(team)) {
         for (const char* kernel : {"load", "copy", "triad"}) {
-          add_stream("level", text("{} in {}, {}", kernel, level, team_name(team)), tuned_variants_of(kernel),
-                     team, size, {{"level", level}});
+          add_stream(point_in(Part::level, level), text("{} in {}, {}", kernel, level, team_name(team)),
+                     tuned_variants_of(kernel), team, size);
         }
       }
     }
-    for (const auto& [level, size] : level_sizes(first_)) {
-      steps_.push_back(chase_step(request_, first_.front(), size));
-      title_last("latency", "latency of " + level, {{"level", level}});
-    }
+    for (const auto& [level, size] : level_sizes(first_))
+      add_chase(point_in(Part::latency, level), "latency of " + level, size);
   }
 
   /// What the ECM model takes its costs from.
   void add_transfers() {
-    const auto add = [&](const char* kernel, const std::string& level, std::uint64_t size) {
-      add_stream("transfer", text("plain {} in {}", kernel, level), named_variant(plain_variant_of(kernel)),
-                 first_, size, {{"level", level}});
+    const auto add_transfer = [&](const char* kernel, const std::string& level, std::uint64_t size) {
+      add_stream(point_in(Part::transfer, level), text("plain {} in {}", kernel, level), plain_kernel(kernel),
+                 first_, size);
     };
-    for (const char* kernel : {"store", "divide"}) add(kernel, "L1", innermost_size(first_));
+    for (const char* kernel : {"store", "divide"}) add_transfer(kernel, "L1", innermost_size(first_));
     for (const auto& [level, size] : level_sizes(first_)) {
-      for (const char* kernel : {"load", "update"}) add(kernel, level, size);
+      for (const char* kernel : {"load", "update"}) add_transfer(kernel, level, size);
     }
   }
 
   void add_curves() {
     const std::uint64_t largest = memory_size(first_);
-    const std::vector<CacheLevel> levels = cache_levels(topology(), first_);
+    const std::vector<CacheLevel> levels = cache_levels(topology_, first_);
     const std::vector<std::uint64_t> sizes =
         sizes_between(std::min<std::uint64_t>(4096, largest), largest, 1);
     for (const std::uint64_t size : sizes) {
-      add_stream("sweep", "triad on " + size_text(size), named_variant(plain_variant_of("triad")), first_,
-                 size, {{"level", level_holding(levels, size)}});
+      add_stream(point_in(Part::sweep, level_holding(levels, size)), "triad on " + size_text(size),
+                 plain_kernel("triad"), first_, size);
     }
-    for (const std::uint64_t size : sizes) {
-      steps_.push_back(chase_step(request_, first_.front(), size));
-      title_last("chase", "a chain of " + size_text(size), {{"level", level_holding(levels, size)}});
-    }
+    for (const std::uint64_t size : sizes)
+      add_chase(point_in(Part::chase, level_holding(levels, size)), "a chain of " + size_text(size), size);
   }
 
   /// Within the first core's node. The map shows whether the others are like it.
   void add_saturation() {
-    const CpuList& all = by_node_.at(topology().cpu(first_.front()).numa);
+    const CpuList& all = by_node_.at(topology_.cpu(first_.front()).numa);
     for (const std::size_t count : thread_counts(all.size(), 4)) {
       const CpuList cpus(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(count));
-      add_stream("scale", text("plain triad in memory, {}", team_name(cpus)),
-                 named_variant(plain_variant_of("triad")), cpus, memory_size(all),
-                 {{"level", memory_level}, {"threads", count}});
+      ProfilePoint point = point_in(Part::scale, memory_level);
+      point.threads = count;
+      add_stream(point, "plain triad in memory, " + team_name(cpus), plain_kernel("triad"), cpus,
+                 memory_size(all));
     }
   }
 
@@ -193,62 +221,68 @@ class ProfilePlanner {
     return no_node;
   }
 
+  void add_node_pair(int node, const NumaNode& memory) {
+    const CpuList& cpus = by_node_.at(node);
+    const Placement placement = placement_on(topology_, memory.id);
+    const std::uint64_t size = std::min(memory_size(cpus), memory.free_bytes.value_or(UINT64_MAX) / 2);
+    const StreamPlan stream = plan_stream(plain_kernel("triad"), topology_, cpus, placement, size);
+    // One core follows the chain, so it need only outgrow that core's caches.
+    const std::uint64_t chain_bytes =
+        std::min(stream.size_bytes(), profile_memory_bytes(topology_, {cpus.front()}));
+    const ChasePlan chain = ChasePlan::on(topology_, cpus.front(), chain_bytes, placement, HugePages::on);
+    ProfilePoint point{{}, Part::numa};
+    point.cpu_node = node;
+    point.memory_node = memory.id;
+    point.is_local = home_of(memory) == node;
+    point.distance = topology_.distance(node, memory.id);
+    add(point,
+        plan_node_pair(text("triad from node {} to node {}", node, memory.id), stream, chain, memory.id,
+                       topology_),
+        estimate_seconds(setup_, stream) + estimate_seconds(setup_, chain_bytes));
+  }
+
   void add_numa_map() {
     std::vector<const NumaNode*> memories;
-    for (const NumaNode& node : topology().nodes) {
+    for (const NumaNode& node : topology_.nodes) {
       if (node.has_memory() && node.allowed) memories.push_back(&node);
     }
     // Cells grow with the square. Past this many, one row stands for the remote ones.
     const bool is_whole = memories.size() * by_node_.size() <= 100;
     for (const auto& [node, cpus] : by_node_) {
       for (const NumaNode* memory : memories) {
-        const bool is_local = home_of(*memory) == node;
-        if (!is_whole && !is_local && node != by_node_.begin()->first) continue;
-        const std::uint64_t size = std::min(memory_size(cpus), memory->free_bytes.value_or(UINT64_MAX) / 2);
-        steps_.push_back(numa_step(request_,
-                                   plan_stream(named_variant(plain_variant_of("triad")), topology(), cpus,
-                                               placement_on(topology(), memory->id), size),
-                                   memory->id));
-        title_last("numa", text("triad from node {} to node {}", node, memory->id),
-                   {{"cpu_node", node},
-                    {"memory_node", memory->id},
-                    {"is_local", is_local},
-                    {"distance", topology().distance(node, memory->id)}});
+        if (is_whole || home_of(*memory) == node || node == by_node_.begin()->first)
+          add_node_pair(node, *memory);
       }
     }
   }
 
   void add_barriers() {
-    std::vector<SyncTeam> teams = plan_pairs(topology(), request_->cpus);
+    std::vector<SyncTeam> teams = plan_pairs(topology_, setup_.cpus);
     std::erase_if(teams, [](const SyncTeam& team) { return !team.obstacle.empty(); });
-    std::ranges::copy(plan_domains(topology(), request_->cpus), std::back_inserter(teams));
+    std::ranges::copy(plan_domains(topology_, setup_.cpus), std::back_inserter(teams));
     for (const SyncTeam& team : teams) {
-      for (const bool is_native : {false, true}) {
-        const char* runtime = is_native ? "native" : "openmp";
-        steps_.push_back(barrier_profile_step(request_, team.cpus, is_native));
-        steps_.back().obstacle = team.obstacle.empty() && !is_native ? OpenMpTeam::obstacle() : team.obstacle;
-        title_last("barrier", text("{} barrier, {}", runtime, team.name),
-                   {{"team", team.name}, {"runtime", runtime}});
+      for (const char* runtime : {"openmp", "native"}) {
+        ProfilePoint point{{}, Part::barrier};
+        point.team = team.name;
+        point.runtime = runtime;
+        add(point, plan_barrier(team, runtime), estimate_seconds(setup_, 0));
       }
     }
   }
 
-  SharedRequest request_;
-  CpuList cores_;
+  const BenchSetup& setup_;
+  const Topology& topology_;
+  std::optional<std::uint64_t> memory_size_bytes_;
   CpuList first_;
   std::vector<CpuList> teams_;
   std::map<int, CpuList> by_node_;
-  std::vector<ProfileStep> steps_;
+  BenchPlan plan_;
 };
 
 }  // namespace
 
-std::vector<ProfileStep> plan_profile(const ProfileRequest& request) {
-  return ProfilePlanner(request).plan();
-}
-
-void check_profile_fits(const std::vector<ProfileStep>& steps) {
-  for (const ProfileStep& step : steps) check_fits(step.size_bytes, step.placement);
+BenchPlan plan_profile(const BenchSetup& setup, std::optional<std::uint64_t> memory_size_bytes) {
+  return ProfilePlanner(setup, memory_size_bytes).plan();
 }
 
 }  // namespace numawise

@@ -5,9 +5,6 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "measure/troubles.hpp"
-#include "model/roofline.hpp"
-#include "model/roofline_plot.hpp"
 #include "topology/cache_levels.hpp"
 
 namespace numawise {
@@ -47,8 +44,8 @@ void find_ceiling(RegionPoint& point, const Ceilings& ceilings) {
 
 }  // namespace
 
-RegionRoofline::RegionRoofline(Value profile)
-    : profile_(std::move(profile)), disturbance_(disturbance_of(profile_)) {
+RegionRoofline::RegionRoofline(Profile profile)
+    : profile_(std::move(profile)), disturbance_(profile_.disturbance()) {
   const Ceilings ceilings = ceilings_of(profile_);
   if (!ceilings.peak(false) || !ceilings.bandwidth(memory_level))
     throw Error("the profile has no peak or no memory bandwidth", "make a new one with bench node");

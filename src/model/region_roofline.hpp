@@ -1,7 +1,7 @@
 #pragma once
 
 #include "counters/view.hpp"
-#include "model/ceilings.hpp"
+#include "model/roofline.hpp"
 
 namespace numawise {
 
@@ -43,7 +43,7 @@ struct RegionPoint {
 class RegionRoofline {
  public:
   /// Throws if the profile lacks the ceilings, so construct it before the command runs.
-  explicit RegionRoofline(Value profile);
+  explicit RegionRoofline(Profile profile);
 
   void add(const RegionResult& region, const Topology& topology, const Columns& columns);
   void add_table(std::vector<Block>& blocks, CounterTables& tables) const;
@@ -58,7 +58,7 @@ class RegionRoofline {
   }
 
  private:
-  Value profile_;
+  Profile profile_;
   std::optional<std::string> disturbance_;
   std::map<std::size_t, Ceilings> ceilings_by_cores_;
   std::vector<RegionPoint> points_;

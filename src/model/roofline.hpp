@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include "model/profile.hpp"
 
 namespace numawise {
 
@@ -20,5 +20,36 @@ struct Roofline {
   }
   [[nodiscard]] std::optional<double> limit() const { return is_bound_by_data() ? data_limit : core_limit; }
 };
+
+/// The most that some of the profile's cores can do.
+struct Ceilings {
+  struct Ceiling {
+    std::string name;
+    double height = 0;
+  };
+
+  std::size_t cores = 0;
+  /// Flop/s for each width, narrowest first.
+  std::vector<Ceiling> double_peaks{};
+  std::vector<Ceiling> single_peaks{};
+  /// Bytes/s for each level, innermost first: the best kernel's traffic, with write-allocate outside L1.
+  std::vector<Ceiling> bandwidths{};
+
+  [[nodiscard]] std::optional<double> peak(bool is_single) const;
+  [[nodiscard]] std::optional<double> bandwidth(std::string_view level) const;
+};
+
+/// For fewer cores than the profile's, one core's figures are multiplied, up to those of all. Null: all.
+Ceilings ceilings_of(const Profile& profile, std::optional<std::size_t> cores = std::nullopt);
+
+struct RooflinePoint {
+  std::string name;
+  double flops_per_byte = 0;
+  double flops_per_s = 0;
+};
+
+/// A roof for each level under the peak, the scalar peak, and the points.
+LinePlot roofline_plot(const std::string& title, const Ceilings& ceilings, bool is_single,
+                       const std::vector<RooflinePoint>& points);
 
 }  // namespace numawise

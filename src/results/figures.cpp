@@ -4,11 +4,15 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "measure/point.hpp"
 #include "report/cell.hpp"
 #include "results/saved_file.hpp"
 
 namespace numawise {
 namespace {
+
+// Points of every experiment and version are read here, and a fleet has millions of them. So only the members
+// that are needed are looked up, in place of mapping each to its struct.
 
 constexpr Measure bandwidth_measure{"bytes_per_s", "Bandwidth", "GB/s", 1e9, true};
 constexpr Measure flops_measure{"flops_per_s", "Arithmetic", "GFlop/s", 1e9, true};
@@ -27,19 +31,34 @@ const Measure* main_measure(const Value& result) {
   return nullptr;
 }
 
-}  // namespace
+bool has_figures(const Value& result) { return result["verified"].flag() != false; }
 
-bool is_usable(const Value& result) { return result["verified"].flag() != false; }
-
-Value::Object unmeasured_members(const std::string& reason) {
-  return {{"verified", Value()}, {"reason", reason}};
-}
-
+/// Null if it is missing, or not above zero.
 std::optional<Summary> figure_in(const Value& result, std::string_view key) {
-  const std::optional<Summary> summary = is_usable(result) ? summary_from(result[key]) : std::nullopt;
+  const std::optional<Summary> summary = has_figures(result) ? summary_from(result[key]) : std::nullopt;
   // The bounds keep ratios and plots of a damaged file finite.
   return summary && summary->median > 1e-30 && summary->median < 1e30 ? summary : std::nullopt;
 }
+
+/// Its main figures; none if it failed its check.
+std::vector<SavedFigure> figures_of_result(const Value& result) {
+  const Measure* measure = main_measure(result);
+  std::optional<Summary> summary = measure != nullptr ? figure_in(result, measure->key) : std::nullopt;
+  if (!summary) return {};
+  std::string label = label_of(result);
+  if (measure == &clock_measure) {
+    // Its samples are the CPUs.
+    label = "clock of the slowest CPU";
+    summary = summarize({summary->min});
+    if (!(summary->median > 0)) return {};
+  }
+  std::vector<SavedFigure> figures{{label, measure, *summary, result["variant"].string().value_or("")}};
+  if (const auto latency = figure_in(result, latency_measure.key); latency && measure != &latency_measure)
+    figures.push_back({label + ": latency", &latency_measure, *latency});
+  return figures;
+}
+
+}  // namespace
 
 std::string label_of(const Value& result) {
   if (!result["part"].is_null()) return result["label"].shown();
@@ -62,35 +81,22 @@ std::string label_of(const Value& result) {
   return text("{}, CPUs {}", label, CpuSet(result["cpus"].ids()).to_list());
 }
 
-std::vector<SavedFigure> figures_of_result(const Value& result) {
-  const Measure* measure = main_measure(result);
-  std::optional<Summary> summary = measure != nullptr ? figure_in(result, measure->key) : std::nullopt;
-  if (!summary) return {};
-  std::string label = label_of(result);
-  if (measure == &clock_measure) {
-    // Its samples are the CPUs.
-    label = "clock of the slowest CPU";
-    summary = summarize({summary->min});
-    if (!(summary->median > 0)) return {};
-  }
-  std::vector<SavedFigure> figures{{label, measure, *summary, result["variant"].string().value_or("")}};
-  if (const auto latency = figure_in(result, latency_measure.key); latency && measure != &latency_measure)
-    figures.push_back({label + ": latency", &latency_measure, *latency});
-  return figures;
-}
-
-std::vector<SavedFigure> figures_of(const Value& document) {
-  std::vector<SavedFigure> figures;
+SavedRun saved_run(const std::string& file, const Value& document) {
+  SavedRun run{file, from_value<MachineSettings>(document["machine"]), document["fingerprint"].string(),
+               document["experiment"].string().value_or("-t")};
+  run.cpus = kind_of(document) == "profile" ? from_value<CpuSet>(document["cpus"]) : run.machine.allowed_cpus;
+  run.disturbance = disturbance_of(document);
   std::unordered_map<std::string, int> uses;
   for (const Value& result : document["results"].items()) {
+    run.failed_checks += has_figures(result) ? 0 : 1;
     if (result["part"] == "sweep" || result["part"] == "chase") continue;
     for (SavedFigure& figure : figures_of_result(result)) {
       if (const int use = ++uses[figure.label]; use > 1) figure.label += text(" ({})", use);
-      figures.push_back(std::move(figure));
+      run.figures.push_back(std::move(figure));
     }
   }
-  if (figures.empty()) throw Error("it holds no verified measurement");
-  return figures;
+  if (run.figures.empty()) throw Error("it holds no verified measurement");
+  return run;
 }
 
 }  // namespace numawise

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/statistics.hpp"
+#include "topology/settings.hpp"
 
 namespace numawise {
 
@@ -22,25 +22,32 @@ struct SavedFigure {
   const Measure* measure = nullptr;
   Summary summary{};
   std::string variant{};
+
+  static void map_json(auto& json, auto& self) {
+    json("label", self.label);
+    json.or_null("variant", self.variant);
+    json(self.measure->key, self.summary);
+  }
 };
 
-/// Whether a result has figures that mean something.
-bool is_usable(const Value& result);
+/// What is compared of a profile or of results, whatever their experiment.
+struct SavedRun {
+  std::string file;
+  MachineSettings machine{};
+  std::optional<std::string> fingerprint{};
+  std::string experiment{};
+  CpuSet cpus{};
+  /// With distinct labels, and without a profile's curves against size: near the edge of a cache those differ
+  /// from run to run.
+  std::vector<SavedFigure> figures{};
+  std::size_t failed_checks = 0;
+  std::optional<std::string> disturbance{};
+};
 
-/// The members of a result that could not be measured.
-Value::Object unmeasured_members(const std::string& reason);
-
-/// Null if it is missing, or not above zero.
-std::optional<Summary> figure_in(const Value& result, std::string_view key);
+/// Throws if it has no figures.
+SavedRun saved_run(const std::string& file, const Value& document);
 
 /// What tells a result from the others of its run.
 std::string label_of(const Value& result);
-
-/// The main figures of one result; none for one that failed its check.
-std::vector<SavedFigure> figures_of_result(const Value& result);
-
-/// Those of a profile or of results, with distinct labels. A profile's curves against size are left out: near
-/// the edge of a cache they differ from run to run. Throws if there are none.
-std::vector<SavedFigure> figures_of(const Value& document);
 
 }  // namespace numawise

@@ -88,7 +88,7 @@ struct MergedRanks {
     json("ranks", self.seconds.count);
     json("size", self.size);
     json("missing_ranks", self.missing_ranks);
-    json.derived("skipped", [&] { return skipped_files_value(self.skipped); });
+    json("skipped", self.skipped);
     json("slowest_rank", self.seconds.place_of_max);
     json("seconds", self.seconds);
     json("hosts", self.hosts);

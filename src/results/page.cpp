@@ -2,24 +2,34 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/strings.hpp"
 #include "counters/view.hpp"
-#include "measure/numa.hpp"
-#include "measure/sync.hpp"
-#include "model/roofline_plot.hpp"
+#include "model/profile.hpp"
 #include "results/experiments.hpp"
-#include "results/saved_file.hpp"
-#include "topology/cache_levels.hpp"
-#include "topology/machine_drawing.hpp"
+#include "results/figures.hpp"
 #include "topology/topology_json.hpp"
+#include "topology/topology_report.hpp"
 
 namespace numawise {
 namespace {
 
-std::string part_of(const Value& result, const Value& experiment) {
-  if (const auto part = result["part"].string()) return *part;
-  return (experiment == "latency" || experiment == "sync" ? result["name"] : experiment).shown();
+Report view_of(const Value& document) {
+  const std::string kind = kind_of(document);
+  if (kind == "counters") return counters_page(from_value<CounterResult>(document));
+  if (kind == "topology") return topology_report(topology_from(document), {.drawing = true}, false);
+  const std::string host = document["machine"]["host"].shown();
+  if (kind == "profile") {
+    Report report = profile_report(from_value<Profile>(document));
+    report.title = "Node profile of " + host;
+    report.doubts = doubts_about_points(document);
+    return report;
+  }
+  const std::string experiment = document["experiment"].string().value_or("-t");
+  std::optional<Report> report = experiment_report(document);
+  if (!report) throw Error("it holds the unknown experiment " + quote(experiment));
+  report->title = text("bench {} on {}", experiment, host);
+  return *std::move(report);
 }
 
 Fields machine_fields(const Value& document) {
@@ -44,57 +54,15 @@ Fields machine_fields(const Value& document) {
   return fields;
 }
 
-void add_topology(Page& page) {
-  const Topology& topology = *page.topology;
-  const std::size_t cores = topology.cpus_by(&Cpu::core).size();
-  Drawing drawing = draw_machine(topology);
-  page.add(std::move(drawing),
-           text("The machine has {} with {} and {} in all, and {}.",
-                count_of(topology.cpus_by(&Cpu::socket).size(), "socket"), count_of(cores, "core"),
-                count_of(topology.cpus.size(), "CPU"), count_of(topology.nodes.size(), "NUMA node")));
-}
-
-void add_roofline(Page& page, const Value& profile) {
-  const Ceilings ceilings = ceilings_of(profile);
-  const std::optional<double> peak = ceilings.peak(false);
-  const std::optional<double> bandwidth = ceilings.bandwidth(memory_level);
-  if (!peak || !bandwidth) return;
-  page.blocks.emplace_back(Heading{"Roofline"});
-  page.add(roofline_plot(text("Ceilings of {}, double precision", count_of(ceilings.cores, "core")), ceilings,
-                         false, {}),
-           text("Memory supplies {}, write-allocate traffic included, and the cores can do {}. A loop over "
-                "data in memory is therefore bound by bandwidth unless it does more than {} for each byte. "
-                "Each ceiling is the median of the best kernel above.",
-                amount_text(*bandwidth, 1e9, "GB/s"), amount_text(*peak, 1e9, "GFlop/s"),
-                amount_text(*peak / *bandwidth, 1, "flops")));
-}
-
-void add_experiment_sections(Page& page, const Value& profile) {
-  const auto sweep = points_in<StreamPoint>(profile, "sweep");
-  const auto cells = points_in<NumaPoint>(profile, "numa");
-  const auto levels = cache_levels(*page.topology, sweep.empty() ? CpuList() : sweep.front().cpus);
-  Report sections;
-  add_bandwidth_curves(sections, sweep, levels);
-  add_latency_curve(sections, points_in<LatencyPoint>(profile, "chase"), levels);
-  add_scaling_curves(sections, points_in<StreamPoint>(profile, "scale"));
-  add_numa_maps(sections, cells);
-  Table table = numa_table(cells, false);
-  table.style = Table::Style::csv_only;
-  sections.blocks.emplace_back(table);
-  add_barrier_costs(sections, points_in<SyncPoint>(profile, "barrier"));
-  std::ranges::move(sections.blocks, std::back_inserter(page.blocks));
-  for (const char* part : {"sweep", "chase", "scale", "numa", "barrier"}) page.take(part);
-}
-
-/// What keeps a reader from trusting the figures.
-void add_caveats(Page& page, const Value& document) {
+/// What keeps a reader from trusting the figures. Text and CSV have no banner for it.
+void add_caveats(Report& page, const Value& document) {
   Fields notes{"Notes"};
   if (document["complete"] == false) notes.rows.emplace_back("Incomplete", "the run was cut short");
   for (const Value& result : document["results"].items()) {
-    if (!is_usable(result))
+    const auto point = from_value<AnyPoint>(result);
+    if (point.has_failed())
       notes.rows.emplace_back("WRONG RESULT", label_of(result) + " failed its check, and is left out");
-    if (result["verified"].is_null() && result["reason"].string())
-      notes.rows.emplace_back("n/a", text("{}: {}", label_of(result), result["reason"].shown()));
+    if (point.is_missing()) notes.rows.emplace_back("n/a", text("{}: {}", label_of(result), point.reason));
   }
   for (const auto& [trouble, count] : count_warnings(document))
     notes.rows.emplace_back("Warning", text("{} at {} of {}", trouble, count,
@@ -104,52 +72,56 @@ void add_caveats(Page& page, const Value& document) {
 
 }  // namespace
 
-std::vector<std::string> kinds_with_pages() { return {"profile", "results", "counters", "topology"}; }
-
-Page::Results Page::take(const std::string& part) { return std::exchange(parts[part], {}); }
-
-void Page::add(Block figure, std::string sentences) {
-  blocks.push_back(std::move(figure));
-  blocks.emplace_back(Paragraph{std::move(sentences)});
-}
-
-std::string page_title(const Value& document) {
-  const std::string kind = kind_of(document);
-  const std::string host = document["machine"]["host"].shown();
-  if (kind == "topology") return "Topology";
-  if (kind == "profile") return "Node profile of " + host;
-  if (kind == "counters") return "Counters on " + host;
-  return text("bench {} on {}", document["experiment"].string().value_or("-t"), host);
-}
-
-std::vector<Block> page_blocks(const Value& document) {
-  const std::string kind = kind_of(document);
-  Page page;
-  const std::optional<Report> view = experiment_report(document);
-  for (const Value& result : document["results"].items()) {
-    if (is_usable(result) && !view) page.parts[part_of(result, document["experiment"])].push_back(&result);
-  }
-  page.blocks = {Heading{"Machine"}, machine_fields(document)};
-  if (kind == "topology" || kind == "profile") {
-    page.topology = topology_from(kind == "topology" ? document : document["topology"]);
-    add_topology(page);
-  }
-  if (kind == "counters")
-    std::ranges::move(counters_page(from_value<CounterResult>(document)).blocks,
-                      std::back_inserter(page.blocks));
-  if (view) {
-    std::ranges::copy(view->blocks, std::back_inserter(page.blocks));
-    std::ranges::copy(view->figures, std::back_inserter(page.blocks));
-  }
-  add_clocks(page);
-  add_peaks(page);
-  add_levels(page);
-  if (kind == "profile") add_experiment_sections(page, document);
-  add_roofline(page, document);
-  page.take("transfer");  // bench model shows what follows from these.
-  add_other_figures(page);
+Report page_of(const Value& document) {
+  const Report view = view_of(document);
+  Report page{.blocks = {Heading{"Machine"}, machine_fields(document)},
+              .title = view.title,
+              .summary = view.summary,
+              .doubts = view.doubts};
+  std::ranges::copy(view.blocks, std::back_inserter(page.blocks));
+  std::ranges::copy(view.figures, std::back_inserter(page.blocks));
   add_caveats(page, document);
-  return std::move(page.blocks);
+  return page;
+}
+
+std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<std::string>& files,
+                                                            bool is_picture) {
+  constexpr std::size_t most_summarized = 5;
+  constexpr std::size_t most_doubts = 20;
+  Report all{"report"};
+  Value::Array shown;
+  const auto add = [&](std::size_t i, const Value& document) {
+    Report page = page_of(document);
+    const std::optional<std::string> disturbance = disturbance_of(document);
+    shown.emplace_back(
+        Value::Object{{"file", files[i]}, {"title", page.title}, {"disturbance", disturbance}});
+    const std::string prefix = files.size() == 1 ? "" : files[i] + ": ";
+    all.title = files.size() == 1 ? page.title : "Results of " + count_of(shown.size(), "run");
+    all.summary += text("{}{}{}", all.summary.empty() ? "" : " ", prefix, page.summary);
+    if (shown.size() > most_summarized)
+      all.summary = text("This page shows {}, one after the other.", count_of(shown.size(), "file"));
+    for (const std::string& doubt : page.doubts) all.doubts.push_back(prefix + doubt);
+    if (files.size() > 1) std::get<Heading>(page.blocks.front()).title = page.title;
+    std::get<Fields>(page.blocks.at(1)).rows.emplace_back("File", files[i]);
+    if (is_picture && disturbance && kind_of(document) == "profile") mark_plots_as_disturbed(page);
+    std::ranges::move(page.blocks, std::back_inserter(all.blocks));
+  };
+  std::vector<SkippedFile> skipped =
+      for_each_saved_file(files, {"profile", "results", "counters", "topology"}, "", add);
+  if (const std::size_t doubts = all.doubts.size(); doubts > most_doubts) {
+    all.doubts.resize(most_doubts);
+    all.doubts.push_back(text("The notes below have {} more.", doubts - most_doubts));
+  }
+  all.data = {{"files", shown}};
+  add_skipped_files(all, skipped, true);
+  return {std::move(all), std::move(skipped)};
+}
+
+void add_skipped_files(Report& report, const std::vector<SkippedFile>& files, bool is_shown) {
+  report.data.emplace_back("skipped", to_value(files));
+  if (!is_shown) return;
+  for (const SkippedFile& file : files)
+    report.blocks.emplace_back(Fields{"Skipped", {{"Skipped", file.sentence()}}});
 }
 
 }  // namespace numawise

@@ -1,38 +1,21 @@
 #pragma once
 
-#include <map>
+#include "report/report.hpp"
+#include "results/saved_file.hpp"
 
-#include "measure/charts.hpp"
-#include "results/figures.hpp"
-#include "topology/topology.hpp"
-
-// Saved results as tables, plots and sentences. All of it is made from the JSON alone, so a fresh run and a
-// file look the same.
+// A page is made from the JSON alone, so a fresh run and a saved file look the same.
 namespace numawise {
 
-/// The kinds of document that have a page.
-std::vector<std::string> kinds_with_pages();
+/// The machine, the view of the document's kind, and notes on what is missing or doubtful. It has no data.
+/// Throws if the document is too damaged to be shown.
+Report page_of(const Value& document);
 
-std::string page_title(const Value& document);
-std::vector<Block> page_blocks(const Value& document);
+/// The pages of the files, one after the other, and the files that have none. `is_picture` says that only the
+/// plots will be seen, so their titles must tell of a busy machine.
+std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<std::string>& files,
+                                                            bool is_picture);
 
-/// A document's usable results, and the blocks made of them so far.
-struct Page {
-  using Results = std::vector<const Value*>;
-
-  std::map<std::string, Results> parts{};
-  std::optional<Topology> topology{};
-  std::vector<Block> blocks{};
-
-  /// Removes them, so that what no section has asked for can be shown at the end.
-  Results take(const std::string& part);
-  void add(Block figure, std::string sentences);
-};
-
-// The sections. Each adds nothing if there are no results for it.
-void add_clocks(Page& page);
-void add_peaks(Page& page);
-void add_levels(Page& page);
-void add_other_figures(Page& page);
+/// Lists them in the data and, if `is_shown`, in the blocks.
+void add_skipped_files(Report& report, const std::vector<SkippedFile>& files, bool is_shown);
 
 }  // namespace numawise

@@ -78,13 +78,6 @@ Value read_document(const std::string& path, const Kinds& kinds, std::string_vie
 /// The whole name, since the files of a fleet often differ only at the end.
 std::string SkippedFile::sentence() const { return text("'{}': {}", printable(path), reason); }
 
-Value skipped_files_value(const std::vector<SkippedFile>& files) {
-  Value::Array values;
-  for (const SkippedFile& file : files)
-    values.emplace_back(Value::Object{{"file", file.path}, {"reason", file.reason}});
-  return values;
-}
-
 std::string kind_of(const Value& document) {
   const std::string schema = document["schema"].string().value_or("");
   if (!schema.starts_with(schema_prefix)) return "";

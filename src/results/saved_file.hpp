@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/value.hpp"
+#include "report/json_mapping.hpp"
 
 // Reading the JSON that the tools have written.
 namespace numawise {
@@ -28,10 +28,12 @@ struct SkippedFile {
   std::string reason;
 
   [[nodiscard]] std::string sentence() const;
-};
 
-/// [{file, reason}]
-Value skipped_files_value(const std::vector<SkippedFile>& files);
+  static void map_json(auto& json, auto& self) {
+    json("file", self.path);
+    json("reason", self.reason);
+  }
+};
 
 /// Reads the files on several threads, and hands each to `use` with its position: one at a time, in their
 /// order, and without keeping any. Returns those that could not be read, or that `use` has

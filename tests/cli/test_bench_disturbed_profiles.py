@@ -91,3 +91,21 @@ def test_the_cache_beside_other_work(files, tmp_path):
     (tmp_path / "busy.json").replace(cached)
     assert "measured on a busy machine" in bench("model", "-t", "triad")
     assert "measured on a busy machine" in bench("node", "--cached")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "model -t triad --profile {}",
+        "report {}",
+        "report idle.json {}",
+        "compare idle.json {}",
+        "compare --fleet idle.json {}",
+    ],
+)
+def test_a_page_opens_with_a_summary_and_a_banner(command, files):
+    for name in ("idle.json", "busy.json"):
+        output("bench", *command.format(name).split(), "-o", "page.html", cwd=files[0])
+        opening = (files[0] / "page.html").read_text().partition("</h1>")[2].partition("<nav>")[0]
+        assert '<p class="summary">' in opening
+        assert ('role="alert"' in opening) == (name == "busy.json")

@@ -78,6 +78,22 @@ def test_a_profile_has_every_part_verified(profile):
     assert {("scalar", "double"), ("scalar", "single")} < peaks
 
 
+def test_a_profile_has_the_members_of_version_1_and_few_others(profile):
+    """A fleet has thousands of profiles, so they keep less of each point than the experiments do."""
+    released = json.loads((ROOT / "tests/data/profile-1.json").read_text())
+    members = {result["part"]: set(result) for result in released["results"]}
+    assert set(profile) == set(released)
+    for result in profile["results"]:
+        if "reason" not in result:
+            assert set(result) ^ members[result["part"]] <= {"warnings", "warning_kinds", "shared_cpus"}
+
+
+def test_a_profile_looks_the_same_fresh_and_saved(profile, home, tmp_path):
+    (tmp_path / "node.json").write_text(json.dumps(profile))
+    saved = output("bench", "report", "node.json", cwd=tmp_path)
+    assert output("bench", "node", "--cached", env=home) == re.sub(r"File: +node.json\n", "", saved)
+
+
 def test_the_cache_is_by_fingerprint_and_cpus(profile, home):
     directory = f"{home['XDG_CACHE_HOME']}/numawise-profiles"
     (name,) = os.listdir(directory)

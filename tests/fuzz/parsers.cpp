@@ -20,7 +20,7 @@
 #include "memory/census.hpp"
 #include "model/ecm.hpp"
 #include "model/health.hpp"
-#include "model/roofline_plot.hpp"
+#include "model/roofline.hpp"
 #include "report/report.hpp"
 #include "results/fleet.hpp"
 #include "results/merged_ranks.hpp"
@@ -122,27 +122,28 @@ void matrices(const std::string& input) {
 
 void saved_results(const std::string& input) {
   Value document;
-  try_each(
-      [&] { document = parse_json(input); }, [&] { to_json(document); },
-      [&] { compare_equipment(document, document); },
-      [&] {
-        Fleet fleet;
-        for (int i = 0; i < 3; ++i) fleet.add("f", document);
-        (void)fleet.outliers(0.1);
-      },
-      [&] {
-        MergedRanks job;
-        job.add(document);
-        job.finish();
-      },
-      [&] { predict_ecm(model_of_jacobi(3, {LayerCondition::rows}, false), machine_model_of(document)); },
-      [&] { to_html({.blocks = {roofline_plot("r", ceilings_of(document), false, {})}}); });
+  Profile profile;
+  try_each([&] { document = parse_json(input); }, [&] { to_json(document); },
+           [&] { profile = from_value<Profile>(document); }, [&] { compare_equipment(profile, profile); },
+           [&] {
+             Fleet fleet;
+             for (int i = 0; i < 3; ++i) fleet.add(saved_run("f", document));
+             fleet.judge();
+             to_text(fleet_report(fleet));
+           },
+           [&] {
+             MergedRanks job;
+             job.add(document);
+             job.finish();
+           },
+           [&] { predict_ecm(model_of_jacobi(3, {LayerCondition::rows}, false), machine_model_of(profile)); },
+           [&] { to_html({.blocks = {roofline_plot("r", ceilings_of(profile), false, {})}}); });
 }
 
 void pages(const std::string& input) {
   try_each([&] {
     const Value document = parse_json(input);
-    const Report report{.blocks = page_blocks(document), .title = page_title(document)};
+    const Report report = page_of(document);
     const std::size_t form = input.size() % 3;
     form == 0 ? to_html(report) : form == 1 ? to_text(report) : to_csv(report);
   });

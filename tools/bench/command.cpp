@@ -98,12 +98,7 @@ Report results_report(std::string_view experiment, const BenchPlan& plan, const 
 }
 
 void write_results(const Output& output, const Report& report) {
-  if (output.format() != Output::Format::html) return output.write(report);
-  const Value document = to_document(report);
-  output.write(Report{.blocks = page_blocks(document),
-                      .title = page_title(document),
-                      .summary = report.summary,
-                      .doubts = report.doubts});
+  output.write(output.format() == Output::Format::html ? page_of(to_document(report)) : report);
 }
 
 BenchCommand experiment_command(const ExperimentDefinition& experiment) {

@@ -1,87 +1,69 @@
-#include "bench/compare.hpp"
-
 #include "base/error.hpp"
-#include "base/format.hpp"
-#include "bench/experiment.hpp"
-#include "measure/troubles.hpp"
-#include "results/saved_file.hpp"
+#include "base/units.hpp"
+#include "bench/command.hpp"
+#include "results/comparison.hpp"
+#include "results/fleet.hpp"
+#include "results/page.hpp"
 
 namespace numawise {
 namespace {
 
-Usage compare_usage() {
-  return {.name = "bench",
-          .summary = "two runs side by side, or the outliers of a fleet",
-          .synopses = {"compare FILE FILE", "compare [--fleet] FILE|DIRECTORY..."},
-          .options =
-              {{"", "fleet", "", "treat even two files as a fleet"},
-               {"", "tolerance", "PERCENT",
-                "a node is no outlier until it is this much slower\nthan its group's median (default: 10)"},
-               {"q", "quiet", "", "leave out notes"}},
-          .epilogue = R"(The files are bench's JSON. Examples:
+struct CompareOptions {
+  bool is_fleet = false;
+  std::optional<double> tolerance;
+};
+
+void declare_compare(CommandLine& line, CompareOptions& options) {
+  line.synopses = {"compare FILE FILE", "compare [--fleet] FILE|DIRECTORY..."};
+  line.page = "bench-node";
+  line.epilogue = R"(The files are bench's JSON. Examples:
   bench compare before.json after.json
   mkdir fleet
   srun bench node -o 'fleet/%h.json' && bench compare fleet -o fleet.html
-)",
-          .takes_files = true,
-          .unlisted = {"topology", "allowed", "quiet"}};
+)";
+  line.operands = CommandLine::Operands::files;
+  line.unlisted = {"--topology", "--allowed", "--quiet"};
+  line.flag("--fleet", options.is_fleet, "treat even two files as a fleet");
+  line.value("--tolerance", "PERCENT", options.tolerance,
+             "a machine is no outlier until it is this much slower than its group's median (default: 10)",
+             parse_tolerance);
 }
 
-/// Files, each with what disturbed its run.
-using Disturbances = std::vector<std::pair<std::string, std::string>>;
-
-void add_disturbances(Report& report, const Disturbances& disturbances) {
-  constexpr std::size_t most_shown = 10;
-  Value::Array data;
-  Fields fields{"Disturbed"};
-  for (const auto& [file, disturbance] : disturbances) {
-    data.emplace_back(Value::Object{{"file", file}, {"reason", disturbance}});
-    if (fields.rows.size() < most_shown)
-      fields.rows.emplace_back("Disturbed", text("{} was {}", file, disturbance));
-  }
-  if (data.size() > most_shown)
-    fields.rows.emplace_back("Disturbed",
-                             text("and {} more; --json lists them all", data.size() - most_shown));
-  if (!fields.rows.empty()) report.blocks.emplace_back(fields);
-  report.data.emplace_back("disturbed", data);
-}
-
-int run_compare(const Tool& tool) {
+int run_compare(const CompareOptions& options, const Tool& tool) {
   const Output output(tool, {Output::Format::html});
-  const double tolerance = requested_tolerance(tool, 0.1);
-  const std::vector<std::string> files = saved_files_in(tool.arguments().command);
-  const bool is_pair = files.size() == 2 && !tool.arguments().has("fleet");
-  if (files.size() == 1 && !tool.arguments().has("fleet"))
+  const std::vector<std::string> files = saved_files_in(tool.command());
+  const bool is_pair = files.size() <= 2 && !options.is_fleet;
+  if (is_pair && files.size() == 1)
     throw Error("one file is nothing to compare", "name another, or see bench report");
-  tool.require("tolerance", !is_pair, "a fleet; add --fleet");
+  if (is_pair && options.tolerance) throw Error("--tolerance needs a fleet", "add --fleet");
   Fleet fleet;
-  std::vector<ComparedRun> runs;
-  Disturbances disturbances;
-  const auto skipped = for_each_saved_file(
-      files, {"profile", "results"}, "topology", [&](std::size_t i, const Value& document) {
-        fleet.add(files[i], document);
-        if (const auto disturbance = disturbance_of(document))
-          disturbances.emplace_back(files[i], *disturbance);
-        if (is_pair)
-          runs.push_back({files[i], document["machine"], document["fingerprint"], figures_of(document)});
-      });
+  std::vector<SavedRun> pair;
+  std::vector<DoubtfulRun> doubtful;
+  const auto use = [&](std::size_t i, const Value& document) {
+    const SavedRun run = saved_run(files[i], document);
+    if (run.disturbance || run.failed_checks > 0)
+      doubtful.push_back({run.file, run.disturbance, run.failed_checks > 0});
+    is_pair ? pair.push_back(run) : fleet.add(run);
+  };
+  const std::vector<SkippedFile> skipped =
+      for_each_saved_file(files, {"profile", "results"}, "topology", use);
   const int status = say_skipped_files(tool, skipped, files.size());
-  if (is_pair && runs.size() < 2) throw Error("one file is nothing to compare", "name two that can be used");
-  Report report = is_pair ? side_by_side(runs[0], runs[1]) : fleet_report(fleet, tolerance);
-  add_disturbances(report, disturbances);
-  report.data.emplace_back("skipped", skipped_files_value(skipped));
-  report.title = is_pair ? "Two runs side by side" : "Fleet";
+  if (is_pair && pair.size() < 2) throw Error("one file is nothing to compare", "name two that can be used");
+  fleet.tolerance = options.tolerance.value_or(fleet.tolerance);
+  fleet.judge();
+  Report report = is_pair ? side_by_side(pair[0], pair[1]) : fleet_report(fleet);
+  add_doubtful_runs(report, doubtful);
   // A page is read far from the warnings.
-  for (const SkippedFile& file : skipped) {
-    if (output.format() == Output::Format::html)
-      report.blocks.emplace_back(Fields{"Skipped", {{"Skipped", file.sentence()}}});
-  }
+  add_skipped_files(report, skipped, output.format() == Output::Format::html);
   output.write(report);
   return status;
 }
 
 }  // namespace
 
-const Subcommand compare_subcommand{"compare", "bench-node", compare_usage, nullptr, run_compare};
+BenchCommand compare_command() {
+  return {"compare", "two runs side by side, or the outliers of a fleet",
+          with_options(declare_compare, run_compare)};
+}
 
 }  // namespace numawise

@@ -4,31 +4,24 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "bench/command.hpp"
-#include "bench/experiment.hpp"  // OLD
 #include "bench/kernel_command.hpp"
 #include "results/experiments.hpp"
 
 namespace numawise {
 
 // Each is defined in the file of its name.
+BenchCommand node_command();
+BenchCommand model_command();
+BenchCommand report_command();
+BenchCommand check_command();
+BenchCommand compare_command();
 
 namespace {
 
 /// The subcommands that are not experiments, in the order of the help.
-std::vector<BenchCommand> other_commands() { return {}; }
-
-// OLD. To convert one, delete its line.
-// clang-format off
-const std::vector<const Subcommand*> old_subcommands{
-    // solvers
-    // model
-    &node_subcommand,
-    &model_subcommand,
-    &report_subcommand,
-    &check_subcommand,
-    &compare_subcommand,
-};
-// clang-format on
+std::vector<BenchCommand> other_commands() {
+  return {node_command(), model_command(), report_command(), check_command(), compare_command()};
+}
 
 std::vector<BenchCommand> all_commands() {
   std::vector<BenchCommand> commands;
@@ -41,10 +34,7 @@ std::vector<BenchCommand> all_commands() {
 /// The position of the first word that is neither an option nor its value; past the end if there is none.
 std::size_t first_operand(Tool& tool, const std::vector<BenchCommand>& commands) {
   if (!tool.words.empty() && !tool.words.front().starts_with('-')) return 0;
-  Usage known;
-  for (const Subcommand* each : old_subcommands)
-    std::ranges::copy(each->usage().options, std::back_inserter(known.options));
-  CommandLine line = from_old_usage(known);
+  CommandLine line{"bench"};
   KernelCommandOptions unused;
   declare_kernel_command(line, unused, tool);
   tool.declare_shared_options(line);
@@ -69,8 +59,6 @@ std::string main_epilogue() {
   for (const ExperimentDefinition* experiment : all_experiments()) epilogue += row(*experiment);
   epilogue += "\nCommands that build on them:\n";
   for (const BenchCommand& command : other_commands()) epilogue += row(command);
-  for (const Subcommand* old : old_subcommands)
-    epilogue += text("  {:<9} {}\n", old->name, old->usage().summary);
   return epilogue + R"(
 CPU expressions are those of pin; see pin -h.
 
@@ -86,7 +74,6 @@ Examples:
 Error unexpected_argument(const std::string& word, bool has_kernel) {
   std::vector<std::string> names;
   for (const BenchCommand& each : all_commands()) names.emplace_back(each.name);
-  for (const Subcommand* each : old_subcommands) names.emplace_back(each->name);
   return Error("unexpected argument " + quote(word),
                has_kernel ? "write a value without blanks, as in 1GB, or see bench -h"
                           : suggest_and_list(word, names, "experiments") +
@@ -125,16 +112,6 @@ int main(int argc, char** argv) {
       command != commands.end()) {
     tool.words.erase(tool.words.begin() + static_cast<std::ptrdiff_t>(position));
     return run_subcommand(tool, *command);
-  }
-  for (const Subcommand* subcommand : old_subcommands) {
-    if (subcommand->name != word) continue;
-    std::rotate(argv + position + 1, argv + position + 2, argv + argc);
-    Usage usage = subcommand->usage();
-    usage.page = subcommand->page;
-    usage.subcommand = subcommand->name;
-    return run_tool(usage, subcommand->failure_status, argc - 1, argv, [&](const Tool& old) {
-      return subcommand->run != nullptr ? subcommand->run(old) : run_experiment(old, *subcommand);
-    });
   }
   return run_without_subcommand(tool);
 }

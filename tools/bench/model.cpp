@@ -1,134 +1,137 @@
-#include "bench/model.hpp"
-
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/strings.hpp"
-#include "bench/experiment.hpp"
-#include "bench/stream_options.hpp"
-#include "common/profiles.hpp"
-#include "common/progress_bar.hpp"
+#include "base/units.hpp"
+#include "bench/command.hpp"
+#include "measure/cpu_relations.hpp"
+#include "model/prediction.hpp"
+#include "results/experiments.hpp"
+#include "results/profile_cache.hpp"
 
 namespace numawise {
 namespace {
 
-Usage model_usage() {
-  std::vector<OldOption> options{
-      {"t", "test", "KERNEL", "a built-in kernel or a file"},
-      {"", "jacobi", "GRID", "the Jacobi solver, as in 400x400x400"},
-      {"", "scheme", "NAME", "for --jacobi: naive (default), blocked or nt"},
-      {"", "block", "GRID", "for --jacobi (default: from the layer condition)"},
-      {"", "overlap", "KIND", "behind the scaling curve: none (default), partial\nor full"},
-      {"", "measure", "", "run it, and show the error of each prediction"},
-      {"c", "cpus", "EXPR",
-       "the cores for --measure and for this machine's profile\n(default: all allowed ones)"},
-      profile_option};
-  std::ranges::copy(machine_figure_options(), std::back_inserter(options));
-  return subcommand_usage("predict a loop with the roofline and ECM models",
-                          "model (-t KERNEL|FILE | --jacobi GRID) [--measure] [OPTION...]", options, {},
-                          R"(ECM is the execution-cache-memory model. The options from --bandwidth on replace
-the figures of --profile; if you give any without it, no profile is used.
+struct ModelOptions {
+  LoopRequest loop;
+  Overlap overlap = Overlap::none;
+  std::optional<std::string> profile;
+  GivenFigures figures;
+  BenchOptions bench;
+
+  [[nodiscard]] bool needs_own_profile() const { return !profile && figures.empty(); }
+  [[nodiscard]] bool needs_cpus() const { return needs_own_profile() || loop.is_measured; }
+};
+
+BenchDefaults model_defaults(const LoopRequest& loop) {
+  return {.cpus_help = "the cores for --measure and for this machine's profile (default: all allowed ones)",
+          .sampling = {.samples = 9, .total_seconds = loop.grid ? 0.5 : 0.2}};
+}
+
+void declare_figures(CommandLine& line, GivenFigures& figures) {
+  const auto positive = [](const char* option) {
+    return [option](const std::string& word) { return parse_positive(word, option); };
+  };
+  line.value("--bandwidth", "RATE", figures.bytes_per_s, "of memory, as in 34GB/s", parse_bytes_per_s);
+  line.value("--peak", "RATE", figures.peak_flops_per_s, "of all cores in double precision, as in 147GF/s",
+             parse_flops_per_s);
+  line.values("--cache", "SIZE", figures.cache_bytes, "what a thread can count on; may repeat, from L1 on",
+              parse_size_bytes)
+      .needs("--jacobi")
+      .needs("1kB or more", [&figures] { return std::ranges::min(figures.cache_bytes) >= 1000; });
+  line.value("--cores", "N", figures.cores, "how many (default: 1)", count_up_to("--cores", max_cpus))
+      .excludes({"--profile"});
+  line.value("--clock", "RATE", figures.clock_hz, "as in 2.7GHz", parse_hertz);
+  line.value("--flops-per-cycle", "N", figures.flops_per_cycle, "of a core, in place of --peak",
+             positive("--flops-per-cycle"))
+      .excludes({"--peak"});
+  line.value("--load-width", "BYTES", figures.load_width, "what a core loads from L1 in a cycle",
+             positive("--load-width"));
+  line.value("--store-width", "BYTES", figures.store_width, "what it stores", positive("--store-width"));
+  line.values("--link-width", "BYTES", figures.link_widths, "what L2 moves in a cycle; repeat for L3",
+              positive("--link-width"));
+  line.value("--divide-cycles", "N", figures.divide_cycles, "for dividing a cache line of numbers",
+             positive("--divide-cycles"));
+}
+
+void declare_model(CommandLine& line, ModelOptions& options) {
+  line.synopses = {"model (-t KERNEL|FILE | --jacobi GRID) [--measure] [OPTION...]"};
+  line.page = "bench-node";
+  line.epilogue = R"(ECM is the execution-cache-memory model. The options from --bandwidth to
+--divide-cycles replace the figures of --profile; if you give any without it,
+no profile is used.
 
 Examples:
   bench model -t triad --measure
   bench model -t triad --bandwidth 34GB/s --peak 147GF/s
   bench model --jacobi 400x400x400 --cache 0.5MB
-)");
+)";
+  const auto grid = [](const char* option) {
+    return [option](const std::string& word) { return GridSize::parse(word, option); };
+  };
+  LoopRequest& loop = options.loop;
+  line.value("-t,--test", "KERNEL", loop.kernel, "a built-in kernel or a file")
+      .as_input()
+      .excludes({"--jacobi"});
+  line.value("--jacobi", "GRID", loop.grid, "the Jacobi solver, as in 400x400x400", grid("--jacobi"));
+  line.value("--scheme", "NAME", loop.scheme, "for --jacobi: naive (default), blocked or nt",
+             one_of<Scheme>(
+                 "--scheme",
+                 {{"naive", Scheme::naive}, {"blocked", Scheme::blocked}, {"nt", Scheme::nontemporal}}))
+      .needs("--jacobi");
+  line.value("--block", "GRID", loop.block, "for --jacobi (default: from the layer condition)",
+             grid("--block"))
+      .needs("--jacobi");
+  line.value(
+      "--overlap", "KIND", options.overlap, "behind the scaling curve: none (default), partial or full",
+      one_of<Overlap>("--overlap",
+                      {{"none", Overlap::none}, {"partial", Overlap::partial}, {"full", Overlap::full}}));
+  line.flag("--measure", loop.is_measured, "run it, and show the error of each prediction")
+      .excludes({"--topology", "--allowed"});
+  line.value("--profile", "FILE", options.profile,
+             "from bench node (default: the cached one, which is measured if there is none)")
+      .as_input();
+  declare_figures(line, options.figures);
+  declare_bench_options(line, options.bench, model_defaults(loop));
+  line["--cpus"].needs("--measure, or this machine's profile", [&options] { return options.needs_cpus(); });
+  for (const char* option : {"--samples", "--duration"}) line[option].needs("--measure");
 }
 
-ModelMeasurements measure_subject(const Tool& tool, const ModelSubject& subject,
-                                  const ModelMachine& machine) {
-  const auto& [topology, cores] = *machine.chosen;
-  CpuList domain;
-  std::ranges::copy_if(cores, std::back_inserter(domain), [&chosen = *machine.chosen](int cpu) {
-    return chosen.topology.cpu(cpu).numa == chosen.topology.cpu(chosen.cpus.front()).numa;
-  });
-  std::vector<CpuList> teams;
-  for (const std::size_t count : thread_counts(domain.size(), 2))
-    teams.emplace_back(domain.begin(), domain.begin() + static_cast<std::ptrdiff_t>(count));
-  if (cores.size() > domain.size()) teams.push_back(cores);
-  const std::vector<CacheLevel> levels =
-      subject.has_levels ? cache_levels(topology, teams.front()) : std::vector<CacheLevel>();
-
-  ModelMeasurements measured;
-  ProgressBar progress(tool, levels.size() + teams.size());
-  for (std::size_t i = 0; i < levels.size(); ++i) {
-    progress.show(i, levels[i].name);
-    if (const auto size = size_inside(levels, i))
-      measured.by_level[levels[i].name] = subject.measure(teams.front(), *size).updates_per_s;
-  }
-  for (const CpuList& team : teams) {
-    progress.show(levels.size() + measured.by_cores.size(), "memory, " + count_of(team.size(), "core"));
-    const ModelMeasurement run = subject.measure(team, beyond_caches_bytes(topology, team));
-    measured.by_cores[team.size()] = run.updates_per_s;
-    measured.variant = run.variant;
-  }
-  measured.by_level[memory_level] = measured.by_cores[1];
-  return measured;
-}
-
-Fields balance_fields(const LoopModel& loop, const ModelMachine& machine) {
-  const LineTraffic& lines = loop.traffic.back();
-  const double bytes = loop.bytes_per_update();
-  Fields fields{"Loop",
-                {{"Loop", text("{}: {}", loop.name, loop.formula)},
-                 {"Machine", machine.source},
-                 {"Code balance", text("({} loaded + {} allocated + {} stored) x {} B = {} B an update",
-                                       brief(lines.loaded), brief(lines.allocated), brief(lines.written),
-                                       brief(line_bytes / loop.updates_per_line), brief(bytes))}}};
-  if (machine.disturbance)
-    fields.rows.insert(fields.rows.begin() + 2, {"Warning", "the profile was " + *machine.disturbance});
-  if (loop.flops > 0)
-    fields.rows.emplace_back("Intensity", text("{} Flop / {} B = {} Flop/B", brief(loop.flops), brief(bytes),
-                                               brief(loop.flops / bytes)));
-  return fields;
-}
-
-int run_model(const Tool& tool) {
-  const Arguments& arguments = tool.arguments();
-  tool.allow_one_of({"test", "jacobi"});
-  if (!arguments.has("test") && !arguments.has("jacobi"))
-    throw Error("no loop to model", "give -t KERNEL or --jacobi GRID");
-  for (const char* option : {"scheme", "block", "cache"})
-    tool.require(option, arguments.has("jacobi"), "--jacobi GRID");
-  for (const char* option : {"samples", "duration"})
-    tool.require(option, arguments.has("measure"), "--measure");
-  tool.require("measure", !topology_source(tool).is_hypothetical(),
-               "this machine, so leave out --topology and --allowed");
-  const std::vector<std::string> names(overlap_names.begin(), overlap_names.end());
-  const auto overlap = static_cast<Overlap>(
-      std::ranges::find(names, chosen_words(tool, "overlap", names).front()) - names.begin());
+int run_model(const ModelOptions& options, const Tool& tool) {
   const Output output(tool, {Output::Format::svg, Output::Format::html});
-  check_subject(tool);
-  const ModelMachine machine = requested_model_machine(tool);
-  const ModelSubject subject = (arguments.has("test") ? kernel_subject : jacobi_subject)(tool, machine);
-  const ModelMeasurements measured =
-      arguments.has("measure") ? measure_subject(tool, subject, machine) : ModelMeasurements();
-
-  const LoopModel& loop = subject.loop;
-  Report report = subject.preface;
-  Fields head = balance_fields(loop, machine);
-  if (arguments.has("measure")) {
-    head.rows.emplace_back("Measured with", measured.variant);
-    report.data.insert(report.data.end(),
-                       {{"machine", machine_value(machine.chosen->topology)}, {"variant", measured.variant}});
+  check_loop(options.loop);
+  BenchSetup setup = options.needs_cpus() ? bench_setup(tool, options.bench, model_defaults(options.loop))
+                                          : BenchSetup{tool, {}, {}};
+  const CpuList cores = one_per_core(setup.topology, setup.cpus);
+  const MachineModel machine =
+      with_given_figures(options.profile || options.needs_own_profile()
+                             ? machine_model_of(find_profile(options.profile, setup))
+                             : MachineModel{.cores = std::max<std::size_t>(1, cores.size())},
+                         options.figures);
+  if (options.needs_cpus() && cores.size() != machine.cores)
+    throw Error(text("the model is for {} cores, but {} would be measured", machine.cores, cores.size()),
+                "choose as many with -c");
+  const ModelledLoop loop = model_loop(options.loop, machine, tool);
+  if (!options.loop.is_measured) {
+    output.write(prediction_report(predict(loop, machine, options.overlap, std::nullopt)));
+    return 0;
   }
-  report.blocks.insert(report.blocks.begin(), head);
-  report.data.insert(report.data.begin(), {{"name", loop.name},
-                                           {"flops_per_update", loop.flops},
-                                           {"traffic_bytes_per_update", loop.bytes_per_update()},
-                                           {"flops_per_byte", loop.flops / loop.bytes_per_update()}});
-  report.data.emplace_back("profile_disturbance", machine.disturbance);
-  add_roofline_model(report, loop, machine.figures, measured);
-  add_ecm_model(report, loop, machine.figures, measured, overlap);
-  if (machine.disturbance) mark_plots_as_disturbed(report);
-  report.title = "Models of " + loop.name;
-  output.write(report);
-  return 0;
+  setup.cpus = cores;
+  const auto save = [&](const BenchResults& results) {
+    Report report =
+        prediction_report(predict(loop, machine, options.overlap, loop_rates(results, setup.topology)));
+    std::ranges::copy(
+        doubts_about_points(Value::Object{{"complete", results.is_complete}, {"results", results.points}}),
+        std::back_inserter(report.doubts));
+    output.write(report);
+  };
+  return run_plan(plan_loop_rates(loop, setup), setup, save).failed.empty() ? 0 : status_finding;
 }
 
 }  // namespace
 
-const Subcommand model_subcommand{"model", "bench-node", model_usage, nullptr, run_model};
+BenchCommand model_command() {
+  return {"model", "predict a loop with the roofline and ECM models", with_options(declare_model, run_model)};
+}
 
 }  // namespace numawise

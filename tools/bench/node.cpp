@@ -1,78 +1,71 @@
-#include "base/format.hpp"
-#include "bench/experiment.hpp"
-#include "bench/stream_options.hpp"
-#include "common/profiles.hpp"
-#include "model/profile_plan.hpp"
+#include "base/units.hpp"
+#include "bench/command.hpp"
 #include "results/page.hpp"
+#include "results/profile_cache.hpp"
 
 namespace numawise {
 namespace {
 
-Usage node_usage() {
-  return subcommand_usage(
-      "characterise this machine in one run", "node [-c EXPR] [-o node.json | -o node.html] [OPTION...]",
-      {{"c", "cpus", "EXPR", "use only these CPUs (default: all allowed CPUs)"},
-       {"", "cached", "", "measure only if no profile is cached for these CPUs"},
-       {"", "size", "SIZE", "for runs in memory (default: past the caches); such\na profile is not cached"}},
-      {},
-      R"(Examples:
+struct NodeOptions {
+  BenchOptions bench;
+  bool takes_cached = false;
+  std::optional<std::uint64_t> memory_size_bytes;
+};
+
+BenchDefaults node_defaults() {
+  return {.cpus_help = "use only these CPUs (default: all allowed CPUs)", .sampling = profile_sampling()};
+}
+
+void declare_node(CommandLine& line, NodeOptions& options) {
+  line.synopses = {"node [-c EXPR] [-o node.json | -o node.html] [OPTION...]"};
+  line.page = "bench-node";
+  line.epilogue = R"(Examples:
   bench node -o node.json          the profile, for check, compare and model
   bench node -o node.html          the same as one page, with all plots
   bench node --topology big.xml    the plan for another machine, and its time
-)");
+)";
+  line.flag("--cached", options.takes_cached, "measure only if no profile is cached for these CPUs");
+  line.value("--size", "SIZE", options.memory_size_bytes,
+             "for runs in memory (default: past the caches); such a profile is not cached", parse_size_bytes)
+      .excludes({"--cached"});
+  declare_bench_options(line, options.bench, node_defaults());
 }
 
-Step profile_step(const ProfileStep& step) {
-  return {Value(step.plan)["label"].shown(), step.plan,
-          [measure = step.measure] {
-            const Value members = measure();
-            Measured measured{members.members(), members["verified"].flag()};
-            map_warnings(JsonReader{members}, measured.warnings);
-            return measured;
-          },
-          step.obstacle, step.estimated_seconds};
+void write_profile(const Output& output, const Profile& profile) {
+  Report report = page_of(profile_document(profile));
+  report.kind = "profile";
+  report.data = to_value(profile).members();
+  output.write(report);
 }
 
-Experiment plan_node(const Tool& tool) {
-  const ChosenCpus chosen = choose_bench_cpus(tool);
-  ProfileRequest request{chosen.topology, chosen.cpus};
-  request.sampling = requested_sampling(tool, request.sampling);
-  request.memory_size_bytes = requested_size(tool, "size");
-  const std::vector<ProfileStep> steps = plan_profile(request);
-  Experiment experiment{"node", chosen.topology};
-  for (const ProfileStep& step : steps) experiment.steps.push_back(profile_step(step));
-  experiment.prepare = [steps] { check_profile_fits(steps); };
-  experiment.present = [&tool, chosen](Report& report) {
-    const Value measured = report.data;
-    report = {"profile", profile_head(chosen)};
-    for (const char* key : {"experiment", "complete", "results"})
-      report.data.emplace_back(key, measured[key]);
-    const Value profile = to_document(report);
-    if (profile["complete"] == true && std::ranges::all_of(profile["results"].items(), is_usable) &&
-        !tool.arguments().has("size"))
-      cache_profile(tool, profile);
-    report.blocks = page_blocks(profile);
-  };
-  return experiment;
-}
-
-int run_node(const Tool& tool) {
-  tool.allow_one_of({"cached", "size"});
-  if (tool.arguments().has("cached") && !topology_source(tool).is_hypothetical()) {
-    const Output output(tool, {Output::Format::svg, Output::Format::html});
-    if (const std::optional<Value> profile = cached_profile(choose_bench_cpus(tool))) {
-      warn_if_disturbed(tool, *profile);
-      Report report{"profile", profile->members(), page_blocks(*profile)};
-      std::erase_if(report.data, [](const auto& member) { return member.first == "schema"; });
-      write_results(output, report);
+int run_node(const NodeOptions& options, const Tool& tool) {
+  const Output output = results_output(tool);
+  const BenchSetup setup = bench_setup(tool, options.bench, node_defaults());
+  if (options.takes_cached && !setup.is_hypothetical) {
+    if (const std::optional<Profile> profile = cached_profile(setup.topology, setup.cpus)) {
+      warn_if_disturbed(*profile, tool);
+      write_profile(output, *profile);
       return 0;
     }
   }
-  return run_experiment(tool, node_subcommand);
+  const BenchPlan plan = plan_profile(setup, options.memory_size_bytes);
+  if (setup.is_hypothetical) {
+    output.write(plan_report("node", plan));
+    return 0;
+  }
+  const auto save = [&](const BenchResults& results) {
+    const Profile profile = make_profile(setup.topology, CpuSet(setup.cpus), results);
+    if (results.is_complete && results.failed.empty() && !options.memory_size_bytes)
+      cache_profile(profile, tool);
+    write_profile(output, profile);
+  };
+  return run_plan(plan, setup, save).failed.empty() ? 0 : status_finding;
 }
 
 }  // namespace
 
-const Subcommand node_subcommand{"node", "bench-node", node_usage, plan_node, run_node};
+BenchCommand node_command() {
+  return {"node", "measure a profile of this machine in one run", with_options(declare_node, run_node)};
+}
 
 }  // namespace numawise

@@ -8,10 +8,11 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/output_name.hpp"
-#include "common/profiles.hpp"
+#include "common/progress_bar.hpp"
 #include "counters/likwid_layout.hpp"
 #include "model/region_roofline.hpp"
 #include "report/likwid_text.hpp"
+#include "results/profile_cache.hpp"
 
 namespace numawise {
 namespace {
@@ -81,7 +82,8 @@ class Writer {
     std::optional<RegionRoofline> roofline;
     if (options_.roofline) {
       plot_output = roofline_output(*options_.roofline);
-      roofline.emplace(requested_profile(tool_, {load_topology({}), plan_.columns.cpus}));
+      roofline.emplace(find_profile(options_.profile,
+                                    {tool_, load_topology({}), plan_.columns.cpus, {}, progress_bar(tool_)}));
     }
     const CounterRun run = count_regions(plan_, host, tool_);
     say_warnings(run.totals);

@@ -1,4 +1,0 @@
-#pragma once
-
-// OLD: include measure/point.hpp instead.
-#include "measure/point.hpp"
