@@ -40,24 +40,6 @@ std::optional<Summary> figure_in(const Value& result, std::string_view key) {
   return summary && summary->median > 1e-30 && summary->median < 1e30 ? summary : std::nullopt;
 }
 
-/// Its main figures; none if it failed its check.
-std::vector<SavedFigure> figures_of_result(const Value& result) {
-  const Measure* measure = main_measure(result);
-  std::optional<Summary> summary = measure != nullptr ? figure_in(result, measure->key) : std::nullopt;
-  if (!summary) return {};
-  std::string label = label_of(result);
-  if (measure == &clock_measure) {
-    // Its samples are the CPUs.
-    label = "clock of the slowest CPU";
-    summary = summarize({summary->min});
-    if (!(summary->median > 0)) return {};
-  }
-  std::vector<SavedFigure> figures{{label, measure, *summary, result["variant"].string().value_or("")}};
-  if (const auto latency = figure_in(result, latency_measure.key); latency && measure != &latency_measure)
-    figures.push_back({label + ": latency", &latency_measure, *latency});
-  return figures;
-}
-
 }  // namespace
 
 std::string label_of(const Value& result) {
@@ -79,6 +61,23 @@ std::string label_of(const Value& result) {
     add(*placement);
   if (const auto size = result["size_bytes"].count()) add(size_text(*size));
   return text("{}, CPUs {}", label, CpuSet(result["cpus"].ids()).to_list());
+}
+
+std::vector<SavedFigure> figures_of_result(const Value& result) {
+  const Measure* measure = main_measure(result);
+  std::optional<Summary> summary = measure != nullptr ? figure_in(result, measure->key) : std::nullopt;
+  if (!summary) return {};
+  std::string label = label_of(result);
+  if (measure == &clock_measure) {
+    // Its samples are the CPUs.
+    label = "clock of the slowest CPU";
+    summary = summarize({summary->min});
+    if (!(summary->median > 0)) return {};
+  }
+  std::vector<SavedFigure> figures{{label, measure, *summary, result["variant"].string().value_or("")}};
+  if (const auto latency = figure_in(result, latency_measure.key); latency && measure != &latency_measure)
+    figures.push_back({label + ": latency", &latency_measure, *latency});
+  return figures;
 }
 
 SavedRun saved_run(const std::string& file, const Value& document) {

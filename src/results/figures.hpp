@@ -50,4 +50,7 @@ SavedRun saved_run(const std::string& file, const Value& document);
 /// What tells a result from the others of its run.
 std::string label_of(const Value& result);
 
+/// Its main figures; none if it failed its check.
+std::vector<SavedFigure> figures_of_result(const Value& result);
+
 }  // namespace numawise

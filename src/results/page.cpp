@@ -5,7 +5,9 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "counters/view.hpp"
+#include "measure/numa.hpp"
 #include "model/profile.hpp"
+#include "report/summary_cells.hpp"
 #include "results/experiments.hpp"
 #include "results/figures.hpp"
 #include "topology/topology_json.hpp"
@@ -70,6 +72,34 @@ void add_caveats(Report& page, const Value& document) {
   if (!notes.rows.empty()) page.blocks.insert(page.blocks.end(), {Heading{"Notes"}, notes});
 }
 
+/// The main figures of saved results in one table. Scripts read it from bench report, so its name and columns
+/// stay, and it comes before the experiment's own tables. Curves and barriers have none.
+std::vector<Block> overview_of(const Value& document) {
+  if (kind_of(document) != "results") return {};
+  const Value& experiment = document["experiment"];
+  if (experiment == "sweep" || experiment == "scale" || experiment == "latency" || experiment == "sync")
+    return {};
+  if (experiment == "numa") {
+    Table table = numa_table(points_in<NumaPoint>(document), false);
+    table.style = Table::Style::csv_only;
+    return {table};
+  }
+  Table table{{"Results"}, {"Run", "Unit"}};
+  add_summary_titles(table, "Median");
+  table.columns.insert(table.columns.end(), {"Remote", "Variant"});
+  for (const Value& result : document["results"].items()) {
+    for (const SavedFigure& figure : figures_of_result(result)) {
+      std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{figure.label, figure.measure->unit});
+      add_summary_cells(row, figure.summary, figure.measure->divisor, 2);
+      row.insert(row.end(), {Cell::percent(result["remote_share"].number()), figure.variant});
+    }
+  }
+  if (table.rows.empty()) return {};
+  return {Heading{"Results"}, table,
+          Paragraph{
+              "Remote is the share of bytes that lay on another NUMA node than the thread that used them."}};
+}
+
 }  // namespace
 
 Report page_of(const Value& document) {
@@ -85,7 +115,7 @@ Report page_of(const Value& document) {
 }
 
 std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<std::string>& files,
-                                                            bool is_picture) {
+                                                            ReportForm form) {
   constexpr std::size_t most_summarized = 5;
   constexpr std::size_t most_doubts = 20;
   Report all{"report"};
@@ -103,7 +133,12 @@ std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<st
     for (const std::string& doubt : page.doubts) all.doubts.push_back(prefix + doubt);
     if (files.size() > 1) std::get<Heading>(page.blocks.front()).title = page.title;
     std::get<Fields>(page.blocks.at(1)).rows.emplace_back("File", files[i]);
-    if (is_picture && disturbance && kind_of(document) == "profile") mark_plots_as_disturbed(page);
+    if (form == ReportForm::text) {
+      const std::vector<Block> overview = overview_of(document);
+      page.blocks.insert(page.blocks.begin() + 2, overview.begin(), overview.end());
+    }
+    if (form == ReportForm::picture && disturbance && kind_of(document) == "profile")
+      mark_plots_as_disturbed(page);
     std::ranges::move(page.blocks, std::back_inserter(all.blocks));
   };
   std::vector<SkippedFile> skipped =

@@ -10,10 +10,15 @@ namespace numawise {
 /// Throws if the document is too damaged to be shown.
 Report page_of(const Value& document);
 
-/// The pages of the files, one after the other, and the files that have none. `is_picture` says that only the
-/// plots will be seen, so their titles must tell of a busy machine.
+enum class ReportForm {
+  text,  ///< Or CSV or JSON.
+  page,
+  picture,  ///< Only the plots will be seen, so their titles must tell of a busy machine.
+};
+
+/// The pages of the files, one after the other, and the files that have none.
 std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<std::string>& files,
-                                                            bool is_picture);
+                                                            ReportForm form);
 
 /// Lists them in the data and, if `is_shown`, in the blocks.
 void add_skipped_files(Report& report, const std::vector<SkippedFile>& files, bool is_shown);

@@ -196,7 +196,9 @@ def test_a_saved_run_is_shown_with_the_tables_of_a_fresh_one(name, tmp_path):
         return [(row[1], rows[i + 1]) for i, row in enumerate(rows) if row[:1] == ["TABLE"]]
 
     fresh = tables(output(*arguments, "-O"))
-    assert fresh and tables(output("bench", "report", tmp_path / "run.json", "-O")) == fresh
+    saved = tables(output("bench", "report", tmp_path / "run.json", "-O"))
+    overviews = 1 if name in ("numa", "smt", "-t") else 0  # The table that only bench report has comes first.
+    assert fresh and saved[overviews:] == fresh
 
 
 def test_a_page_has_the_counters_and_says_what_whiskers_span(tmp_path):

@@ -110,6 +110,7 @@ def test_a_measurement_stands_beside_the_prediction():
     assert roofline["error"] == pytest.approx(
         roofline["updates_per_s"] / roofline["measured_updates_per_s"] - 1
     )
+    assert result["complete"] and [point["verified"] for point in result["results"]] == [True]
     assert memory["measured_cycles"] == pytest.approx(2.7e9 * 8 / roofline["measured_updates_per_s"])
 
 

@@ -24,7 +24,8 @@ class Page(HTMLParser):
         self.feed(path.read_text(encoding="utf-8"))
 
     def handle_starttag(self, tag, attributes):
-        self.tags.append(tag)
+        if tag != "svg" or "xmlns" in dict(attributes):  # The symbols of a legend are no pictures.
+            self.tags.append(tag)
         self.links += [value for name, value in attributes if name in ("href", "src")]
 
     def handle_data(self, data):

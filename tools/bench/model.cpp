@@ -120,9 +120,8 @@ int run_model(const ModelOptions& options, const Tool& tool) {
   const auto save = [&](const BenchResults& results) {
     Report report =
         prediction_report(predict(loop, machine, options.overlap, loop_rates(results, setup.topology)));
-    std::ranges::copy(
-        doubts_about_points(Value::Object{{"complete", results.is_complete}, {"results", results.points}}),
-        std::back_inserter(report.doubts));
+    report.data.insert(report.data.end(), {{"complete", results.is_complete}, {"results", results.points}});
+    std::ranges::copy(doubts_about_points(report.data), std::back_inserter(report.doubts));
     output.write(report);
   };
   return run_plan(plan_loop_rates(loop, setup), setup, save).failed.empty() ? 0 : status_finding;

@@ -7,7 +7,10 @@ namespace {
 int run_report(const Tool& tool) {
   const Output output(tool, {Output::Format::svg, Output::Format::html});
   const std::vector<std::string> files = saved_files_in(tool.command());
-  const auto [report, skipped] = report_of_files(files, output.format() == Output::Format::svg);
+  const ReportForm form = output.format() == Output::Format::svg    ? ReportForm::picture
+                          : output.format() == Output::Format::html ? ReportForm::page
+                                                                    : ReportForm::text;
+  const auto [report, skipped] = report_of_files(files, form);
   const int status = say_skipped_files(tool, skipped, files.size());
   output.write(report);
   return status;
