@@ -114,6 +114,7 @@ SPECIAL = {
         **dict.fromkeys(("--ranks", "--local-size"), f"{ONE_RANK} true"),
         "--rank-timeout": f"{ONE_RANK} --rank-timeout 1s true",
         "--gpus": f"{ONE_RANK} --gpus true",
+        "--oversubscribe": f"{ONE_RANK} --oversubscribe true",
         "--main": "-C N:0 --main now true",
         "--skip": "-C N:0 --skip 0x1 true",
         **{name: f"-C N:0 {name} libm.so true" for name in ("--worker", "--helper")},
