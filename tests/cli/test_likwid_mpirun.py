@@ -104,6 +104,11 @@ def test_two_ranks_share_a_cpu_only_by_force(job):
     assert job("-pin", "0_0", "-f", "true").returncode == 0
 
 
+def test_force_holds_for_a_measured_job_too(job):
+    require_counting()
+    assert "Ranks:,2 of 2" in job("-pin", "0_0", "-f", "-g", "page-faults", "-O", "true").stdout
+
+
 def test_the_dry_run_runs_nothing_but_its_line_works(job, site, work):
     require_counting()
     line = job("--dry-run", "-np", 2, "-g", "page-faults", "-O", "touch", "it ran").stdout

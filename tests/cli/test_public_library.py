@@ -39,6 +39,11 @@ def test_the_library_exports_its_headers_and_nothing_else():
     names = re.findall(r" [TWVDB] (?:numawise::)?(\w+)", output("nm", "-DC", "--defined-only", library))
     assert len(names) > 50 and [name for name in names if name not in declared] == []
     assert "hwloc" not in output("objdump", "-pT", library)
+    assert not re.search(r"libnuma[._]", output("objdump", "-pT", library))
+
+
+def test_pin_takes_no_constructor_out_of_libnumas_archive():
+    assert "numa_init" not in output("nm", BUILD / "bin/pin").split()
 
 
 def test_queues_and_loops_are_clean_under_thread_sanitizer():
