@@ -159,7 +159,7 @@ def test_the_line_for_each_launcher(alias, options, variables, expected, tmp_pat
         ("-np 1 -O", 125, "-g or -m"),
         ("-np 1 -o x.csv", 125, "-g or -m"),
         ("-np 1 -g CLOCK -o absent/x.csv", 125, "absent"),
-        ("-np 1 -omp cray", 125, "gnu or intel"),
+        ("-np 1 -omp cray", 125, "gnu, intel"),
         ("-np 1 -e NAME", 125, "NAME=VALUE"),
         ("-np 1 -mpi openmp", 125, "openmpi"),
         ("-np 1 -hostfile absent", 125, "hostfile"),

@@ -61,7 +61,7 @@ def test_the_suffix_of_an_output_file_has_likwids_meaning(line, tmp_path):
         ("perfctr -C N:0 -W FLOPS true", "unknown option"),
         ("perfctr -c N:0 -s 0x1 true", "-C"),
         ("pin -d : true", "-p"),
-        ("pin -p -S", "no effect"),
+        ("pin -p -S", "--sweep excludes --print"),
         ("perfctr -t 1s --stats true", "--timeline excludes --stats"),
         ("perfctr -i -g CLOCK", "--group excludes --info"),
         ("memsweeper --allowed 0", "leave out"),

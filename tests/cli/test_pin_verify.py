@@ -209,7 +209,7 @@ def test_memory_policies_are_inherited():
         ("--status 1 --oversubscribe", "excludes"),
         ("--pid 1 -c 0 -s 1", "needs a command"),
         ("-d : true", "needs -p"),
-        ("--main soon true", "now or lazy"),
+        ("--main soon true", "now, lazy"),
         ("-s 0xz true", "hexadecimal"),
         ("--ver true", "unknown option '--ver'; did you mean '--ver"),
         ("--verify=yes true", "takes no value"),
