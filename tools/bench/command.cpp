@@ -9,7 +9,6 @@
 #include "include/numawise/marker.h"
 #include "results/experiments.hpp"
 #include "results/page.hpp"
-#include "topology/fingerprint.hpp"
 
 namespace numawise {
 namespace {
@@ -87,7 +86,9 @@ Output results_output(const Tool& tool) {
 
 Report results_report(std::string_view experiment, const BenchPlan& plan, const Topology& topology,
                       const BenchResults& results) {
-  Report saved{"results", {{"machine", machine_value(topology)}, {"fingerprint", fingerprint(topology)}}};
+  Report saved{
+      "results",
+      {{"machine", to_value(read_machine_settings(topology))}, {"fingerprint", fingerprint(topology)}}};
   if (!experiment.empty()) saved.data.emplace_back("experiment", std::string(experiment));
   saved.data.insert(saved.data.end(), plan.head.begin(), plan.head.end());
   saved.data.insert(saved.data.end(), {{"complete", results.is_complete}, {"results", results.points}});

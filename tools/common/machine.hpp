@@ -23,7 +23,4 @@ inline ChosenCpus choose_cpus(const Tool& tool, const std::optional<std::string>
   return choose_cpus(cpu_request(tool, expression, oversubscribe), tool);
 }
 
-/// OLD: results hold a MachineSettings.
-inline Value machine_value(const Topology& topology) { return to_value(read_machine_settings(topology)); }
-
 }  // namespace numawise
