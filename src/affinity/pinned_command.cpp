@@ -107,7 +107,7 @@ VerifiedRun run_verified(PinnedCommand request, const Messages& messages) {
   const std::optional<RankPlace> place = take_rank_place(request.ranks, messages);
   const ChosenCpus chosen = place ? place->chosen() : choose_cpus(request.cpus, messages);
   const OtherRanks others(request.ranks, place, chosen.cpus, messages);
-  Channel channel({SECTION_THREADS});
+  Channel channel(std::set<NumawiseSection>{SECTION_THREADS});
   request.pinning.thread_file = channel.path();
   Child child(request.command, prepare_command(request, chosen, messages));
   auto [observed, end] = observe_command(child, request.pinning, channel);

@@ -124,7 +124,7 @@ MarkerContents MarkerSection::read() const {
 MarkedRun run_with_markers(const Command& command, const std::optional<PinPlan>& pinning,
                            const MarkerPlan& plan, const Columns& columns,
                            std::optional<double> turn_seconds) {
-  Channel channel({SECTION_MARKERS});
+  Channel channel(std::set<NumawiseSection>{SECTION_MARKERS});
   MarkerSection markers(channel, plan, columns);
   Child child(command, pinning);
   child.start();

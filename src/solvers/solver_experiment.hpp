@@ -46,7 +46,7 @@ struct SolverRate {
 template <typename P = SolverPoint>
 std::vector<P> solver_runs_in(const Value& document) {
   std::vector<P> runs = points_in<P>(document);
-  std::erase_if(runs, &Point::is_missing);
+  std::erase_if(runs, [](const Point& run) { return run.is_missing(); });
   return runs;
 }
 

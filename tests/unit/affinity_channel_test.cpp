@@ -32,7 +32,7 @@ class FileSizeLimit {
 
 Channel channel_under_limit(rlim_t bytes) {
   const FileSizeLimit limit(bytes);
-  return Channel({SECTION_MARKERS, SECTION_THREADS});
+  return Channel(std::set<NumawiseSection>{SECTION_MARKERS, SECTION_THREADS});
 }
 
 }  // namespace
@@ -73,7 +73,7 @@ TEST_CASE("the markers' section keeps its released layout") {
 }
 
 TEST_CASE("a channel holds both sections, the markers' first, and only used pages take memory") {
-  Channel channel({SECTION_THREADS, SECTION_MARKERS});
+  Channel channel(std::set<NumawiseSection>{SECTION_THREADS, SECTION_MARKERS});
   channel.write(SECTION_MARKERS, 0, "m", 1);
   channel.write(SECTION_THREADS, 0, "t", 1);
   char byte = 0;
@@ -87,7 +87,7 @@ TEST_CASE("a channel holds both sections, the markers' first, and only used page
   REQUIRE(opened.has_value());
   CHECK((opened && opened->read(SECTION_THREADS, 0, &byte, 1) && byte == 't'));
   CHECK_FALSE(channel.read(SECTION_MARKERS, channel.size_bytes(SECTION_MARKERS), &byte, 1));
-  CHECK_FALSE(Channel({SECTION_MARKERS}).read(SECTION_THREADS, 0, &byte, 1));
+  CHECK_FALSE(Channel(std::set<NumawiseSection>{SECTION_MARKERS}).read(SECTION_THREADS, 0, &byte, 1));
   CHECK_FALSE(Channel::open("/proc/self/exe").has_value());
 }
 
