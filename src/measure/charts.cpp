@@ -115,16 +115,16 @@ ComparisonChart::ComparisonChart(const std::string& title, const std::vector<std
 }
 
 void ComparisonChart::add(const std::string& its_case, const std::string& condition, const Point& point,
-                          const std::optional<Summary>& figure) {
+                          const std::optional<Summary>& figure, const std::string& what_is_missing) {
+  if (point.is_missing()) {
+    const std::string label = "n/a for " + what_is_missing;
+    if (std::ranges::count(missing_.rows, label, &std::pair<std::string, Cell>::first) == 0)
+      missing_.rows.emplace_back(label, point.reason);
+    return;
+  }
   table_.rows.push_back({its_case, condition, CpuSet(point.cpus).to_list()});
   add_summary_cells(table_.rows.back(), point.usable(figure), 1, chart_.decimals);
   add_bar(chart_, its_case, condition, point.usable(figure));
-}
-
-void ComparisonChart::add_missing(const std::string& what, const std::string& why) {
-  const std::string label = "n/a for " + what;
-  if (std::ranges::count(missing_.rows, label, &std::pair<std::string, Cell>::first) == 0)
-    missing_.rows.emplace_back(label, why);
 }
 
 void ComparisonChart::add_to(Report& report, const std::string& meaning, bool with_tables) const {

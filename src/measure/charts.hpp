@@ -67,9 +67,9 @@ class ComparisonChart {
   ComparisonChart(const std::string& title, const std::vector<std::string>& titles, std::string unit,
                   int decimals);
 
+  /// If the point could not be measured, a note says why for `what_is_missing`.
   void add(const std::string& its_case, const std::string& condition, const Point& point,
-           const std::optional<Summary>& figure);
-  void add_missing(const std::string& what, const std::string& why);
+           const std::optional<Summary>& figure, const std::string& what_is_missing);
   void add_to(Report& report, const std::string& meaning, bool with_tables = true) const;
 
  private:

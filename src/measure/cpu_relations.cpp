@@ -28,20 +28,20 @@ const RelationWords& words_for(Relation relation) {
 
 std::string name_of(Relation relation) { return words_for(relation).name; }
 
-std::vector<Seat> seats_of(const Topology& topology, const CpuList& cpus) {
+std::vector<CpuPlace> places_of(const Topology& topology, const CpuList& cpus) {
   std::map<int, int> caches;
   for (const Cache* cache : topology.last_level_caches()) {
     for (const int id : cache->cpus) caches[id] = *cache->cpus.begin();
   }
-  std::vector<Seat> seats;
+  std::vector<CpuPlace> places;
   for (const int id : cpus) {
     const Cpu& cpu = topology.cpu(id);
-    seats.push_back({id, cpu.core, caches.contains(id) ? caches[id] : -1 - cpu.core, cpu.numa, cpu.socket});
+    places.push_back({id, cpu.core, caches.contains(id) ? caches[id] : -1 - cpu.core, cpu.numa, cpu.socket});
   }
-  return seats;
+  return places;
 }
 
-Relation relation_of(const Seat& a, const Seat& b) {
+Relation relation_of(const CpuPlace& a, const CpuPlace& b) {
   if (a.cpu == b.cpu) return Relation::same_cpu;
   if (a.core == b.core) return Relation::smt_siblings;
   if (a.socket != b.socket) return Relation::other_socket;
@@ -49,10 +49,10 @@ Relation relation_of(const Seat& a, const Seat& b) {
 }
 
 CpuList first_pair(const Topology& topology, const CpuList& cpus, Relation relation) {
-  const std::vector<Seat> seats = seats_of(topology, cpus);
-  for (std::size_t a = 0; a < seats.size(); ++a) {
-    for (std::size_t b = a + 1; b < seats.size(); ++b) {
-      if (relation_of(seats[a], seats[b]) == relation) return {cpus[a], cpus[b]};
+  const std::vector<CpuPlace> places = places_of(topology, cpus);
+  for (std::size_t a = 0; a < places.size(); ++a) {
+    for (std::size_t b = a + 1; b < places.size(); ++b) {
+      if (relation_of(places[a], places[b]) == relation) return {cpus[a], cpus[b]};
     }
   }
   return {};
@@ -73,13 +73,13 @@ CpuList one_per_core(const Topology& topology, const CpuList& cpus) {
   return firsts;
 }
 
-CpuList largest_group(const Topology& topology, const CpuList& cpus, int Seat::*part) {
-  const std::vector<Seat> seats = seats_of(topology, cpus);
+CpuList largest_group(const Topology& topology, const CpuList& cpus, int CpuPlace::*part) {
+  const std::vector<CpuPlace> places = places_of(topology, cpus);
   std::map<int, CpuList> groups;
-  for (const Seat& seat : seats) groups[seat.*part].push_back(seat.cpu);
+  for (const CpuPlace& place : places) groups[place.*part].push_back(place.cpu);
   const auto best =
-      std::ranges::max_element(seats, {}, [&](const Seat& s) { return groups[s.*part].size(); });
-  return best == seats.end() ? CpuList() : groups[(*best).*part];
+      std::ranges::max_element(places, {}, [&](const CpuPlace& s) { return groups[s.*part].size(); });
+  return best == places.end() ? CpuList() : groups[(*best).*part];
 }
 
 }  // namespace numawise

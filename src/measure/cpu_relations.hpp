@@ -14,7 +14,7 @@ enum class Relation { same_cpu, smt_siblings, shared_cache, same_socket, other_s
 std::string name_of(Relation relation);
 
 /// Where a CPU sits. Threads that are equal in a member share that part of the machine.
-struct Seat {
+struct CpuPlace {
   int cpu = 0;
   int core = 0;
   int cache = 0;  ///< Its last-level cache. A CPU that reports none shares it with no other core.
@@ -22,9 +22,9 @@ struct Seat {
   int socket = 0;
 };
 
-std::vector<Seat> seats_of(const Topology& topology, const CpuList& cpus);
+std::vector<CpuPlace> places_of(const Topology& topology, const CpuList& cpus);
 
-Relation relation_of(const Seat& a, const Seat& b);
+Relation relation_of(const CpuPlace& a, const CpuPlace& b);
 
 /// The first two entries of the list that are related so; empty if there are none.
 CpuList first_pair(const Topology& topology, const CpuList& cpus, Relation relation);
@@ -35,7 +35,7 @@ std::string why_no_pair(const Topology& topology, Relation relation);
 /// The first entry of each core, in the order of the list.
 CpuList one_per_core(const Topology& topology, const CpuList& cpus);
 
-/// The entries in the best-filled part of one kind, such as &Seat::socket. The earliest wins a tie.
-CpuList largest_group(const Topology& topology, const CpuList& cpus, int Seat::*part);
+/// The entries in the best-filled part of one kind, such as &CpuPlace::socket. The earliest wins a tie.
+CpuList largest_group(const Topology& topology, const CpuList& cpus, int CpuPlace::*part);
 
 }  // namespace numawise

@@ -1,7 +1,5 @@
-#include "measure/kernel_listings.hpp"
-
 #include "base/format.hpp"
-#include "kernels/dispatch.hpp"
+#include "measure/kernel_run.hpp"
 
 namespace numawise {
 namespace {

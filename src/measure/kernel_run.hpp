@@ -38,6 +38,11 @@ std::vector<StreamPlan> kernel_streams(const KernelRunOptions& options, const Be
 /// A KernelPoint for each. The setup must outlive the result.
 BenchPlan plan_kernel_run(const std::vector<StreamPlan>& streams, const BenchSetup& setup);
 
+/// -a
+Report kernels_listing();
+/// -l. `name` may be that of a variant too.
+Report kernel_description(const std::string& name);
+
 /// In place of plan_report().
 Report kernel_plan_report(const BenchPlan& plan);
 /// Each point in full, and a table that compares them if there are several.

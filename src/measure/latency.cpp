@@ -130,14 +130,14 @@ void measure_round_trips(CorePairPoint& point, const Sampling& sampling) {
 }
 
 void add_core_pairs(BenchPlan& plan, const BenchSetup& setup) {
-  const std::vector<Seat> seats = seats_of(setup.topology, cpus_to_pair(setup));
-  if (seats.size() < 2) return add_missing_part(plan, setup, "core-to-core", "a pair needs a second CPU");
-  const auto measure = [has_many = seats.size() > 8, &setup](CorePairPoint& point, Sampling sampling) {
+  const std::vector<CpuPlace> places = places_of(setup.topology, cpus_to_pair(setup));
+  if (places.size() < 2) return add_missing_part(plan, setup, "core-to-core", "a pair needs a second CPU");
+  const auto measure = [has_many = places.size() > 8, &setup](CorePairPoint& point, Sampling sampling) {
     if (has_many && !setup.has_given_duration) sampling.total_seconds = 0.01;
     measure_round_trips(point, sampling);
   };
-  for (auto a = seats.begin(); a != seats.end(); ++a) {
-    for (auto b = a + 1; b != seats.end(); ++b) {
+  for (auto a = places.begin(); a != places.end(); ++a) {
+    for (auto b = a + 1; b != places.end(); ++b) {
       const CorePairPoint point{{"core-to-core", {a->cpu, b->cpu}}, name_of(relation_of(*a, *b))};
       plan.points.push_back(plan_point(text("CPU {} and CPU {}", a->cpu, b->cpu), point, measure));
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "measure/clock_probe.hpp"
+#include "schedule/team.hpp"
 
 namespace numawise {
 namespace {
@@ -76,6 +77,15 @@ Samples take_samples(const Timeable& work, const Sampling& sampling) {
     if (warning) samples.warnings.push_back(*warning);
   }
   return samples;
+}
+
+Samples sample_on_cpus(const CpuList& cpus, const Sampling& sampling,
+                       const std::function<void(std::size_t, std::size_t)>& loop) {
+  Team team(cpus);
+  const auto run = [&](std::size_t steps, const Team::Job& afterwards) {
+    return team.time([&](std::size_t thread) { loop(thread, steps); }, afterwards);
+  };
+  return take_samples({run, cpus.size(), team.thread_ids()}, sampling);
 }
 
 }  // namespace numawise

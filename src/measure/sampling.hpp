@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/id_set.hpp"
 #include "base/reading.hpp"
 #include "measure/warnings.hpp"
 
@@ -61,5 +62,9 @@ struct TimedResult {
 
 /// Warms up, finds the steps that fill a sample, measures the clock, and takes the samples.
 Samples take_samples(const Timeable& work, const Sampling& sampling);
+
+/// The same for `loop(thread, steps)` on a new thread on each CPU.
+Samples sample_on_cpus(const CpuList& cpus, const Sampling& sampling,
+                       const std::function<void(std::size_t thread, std::size_t steps)>& loop);
 
 }  // namespace numawise

@@ -50,18 +50,13 @@ TimedResult measure_recursion(const CpuList& cpus, std::size_t chains, const Sam
     for (std::size_t chain = 0; chain < chains; ++chain)
       arrays.values.at(chain)[smt_loop_elements - 1] = start_of(chain);
   }
-  Team team(cpus);
-  const auto run = [&](std::size_t sweeps, const Team::Job& afterwards) {
-    return team.time(
-        [&](std::size_t member) {
-          std::array<double*, most_chains> starts{};
-          for (std::size_t chain = 0; chain < chains; ++chain)
-            starts.at(chain) = own[member].values.at(chain).data();
-          update_recursively(std::span(starts).first(chains), smt_loop_elements, -1, sweeps);
-        },
-        afterwards);
+  const auto loop = [&](std::size_t thread, std::size_t sweeps) {
+    std::array<double*, most_chains> starts{};
+    for (std::size_t chain = 0; chain < chains; ++chain)
+      starts.at(chain) = own[thread].values.at(chain).data();
+    update_recursively(std::span(starts).first(chains), smt_loop_elements, -1, sweeps);
   };
-  TimedResult result{take_samples({run, cpus.size()}, sampling), true};
+  TimedResult result{sample_on_cpus(cpus, sampling, loop), true};
   for (const SmtArrays& arrays : own) {
     for (std::size_t i = 0; i < chains * smt_loop_elements; ++i) {
       const std::size_t chain = i / smt_loop_elements;
@@ -77,17 +72,11 @@ TimedResult measure_scalar_sum(const CpuList& cpus, bool is_unrolled, const Samp
   std::vector<SmtArrays> own(cpus.size());
   for (SmtArrays& arrays : own) std::iota(arrays.values[0].begin(), arrays.values[0].end(), 1);
   constexpr double sum_of_sweep = smt_loop_elements * (smt_loop_elements + 1) / 2.0;
-  Team team(cpus);
-  const auto run = [&](std::size_t sweeps, const Team::Job& afterwards) {
-    return team.time(
-        [&](std::size_t member) {
-          const std::span<const double> values(own[member].values[0].data(), smt_loop_elements);
-          own[member].is_right &= (is_unrolled ? sum_unrolled : sum_in_one_chain)(values, sweeps) ==
-                                  sum_of_sweep * static_cast<double>(sweeps);
-        },
-        afterwards);
-  };
-  Samples samples = take_samples({run, cpus.size()}, sampling);
+  Samples samples = sample_on_cpus(cpus, sampling, [&](std::size_t thread, std::size_t sweeps) {
+    const std::span<const double> values(own[thread].values[0].data(), smt_loop_elements);
+    own[thread].is_right &= (is_unrolled ? sum_unrolled : sum_in_one_chain)(values, sweeps) ==
+                            sum_of_sweep * static_cast<double>(sweeps);
+  });
   return {std::move(samples), std::ranges::all_of(own, &SmtArrays::is_right)};
 }
 
@@ -99,7 +88,7 @@ TimedResult measure_vector_sum(const CpuList& cpus, const Topology& topology, co
 }
 
 BenchPlan plan_smt(const BenchSetup& setup) {
-  const CpuList core = largest_group(setup.topology, setup.cpus, &Seat::core);
+  const CpuList core = largest_group(setup.topology, setup.cpus, &CpuPlace::core);
   BenchPlan plan;
   // `flops` are those of one step on one thread.
   const auto add_loop = [&](const char* name, const std::string& variant, std::size_t flops, auto run_loop) {
@@ -142,11 +131,7 @@ void view_smt(const Value& document, Report& report) {
   ComparisonChart sums("Sum, s += a[i]", {"Code", "Threads", "Flops/cycle"}, unit, 2);
   for (const SmtPoint& point : points_in<SmtPoint>(document)) {
     ComparisonChart& chart = point.name == "sum" ? sums : recursion;
-    if (point.is_missing()) {
-      chart.add_missing(point.threads(), point.reason);
-    } else {
-      chart.add(point.variant, point.threads(), point, point.flops_per_cycle);
-    }
+    chart.add(point.variant, point.threads(), point, point.flops_per_cycle, point.threads());
   }
   recursion.add_to(
       report,

@@ -26,6 +26,21 @@ void declare_sync(CommandLine& line, SyncOptions& options) {
               one_word_of("--runtime", {"openmp", "native"}));
 }
 
+/// A step is one barrier.
+Samples sample_barriers(const CpuList& cpus, bool is_native, const Sampling& sampling) {
+  if (is_native) {
+    SpinBarrier barrier(cpus.size());
+    return sample_on_cpus(cpus, sampling, [&](std::size_t /*thread*/, std::size_t count) {
+      for (std::size_t passed = 0; passed < count; ++passed) barrier.arrive_and_wait();
+    });
+  }
+  OpenMpTeam team(cpus);
+  const auto run = [&](std::size_t count, const Team::Job& afterwards) {
+    return team.time_barriers(count, afterwards);
+  };
+  return take_samples({run, cpus.size()}, sampling);
+}
+
 /// Each thread raises a counter of its own, which lies in the same cache line as the others' or far from
 /// them. A step is one increment.
 TimedResult measure_increments(const CpuList& cpus, bool shares_line, bool is_atomic,
@@ -38,17 +53,12 @@ TimedResult measure_increments(const CpuList& cpus, bool shares_line, bool is_at
   const auto counter_of = [&](std::size_t member) -> std::atomic<std::uint64_t>& {
     return shares_line ? lines.front().in_one_line.at(member) : lines[member].in_one_line.front();
   };
-  Team team(cpus);
   std::uint64_t expected = 0;
-  const auto run = [&](std::size_t times, const Team::Job& afterwards) {
-    expected += times;
-    return team.time(
-        [&](std::size_t member) {
-          (is_atomic ? count_atomically : count_plainly)(counter_of(member), times);
-        },
-        afterwards);
+  const auto loop = [&](std::size_t member, std::size_t times) {
+    (is_atomic ? count_atomically : count_plainly)(counter_of(member), times);
+    if (member == 0) expected += times;
   };
-  TimedResult result{take_samples({run, cpus.size()}, sampling), true};
+  TimedResult result{sample_on_cpus(cpus, sampling, loop), true};
   for (std::size_t member = 0; member < cpus.size(); ++member)
     result.verified = *result.verified && counter_of(member) == expected;
   return result;
@@ -99,13 +109,8 @@ BenchPlan plan_sync(const SyncOptions& options, const BenchSetup& setup) {
 void view_sync(const Value& document, Report& report) {
   add_barrier_costs(report, points_in<SyncPoint>(document, "barrier"), true);
   ComparisonChart costs("Cost of raising a counter", {"Pair", "Counters", "Cycles"}, "cycles", 1);
-  for (const SyncPoint& point : points_in<SyncPoint>(document, "false-sharing")) {
-    if (point.is_missing()) {
-      costs.add_missing(point.team, point.reason);
-    } else {
-      costs.add(point.team, counters_text(point), point, point.cycles);
-    }
-  }
+  for (const SyncPoint& point : points_in<SyncPoint>(document, "false-sharing"))
+    costs.add(point.team, counters_text(point), point, point.cycles, point.team);
   costs.add_to(
       report,
       "Each of two threads raises a counter of its own; in one cache line, the counters slow each other.");
@@ -139,9 +144,9 @@ std::vector<SyncTeam> plan_pairs(const Topology& topology, const CpuList& cpus) 
 
 std::vector<SyncTeam> plan_domains(const Topology& topology, const CpuList& cpus) {
   const CpuList cores = one_per_core(topology, cpus);
-  std::vector<SyncTeam> teams{{"cache", largest_group(topology, cores, &Seat::cache)},
-                              {"numa-node", largest_group(topology, cores, &Seat::numa)},
-                              {"socket", largest_group(topology, cores, &Seat::socket)},
+  std::vector<SyncTeam> teams{{"cache", largest_group(topology, cores, &CpuPlace::cache)},
+                              {"numa-node", largest_group(topology, cores, &CpuPlace::numa)},
+                              {"socket", largest_group(topology, cores, &CpuPlace::socket)},
                               {"node", cores},
                               {"node-with-smt", cpus}};
   if (cpus.size() == cores.size()) teams.pop_back();
@@ -156,31 +161,10 @@ std::vector<SyncTeam> plan_domains(const Topology& topology, const CpuList& cpus
   return distinct;
 }
 
-TimedResult measure_own_barrier(const CpuList& cpus, const Sampling& sampling) {
-  Team team(cpus);
-  SpinBarrier barrier(cpus.size());
-  const auto run = [&](std::size_t count, const Team::Job& afterwards) {
-    return team.time(
-        [&](std::size_t) {
-          for (std::size_t passed = 0; passed < count; ++passed) barrier.arrive_and_wait();
-        },
-        afterwards);
-  };
-  return {take_samples({run, cpus.size()}, sampling)};
-}
-
-TimedResult measure_openmp_barrier(const CpuList& cpus, const Sampling& sampling) {
-  OpenMpTeam team(cpus);
-  const auto run = [&](std::size_t count, const Team::Job& afterwards) {
-    return team.time_barriers(count, afterwards);
-  };
-  return {take_samples({run, cpus.size()}, sampling)};
-}
-
 PlannedPoint plan_barrier(const SyncTeam& team, const std::string& runtime) {
   const bool is_native = runtime == "native";
   const auto measure = [is_native](SyncPoint& point, const Sampling& sampling) {
-    record_cost(point, (is_native ? measure_own_barrier : measure_openmp_barrier)(point.cpus, sampling));
+    record_cost(point, {sample_barriers(point.cpus, is_native, sampling)});
     point.library = is_native ? "native" : OpenMpTeam::runtime_name();
   };
   return plan_point(text("{} barrier, {}", runtime, team.name),
@@ -190,13 +174,9 @@ PlannedPoint plan_barrier(const SyncTeam& team, const std::string& runtime) {
 
 void add_barrier_costs(Report& report, const std::vector<SyncPoint>& points, bool with_tables) {
   ComparisonChart costs("Cost of a barrier", {"Team", "Runtime", "Cycles"}, "cycles", 0);
-  for (const SyncPoint& point : points) {
-    if (point.is_missing()) {
-      costs.add_missing(point.cpus.empty() ? point.team : point.runtime, point.reason);
-    } else {
-      costs.add(point.team, point.library, point, point.cycles);
-    }
-  }
+  for (const SyncPoint& point : points)
+    costs.add(point.team, point.library, point, point.cycles,
+              point.cpus.empty() ? point.team : point.runtime);
   costs.add_to(report,
                "A parallel loop pays only if it takes much longer than a barrier. A team is named for what "
                "its threads share.",

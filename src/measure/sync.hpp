@@ -22,10 +22,6 @@ std::vector<SyncTeam> plan_pairs(const Topology& topology, const CpuList& cpus);
 /// would be a pair or equal the one before is left out, but for the last.
 std::vector<SyncTeam> plan_domains(const Topology& topology, const CpuList& cpus);
 
-// A step is one barrier.
-TimedResult measure_own_barrier(const CpuList& cpus, const Sampling& sampling);
-TimedResult measure_openmp_barrier(const CpuList& cpus, const Sampling& sampling);
-
 /// A barrier, or two threads that each raise a counter. The figures are those of one barrier or increment.
 struct SyncPoint : Point {
   std::string team{};

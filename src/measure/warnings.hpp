@@ -17,8 +17,6 @@ struct Warning {
   Kind kind = Kind::other;
   std::string text{};
 
-  operator Value() const { return text; }  // OLD
-
   /// Its text is "<headline>: <details>".
   static Warning of(Kind kind, const std::string& details);
   /// What all warnings of its kind say, such as "the machine is busy".

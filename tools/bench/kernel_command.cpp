@@ -9,7 +9,6 @@
 #include "base/units.hpp"
 #include "bench/likwid_layout.hpp"
 #include "common/machine.hpp"
-#include "measure/kernel_listings.hpp"
 
 namespace numawise {
 namespace {

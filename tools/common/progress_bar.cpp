@@ -3,7 +3,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdio>
 
 #include "base/files.hpp"
@@ -33,26 +32,6 @@ Progress progress_bar(const Tool& tool) {
     // A line that wraps cannot be rewritten.
     std::fputs(fitted(line, terminal_columns() - 1).c_str(), stderr);
   };
-}
-
-ProgressBar::ProgressBar(const Tool& tool, std::size_t steps)
-    : steps_(std::max<std::size_t>(steps, 1)),
-      is_wanted_(isatty(STDERR_FILENO) != 0 && environment_value("TERM") != "dumb" && !tool.shared.is_quiet) {
-}
-
-void ProgressBar::show(std::size_t steps_done, const std::string& label) {
-  if (!is_wanted_) return;
-  constexpr std::size_t bar_columns = 24;
-  const std::string line = text("[{:-<{}}] {}/{} {}", std::string(steps_done * bar_columns / steps_, '#'),
-                                bar_columns, steps_done, steps_, label);
-  // A line that wraps cannot be rewritten.
-  std::fputs((erase_line + fitted(line, terminal_columns() - 1)).c_str(), stderr);
-  is_shown_ = true;
-}
-
-void ProgressBar::clear() {
-  if (is_shown_) std::fputs(erase_line, stderr);
-  is_shown_ = false;
 }
 
 }  // namespace numawise

@@ -34,14 +34,14 @@ int validate(const Tool& tool, const CounterRequest& request, const Output& outp
   const int cpu = plan.columns.cpus.front();
   std::vector<GroupValidation> validations;
   std::vector<std::string> reasons;
-  ProgressBar progress(tool, plan.groups.size());
+  const Progress progress = progress_bar(tool);
   for (const Group& group : plan.groups) {
-    progress.show(validations.size(), group.name);
+    if (progress) progress(validations.size(), plan.groups.size(), group.name);
     validations.push_back(validate_group(group, plan.topology, cpu));
     if (validations.back().verdict == GroupValidation::Verdict::disagrees)
       reasons.push_back(text("the counts of {} disagree with known work", group.name));
   }
-  progress.clear();
+  if (progress) progress(validations.size(), plan.groups.size(), "");
   output.write(validation_report(validations, plan.topology, cpu));
   return status_because(tool, reasons.empty() ? 0 : status_finding, reasons);
 }
