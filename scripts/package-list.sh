@@ -21,6 +21,9 @@ python_test='import sys, pytest, pytest_timeout; sys.exit(sys.version_info < (3,
 shared_library() { /sbin/ldconfig -p | grep -F "$1"; }
 scotch() { header - scotch/scotch.h || header - scotch.h; }
 catch2() { header catch2 catch2/catch_all.hpp || header catch2 catch2/catch.hpp; }
+# shellcheck disable=SC2154 # scripts/packages sets it.
+pillow() { "$("$scripts/packages" python)" -c 'import PIL'; }
+dejavu() { find /usr/share/fonts -name DejaVuSans-Bold.ttf | grep .; }
 is_arm() { [ "$(uname -m)" = aarch64 ]; }
 # Debian installs them with hwloc unless told otherwise, and lstopo then loads them.
 hwloc_plugins() { ls /usr/lib/*/hwloc/*.so; }
@@ -79,6 +82,8 @@ group_oracles() {
   need numactl numactl numactl numactl numactl program numactl
   need perf linux-perf perf perf linux-perf program perf
   need strace strace strace strace strace program strace
+  need 'Pillow' python3-pil python3-pillow python3-Pillow pillow pillow
+  need 'the font DejaVu Sans' fonts-dejavu-core dejavu-sans-fonts dejavu-fonts - dejavu
   need objdump binutils binutils binutils binutils program objdump
   need libpfm4 libpfm4 libpfm libpfm4 - shared_library libpfm.so.4
 }

@@ -31,6 +31,7 @@ PARALLEL = (
         "cli/test_pin_expressions",
         "cli/test_pin_rank_plans",
         "cli/test_kernels_*",
+        "cli/test_report_labels",
         "cli/test_tools_usage_errors",
     ),
 )

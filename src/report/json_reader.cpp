@@ -81,8 +81,9 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
 Value parse_json(std::string_view source, std::string_view unwanted) {
   if (trim(source).empty()) throw Error("it is empty");
   // The parser decodes strings in place, and reads up to 16 bytes ahead.
-  std::vector<char> copy(source.size() + 17);
-  source.copy(copy.data(), source.size());
+  std::string copy;
+  copy.reserve(source.size() + 16);
+  copy = source;
   rapidjson::InsituStringStream stream(copy.data() + (source.starts_with("\xef\xbb\xbf") ? 3 : 0));
   ValueBuilder builder(unwanted);
   const rapidjson::ParseResult result =

@@ -78,7 +78,4 @@ std::string to_json(const Value& value);
 /// Throws with the cause unless all of `source` is JSON. Members called `unwanted` are checked, and left out.
 Value parse_json(std::string_view source, std::string_view unwanted = {});
 
-/// The text that a JSON string stands for; null if it is malformed.
-std::optional<std::string> unescape_json(std::string_view quoted);
-
 }  // namespace numawise

@@ -84,11 +84,7 @@ int Tool::run(CommandLine line, const std::function<int()>& body) {
   failures.line_start = line_.failure_line_start;
   try {
     declare_shared_options(line_);
-    record_old_arguments(line_, old_arguments);  // OLD
     parse_command_line(line_, words, !likwid_name.empty(), operands);
-    old_arguments.command = operands.words;                // OLD
-    old_arguments.has_files = operands.are_files;          // OLD
-    old_arguments.has_likwid_name = !likwid_name.empty();  // OLD
     if (asks_for_help_ || asks_for_version_) {
       write_all(STDOUT_FILENO,
                 asks_for_help_ ? help_text(line_) : text("{} (numawise) {}\n", own_name(name()), version),

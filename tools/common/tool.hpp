@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "base/messages.hpp"
-#include "common/old_usage.hpp"
 #include "common/parser.hpp"
 
 namespace numawise {
@@ -62,13 +61,6 @@ class Tool : public Messages {
   SharedOptions shared;
   Operands operands;
 
-  // OLD: goes with old_usage.hpp.
-  [[nodiscard]] const Arguments& arguments() const { return old_arguments; }
-  void allow_one_of(std::initializer_list<std::string_view> options) const;
-  void require(std::string_view option, bool is_met, std::string_view need) const;
-  void refuse_command_with(std::string_view option) const;
-  Arguments old_arguments;
-
  private:
   CommandLine line_;
   bool asks_for_help_ = false;
@@ -81,9 +73,5 @@ int say_skipped_files(const Tool& tool, const std::vector<SkippedFile>& refusals
 /// Reports an error at once, and makes Tool::run() return the failure status whatever its body returns. Use
 /// it for a failure that must not keep other results from being written. Any thread may call it.
 void fail_and_go_on(const std::string& error);
-
-/// OLD: goes with old_usage.hpp.
-int run_tool(Usage usage, int failure_status, int argc, char** argv,
-             const std::function<int(const Tool&)>& body);
 
 }  // namespace numawise
