@@ -35,10 +35,8 @@ std::string variant_meant_by_likwid(const std::string& name) {
 int measure_kernel(const Tool& tool, KernelCommandOptions& options) {
   const bool is_likwids = !tool.likwid_name.empty();
   BenchDefaults defaults;
-  if (is_likwids) {
-    options.run.kernel_names = {variant_meant_by_likwid(options.run.kernel_names.front())};
-    defaults.sampling = {.samples = 1, .total_seconds = 1, .least_steps = 10};  // LIKWID times one long run.
-  }
+  // LIKWID times one long run.
+  if (is_likwids) defaults.sampling = {.samples = 1, .total_seconds = 1, .least_steps = 10};
   defaults.sampling.steps = options.run.sweeps;
   const Output output = results_output(tool);
   const BenchSetup setup = bench_setup(tool, options.shared, defaults);
@@ -61,23 +59,33 @@ int measure_kernel(const Tool& tool, KernelCommandOptions& options) {
 
 }  // namespace
 
+void declare_likwid_options(CommandLine& line) {
+  const auto has = [&](const char* name) {
+    return std::ranges::count(line.options, name, &Option::long_name) > 0;
+  };
+  if (has("--test")) {
+    line["--test"].store = [store = line["--test"].store](const std::string& name) {
+      store(variant_meant_by_likwid(name));
+    };
+  }
+  if (has("--duration") && !has("--runtime")) {
+    // Options are stored in this order, so -s wins if both are given.
+    line.options.push_front({"--runtime", "TIME", "the same as -s", line["--duration"].store});
+    line["--runtime"].excludes({"--iters", "--sweeps"});
+  }
+  line.action("-f,--tempdir", "DIR", "the same as setting TMPDIR",
+              [](const std::string& directory) { setenv("TMPDIR", directory.c_str(), 1); });
+}
+
 void declare_kernel_command(CommandLine& line, KernelCommandOptions& options, const Tool& tool) {
   const bool is_likwids = !tool.likwid_name.empty();
   declare_kernel_run(line, options.run);
   declare_bench_options(line, options.shared, {.offers_oversubscribe = true, .offers_counters = true});
-  if (is_likwids) {
-    line.value("--runtime", "TIME", options.shared.duration_seconds, "the same as -s",
-               [&options](const std::string& word) {
-                 return options.shared.duration_seconds.value_or(parse_seconds(word));
-               })
-        .excludes({"--iters"});
-  }
+  if (is_likwids) declare_likwid_options(line);
   // A stray word, such as a mistyped experiment, gets an error of its own.
-  for (Option& option : line.options)
-    option.needs("-t KERNEL", [&] { return !options.run.kernel_names.empty() || !tool.command().empty(); });
-  if (is_likwids) {
-    line.action("-f,--tempdir", "DIR", "the same as setting TMPDIR",
-                [](const std::string& directory) { setenv("TMPDIR", directory.c_str(), 1); });
+  for (Option& option : line.options) {
+    if (option.long_name() != "--tempdir")
+      option.needs("-t KERNEL", [&] { return !options.run.kernel_names.empty() || !tool.command().empty(); });
   }
   line.flag("-a,--all", options.lists_kernels, "list the kernels");
   line.value("-l,--list", "KERNEL", options.kernel_to_describe, "describe a kernel and list its variants")

@@ -14,6 +14,8 @@ struct KernelCommandOptions {
   std::optional<std::string> kernel_to_describe;
 };
 
+/// What likwid-bench adds to any of bench's command lines.
+void declare_likwid_options(CommandLine& line);
 void declare_kernel_command(CommandLine& line, KernelCommandOptions& options, const Tool& tool);
 /// Returns the exit status.
 int run_kernel_command(const Tool& tool, KernelCommandOptions options);

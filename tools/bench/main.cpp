@@ -49,6 +49,7 @@ std::size_t first_operand(Tool& tool, const std::vector<BenchCommand>& commands)
 int run_subcommand(Tool& tool, const BenchCommand& command) {
   CommandLine line{.name = "bench", .subcommand = command.name, .summary = command.summary};
   const auto run = command.run(line);
+  if (!tool.likwid_name.empty()) declare_likwid_options(line);
   tool.declare_quiet(line);
   return tool.run(line, [&] { return run(tool); });
 }
