@@ -1,4 +1,8 @@
-// Loops that say what they touch, and so run beside their pages: inside an OpenMP region, and on a team.
+// Shows access patterns. The loop says which tile of a matrix each iteration touches, and the scheduler runs
+// the iteration on the NUMA node of that tile. The loop runs first in an OpenMP region, and then on a
+// ThreadTeam.
+//
+// To build and run it:
 //   c++ -std=c++17 -O2 -fopenmp access_pattern.cpp $(pkg-config --cflags --libs numawise)
 //   pin ./a.out
 #include <algorithm>

@@ -1,6 +1,8 @@
-/* The workshop's Jacobi solver. usage: heat SITES [ROWS_IN_A_BLOCK [serial]]
+/* The Jacobi solver that the workshop uses. It computes how heat spreads through a cube.
  *
- * With "serial", one thread touches all pages first. */
+ * usage: heat SITES [ROWS_IN_A_BLOCK [serial]]
+ *
+ * SITES is the length of a side of the cube. With "serial", one thread initializes all the data. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #endif
@@ -12,7 +14,7 @@
 
 enum { sweeps = 10 };
 
-/* Each thread calls it, and gets its own share of the layers. */
+/* Does one sweep over the cube. Every thread calls this, and updates its own share of the layers. */
 static void sweep(double* restrict to, const double* restrict from, long n, long block) {
   double updates = 0;
   numawise_marker_start("sweep");
@@ -32,11 +34,13 @@ static void sweep(double* restrict to, const double* restrict from, long n, long
   }
 #pragma omp barrier
   numawise_marker_stop("sweep");
-  /* The least that can be moved: a load, a store, and the line that the store reads first. */
+  /* An update moves at least 24 bytes: 8 for the load, 8 for the store, and 8 because the store reads its
+   * cache line first. */
   numawise_marker_work("sweep", 6 * updates, 24 * updates);
 }
 
-/* A thread's first write to a page is a page fault, in which the kernel chooses the page's node. */
+/* The first write to a page causes a page fault, and Linux then chooses the NUMA node for the page. So these
+ * counts show which thread placed the pages. */
 static void print_page_faults(void) {
   fputs("page faults of each thread:", stdout);
 #pragma omp parallel

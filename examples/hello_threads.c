@@ -1,6 +1,8 @@
-/* An OpenMP program to try pin and perfctr on. Each thread prints the CPUs that the kernel lets it use.
- * The threads first touch 1000, 2000, ... 8000 pages, a pattern that shows in the page faults of each CPU.
+/* A small OpenMP program for trying out pin and perfctr. Each thread prints the CPUs that it may run on.
+ * Before that, the first thread touches 1000 pages, the second 2000, and so on up to 8000. You can find these
+ * numbers again in the page faults that perfctr counts on each CPU.
  *
+ * To build it:
  *   cc -D_GNU_SOURCE -fopenmp hello_threads.c -o hello_threads */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)

@@ -1,4 +1,7 @@
-/* An array that one thread has filled, as when it is read from a file, moves to the threads that use it.
+/* Shows next touch. One thread fills an array, as it would when reading a file, so all pages are on one NUMA
+ * node. The pages then move to the threads that use them.
+ *
+ * To build and run it:
  *   cc -O2 -fopenmp next_touch.c $(pkg-config --cflags --libs numawise)
  *   pin ./a.out */
 #include <numawise/next_touch.h>

@@ -1,4 +1,7 @@
-! An array that one thread has filled moves to the threads that use it.
+! Shows next touch. One thread fills an array, as it would when reading a file, so all pages are on one NUMA
+! node. The pages then move to the threads that use them.
+!
+! To build and run it:
 !   gfortran -O2 -fopenmp next_touch.f90 $(pkg-config --cflags --libs numawise)
 !   pin ./a.out
 program next_touch

@@ -1,4 +1,7 @@
-// Places arrays from OpenMP's threads, and asks the kernel where their pages went.
+// Shows placed memory. It allocates four arrays in different ways, and prints how many pages of each are on
+// each NUMA node.
+//
+// To build and run it:
 //   c++ -std=c++17 -O2 -fopenmp placed_memory.cpp $(pkg-config --cflags --libs numawise)
 //   pin ./a.out
 #include <cstdio>
@@ -23,17 +26,17 @@ void show(const char* name, const void* array) {
 }  // namespace
 
 int main() try {
-  // The constructor writes every element from this thread, and so decides where all pages go.
+  // The constructor writes every element from this thread, so all pages go to this thread's node.
   const std::vector<double> plain(count);
   show("plain", plain.data());
 
-  // These two have their pages made beforehand, by the threads that schedule(static) gives them to.
+  // In these two arrays, each page is created by the thread that would get it under schedule(static).
   const std::vector<double, numawise::FirstTouchAllocator<double>> placed(count);
   show("vector", placed.data());
   const std::unique_ptr<Particle[]> particles(new Particle[count]);
   show("objects", particles.get());
 
-  // Where accesses follow no partition, spread the pages evenly.
+  // If any thread may access any element, spread the pages evenly over the nodes.
   const numawise::PlacedMemory table(count * sizeof(double), {numawise::PagePolicy::interleave});
   numawise::first_touch(table.data(), count, sizeof(double), numawise::OpenMpStatic());
   show("interleaved", table.data());

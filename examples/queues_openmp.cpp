@@ -1,4 +1,7 @@
-// OpenMP tasks that each take a block from their own NUMA node.
+// Shows locality queues with OpenMP tasks. Each task takes a block of data from the NUMA node on which it
+// happens to run.
+//
+// To build and run it:
 //   c++ -std=c++17 -O2 -fopenmp queues_openmp.cpp $(pkg-config --cflags --libs numawise)
 //   pin ./a.out
 #include <algorithm>
@@ -15,7 +18,8 @@ int main() try {
 #pragma omp parallel
 #pragma omp single
   for (std::size_t n = 0; n < blocks; ++n) {
-    // A runtime holds only so many tasks, so submit them in an order that feeds all queues.
+    // OpenMP holds only a limited number of waiting tasks. Jumping through the blocks keeps the queues of all
+    // nodes supplied.
     const std::size_t block = n * 67 % blocks;
     queues.enqueue(block, queues.domains().of_pages(&data[block * block_size], block_size * sizeof(double)));
 #pragma omp task

@@ -1,4 +1,7 @@
-// First touch and locality queues from oneTBB's threads.
+// Shows first touch and locality queues with oneTBB. Each iteration takes a block of data from the NUMA node
+// on which it happens to run.
+//
+// To build and run it:
 //   c++ -std=c++17 -O2 queues_tbb.cpp $(pkg-config --cflags --libs numawise tbb)
 //   pin ./a.out
 #include <tbb/parallel_for.h>
@@ -29,7 +32,7 @@ int main() try {
   for (std::size_t block = 0; block < blocks; ++block)
     queues.enqueue(block, queues.domains().of_pages(&data[block * block_size], block_size * sizeof(double)));
 
-  // TBB decides how many blocks a thread gets, and the queues decide which.
+  // TBB decides how many blocks each thread gets, and the queues decide which blocks those are.
   tbb::parallel_for(std::size_t{0}, blocks, [&](std::size_t) {
     double* own = &data[queues.dequeue_for_task() * block_size];
     for (std::size_t i = 0; i < block_size; ++i) own[i] += 1;

@@ -1,4 +1,5 @@
-// Locality domains: the groups of threads that share a queue. Link with -lnumawise; see numawise(3).
+// Defines domains, which are the sets of threads that share a queue of work. Usually a domain is a NUMA node.
+// Link with -lnumawise; see numawise(3).
 #ifndef NUMAWISE_DOMAINS_HPP
 #define NUMAWISE_DOMAINS_HPP
 
@@ -10,38 +11,41 @@
 #pragma GCC visibility push(default)
 namespace numawise {
 
-/// Whose work a thread takes when its own domain has none.
+/// Says in which order a thread tries the other domains when its own domain has no work left.
 enum class Steal {
-  nearest,   ///< By NUMA distance, and among equals by number.
-  farthest,  ///< The reverse, as a worst case to compare with.
-  cyclic,    ///< The next number, and so on round.
-  off,       ///< Nobody's. Each domain that gets work then needs a thread.
+  nearest,   ///< The nearest by NUMA distance first. Equally near domains are tried by number.
+  farthest,  ///< The farthest first. This is a worst case, for comparisons.
+  cyclic,    ///< The domain with the next number first, and so on, wrapping around at the end.
+  off,       ///< It tries none. Every domain that gets work must then have a thread.
 };
 
-/// How much work came from the taker's own queue, from the one for work without a home, and from another's.
+/// Counts how much work the threads took from their own domain's queue, from the global queue, and from the
+/// queues of other domains.
 struct FetchCounts {
   std::uint64_t local = 0;
   std::uint64_t global = 0;
   std::uint64_t stolen = 0;
 };
 
-/// Domains count from 0. Any other node, and any CPU, belongs to the nearest of them.
+/// A set of domains, numbered from 0. A NUMA node that has no domain of its own belongs to the nearest
+/// domain, and so do its CPUs.
 class Domains {
  public:
-  /// One for each NUMA node that has CPUs, in the order of the nodes.
+  /// Makes one domain for each NUMA node that has CPUs, in the order of the nodes.
   Domains();
-  /// One for each node that has any of these CPUs.
+  /// Makes one domain for each NUMA node that has any of these CPUs.
   static Domains of_cpus(const std::vector<int>& cpus);
-  /// Your own, from a square matrix. Node n belongs to domain n, if there is one, and otherwise to 0.
+  /// Makes domains from your own square matrix of distances. Node n belongs to domain n if that domain
+  /// exists, and otherwise to domain 0.
   static Domains with_distances(std::vector<std::vector<int>> distances);
 
   [[nodiscard]] std::size_t size() const { return distances_.size(); }
   [[nodiscard]] std::size_t of_node(int node) const;
-  /// That of the CPU that the calling thread is on at this moment.
+  /// Returns the domain of the CPU on which the calling thread is running at this moment.
   [[nodiscard]] std::size_t of_caller() const;
-  /// The one with the most pages of a range; null if none has been written yet.
+  /// Returns the domain that has the most pages of a range, or nothing if no page has been written to yet.
   [[nodiscard]] std::optional<std::size_t> of_pages(const void* start, std::size_t size_bytes) const;
-  /// The other domains, in the order in which this one steals from them.
+  /// Returns the other domains, in the order in which `domain` steals from them.
   [[nodiscard]] std::vector<std::size_t> victims(std::size_t domain, Steal steal) const;
 
  private:

@@ -1,5 +1,5 @@
 ! The Fortran interface of libnumawise-marker; see numawise-marker(3). Module files differ between compilers,
-! so compile this file with yours. Trailing blanks in a name are ignored.
+! so compile this file with your own compiler. Blanks at the end of a name are ignored.
 module numawise_marker
   implicit none
 

@@ -1,9 +1,9 @@
-/* Marks regions of a program for `perfctr -m`. Link with -lnumawise-marker; numawise-marker(3) has the
- * details.
+/* Marks regions of a program, so that `perfctr -m` can measure each separately. Link with -lnumawise-marker;
+ * see numawise-marker(3).
  *
- * Any thread may call any function at any time, but not from a signal handler. Each returns 0 or a negative
- * errno, which is safe to ignore: perfctr reports misuse. Outside `perfctr -m` they do nothing and return 0.
- */
+ * Any thread may call these functions at any time, but not from a signal handler. They return 0 or a negative
+ * error number. You can ignore the result, because perfctr reports mistakes. When the program runs without
+ * `perfctr -m`, they do nothing and return 0. */
 #ifndef NUMAWISE_MARKER_H
 #define NUMAWISE_MARKER_H
 
@@ -11,17 +11,20 @@
 extern "C" {
 #endif
 
-/* A region belongs to the calling thread. Regions may nest and overlap, and their visits add up. */
+/* Start and stop a region in the calling thread. Regions may nest and overlap. If a region runs several
+ * times, its counts add up. */
 int numawise_marker_start(const char* name);
 int numawise_marker_stop(const char* name);
 
-/* Adds to the work that this thread has done in a region, whether or not it is open. */
+/* Declares flops and bytes that the calling thread has done in a region. Declarations add up. The region need
+ * not be open. */
 int numawise_marker_work(const char* name, double flops, double bytes);
 
-/* Goes on to perfctr's next group. Each thread follows once it has no region open. */
+/* Switches to the next of perfctr's groups. Each thread switches as soon as it has no region open. */
 int numawise_marker_next_group(void);
 
-/* Set by the library once it knows that nobody is measuring, so that the macros below can skip the call. */
+/* The library sets this once it knows that the program is not being measured. The macros below then skip
+ * their calls. */
 extern int numawise_marker_is_off;
 
 #if defined(__GNUC__) && !defined(NUMAWISE_MARKER_LIBRARY)
@@ -43,7 +46,8 @@ static __inline__ int numawise_marker_stop_inline(const char* name) {
 extern "C++" {
 namespace numawise {
 
-/* A region that lasts as long as this object. The name must last as long too. */
+/* Starts a region when it is constructed, and stops it when it is destroyed. The name must stay valid until
+ * then. */
 class ScopedMarker {
  public:
   explicit ScopedMarker(const char* name) : name_(name) { numawise_marker_start(name_); }

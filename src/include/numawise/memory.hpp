@@ -1,5 +1,6 @@
-// Memory whose pages go where you say, and ways to check that they did. Link with -lnumawise; numawise(3) has
-// the details. Needs C++17. Node numbers are the kernel's, and failures throw std::runtime_error.
+// Allocates memory on the NUMA nodes that you choose, and finds out where its pages are. Link with
+// -lnumawise; see numawise(3). This header needs C++17. Nodes have the numbers that Linux gives them, and a
+// function that fails throws std::runtime_error.
 #ifndef NUMAWISE_MEMORY_HPP
 #define NUMAWISE_MEMORY_HPP
 
@@ -20,30 +21,32 @@
 namespace numawise {
 
 enum class PagePolicy {
-  first_touch,  ///< Beside the thread that writes them first.
-  serial,       ///< The same, but one thread writes them all.
-  interleave,   ///< Dealt over the nodes.
-  membind,      ///< On those nodes and nowhere else.
-  preferred,    ///< On one node while it has room.
+  first_touch,  ///< A page goes to the node of the thread that writes to it first.
+  serial,       ///< One thread writes to all pages, so they all go to its node.
+  interleave,   ///< The pages are spread evenly over the given nodes.
+  membind,      ///< The pages go to the given nodes, and nowhere else.
+  preferred,    ///< The pages go to the given node for as long as it has room.
 };
 
 /// Whether a mapping asks for transparent huge pages.
 enum class HugePages {
-  automatic,  ///< If it is large. Placement goes by whole huge pages, and a few cannot be shared out evenly.
-  on,         ///< Always, and it grows to whole huge pages.
+  automatic,  ///< Only if it is large: a few huge pages cannot be divided evenly among the nodes.
+  on,         ///< Always. The size is rounded up to whole huge pages.
   off,
 };
 
 struct MemoryOptions {
   PagePolicy policy = PagePolicy::first_touch;
-  /// For the last three policies. Without any, interleave takes all that this process may use.
+  /// The nodes for interleave, membind and preferred. If the list is empty, interleave uses all nodes that
+  /// this process may use.
   std::vector<int> nodes{};
   HugePages huge_pages = HugePages::automatic;
-  /// Lets automatic NUMA balancing move the pages of first_touch and serial.
+  /// Whether automatic NUMA balancing may move the pages. This applies only to first_touch and serial.
   bool allows_balancing = false;
 };
 
-/// Zeroed memory that starts on a page boundary. Except under `serial`, no page exists until it is written.
+/// Owns memory that is filled with zeros and starts on a page boundary. A page is created only when it is
+/// first written to, except that the policy `serial` creates all pages at once.
 class PlacedMemory {
  public:
   explicit PlacedMemory(std::size_t size_bytes, const MemoryOptions& options = {});
@@ -59,16 +62,19 @@ class PlacedMemory {
   std::unique_ptr<State> state_;
 };
 
-/// Calls `part(begin, end)` for pieces that cover 0 to `count` once, each on the thread that will work on it.
+/// Says how a loop over `count` elements is divided among threads. It must call `part(begin, end)` once for
+/// each part, from the thread that will later work on that part. The parts must cover 0 to `count`.
 using ParallelLoop = std::function<void(std::size_t count,
                                         const std::function<void(std::size_t begin, std::size_t end)>& part)>;
 
-/// Where part `part` of `parts` begins when `count` things are shared out as schedule(static) does.
+/// Returns the first index of part number `part`, when `count` elements are divided into `parts` parts in the
+/// way that OpenMP's schedule(static) does it.
 inline std::size_t static_border(std::size_t count, std::size_t part, std::size_t parts) {
   return count / parts * part + (part < count % parts ? part : count % parts);
 }
 
-/// The ParallelLoop of `#pragma omp parallel for schedule(static)`. Use it outside parallel regions.
+/// A ParallelLoop that divides the elements as `#pragma omp parallel for schedule(static)` does. Use it
+/// outside parallel regions.
 struct OpenMpStatic;
 #ifdef _OPENMP
 struct OpenMpStatic {
@@ -83,28 +89,31 @@ struct OpenMpStatic {
 };
 #endif
 
-/// Makes the missing pages of an array, each from the thread whose part holds the page's first byte. The data
-/// stays as it is.
+/// Creates those pages of an array that do not exist yet. Each page is created by the thread whose part of
+/// `loop` contains the page's first byte. The data does not change.
 void first_touch(void* array, std::size_t count, std::size_t element_bytes, const ParallelLoop& loop);
 
-/// The same for one part, elements `begin` to `end`, from the calling thread.
+/// Does the same for the elements from `begin` to `end` only, from the calling thread.
 void first_touch_part(void* array, std::size_t element_bytes, std::size_t begin, std::size_t end);
 
-/// Keeps automatic NUMA balancing away from a range. Its policy stays what it was.
+/// Stops automatic NUMA balancing from moving the pages of a range. The range keeps its placement policy.
 void exempt_from_balancing(const void* start, std::size_t size_bytes);
-/// The same for all memory that has no policy, from the calling thread and those that it starts later.
+/// Does the same for all memory that has no policy of its own. This applies to the calling thread, and to the
+/// threads that it starts later.
 void exempt_from_balancing();
 
-/// Resident base pages by node, of any memory. A huge page counts as those of its base pages that the range
-/// touches. Nothing is moved or made.
+/// Counts how many resident pages of a range are on each node. The range may be any memory, and no page is
+/// moved or created. The unit is the normal page: a huge page counts as the normal pages in it that the range
+/// overlaps.
 std::map<int, std::uint64_t> page_census(const void* start, std::size_t size_bytes);
 
-/// What the two templates below are made of. Throws std::bad_alloc.
+/// The two templates below use these functions. The first throws std::bad_alloc if there is no memory.
 void* allocate_first_touched(std::size_t count, std::size_t element_bytes, std::size_t alignment,
                              const ParallelLoop& loop);
 void free_first_touched(void* array, std::size_t alignment) noexcept;
 
-/// For std::vector, whose constructor would otherwise touch every page from one thread.
+/// An allocator for std::vector that creates each page from the thread that will work on it. Without it, the
+/// vector's constructor writes to all pages from one thread, which puts them all on one node.
 template <typename T, typename Loop = OpenMpStatic>
 class FirstTouchAllocator {
  public:
@@ -128,7 +137,8 @@ class FirstTouchAllocator {
   Loop loop_{};
 };
 
-/// A base class with which `new Derived[n]` places its pages before the constructors run.
+/// Derive from this class to make `new Derived[n]` place its pages in the same way, before the constructors
+/// run.
 template <typename Loop = OpenMpStatic>
 struct FirstTouchArrays {
   static void* operator new[](std::size_t size_bytes, std::align_val_t alignment) {

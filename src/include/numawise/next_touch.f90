@@ -1,5 +1,6 @@
 ! The Fortran interface of numawise/next_touch.h; see numawise(3). Module files differ between compilers, so
-! compile this file with yours. Pass contiguous arrays only: of any other the compiler would pass a copy.
+! compile this file with your own compiler. Pass only contiguous arrays. For any other array, the compiler
+! would pass a copy, and the pages of the copy would move.
 module numawise_migration
   use, intrinsic :: iso_c_binding, only: c_int, c_int64_t, c_size_t
   implicit none

@@ -1,5 +1,6 @@
-// A parallel loop that is told what its iterations touch, and runs them beside those pages: the access
-// patterns of Di Biagio, Speziale and Agosta. Link with -lnumawise; see numawise(3).
+// Runs a parallel loop so that each iteration is on the NUMA node that holds its data. You describe that data
+// with an access pattern. The method is from a paper by Di Biagio, Speziale and Agosta. Link with -lnumawise;
+// see numawise(3).
 #ifndef NUMAWISE_PATTERN_HPP
 #define NUMAWISE_PATTERN_HPP
 
@@ -13,37 +14,39 @@
 #pragma GCC visibility push(default)
 namespace numawise {
 
-/// for (i = begin; i < end; i += step), or with i > end if the step is negative.
+/// Describes the loop `for (i = begin; i < end; i += step)`. If the step is negative, the condition is i >
+/// end.
 struct LoopRange {
   std::int64_t begin = 0;
   std::int64_t end = 0;
   std::int64_t step = 1;
 
   [[nodiscard]] std::uint64_t count() const;
-  /// The index in iteration number `iteration`.
+  /// Returns the value of i in iteration number `iteration`.
   [[nodiscard]] std::int64_t at(std::uint64_t iteration) const {
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(begin) +
                                      iteration * static_cast<std::uint64_t>(step));
   }
 };
 
-/// Collapsed loops, outermost first, and the memory that each of their iterations works on. Iterations are
-/// numbered from 0 in the order in which the loops would run them.
+/// Describes a nest of collapsed loops, and the memory that each iteration works on. The outermost loop comes
+/// first. Iterations are numbered from 0, in the order in which the serial loops would run them.
 class Pattern {
  public:
-  /// Says nothing about memory, so the iterations are split evenly among the domains.
+  /// Makes a pattern that says nothing about memory. Its iterations are divided evenly among the domains.
   static Pattern none(std::vector<LoopRange> loops);
 
-  /// Tiles of an array whose last index runs fastest. `expressions` has one entry for each extent:
-  ///   "^4"   slices of 4 indices, one for each iteration of the next loop; "1^4" starts them at index 1
-  ///   "2:5"  indices 2 to 5, in every iteration; "5" is "0:5", and "*" is all
-  /// So "^2,^2" with two loops gives each iteration a 2 by 2 tile. A loop that counts down starts at its last
-  /// slice.
+  /// Makes a pattern in which each iteration works on a tile of an array. The array's last index changes
+  /// fastest. `expressions` has one entry for each dimension, with commas between them:
+  ///   "^4"   each iteration of a loop touches one slice of 4 indices; "1^4" starts the slices at index 1
+  ///   "2:5"  every iteration touches the indices 2 to 5; "5" means "0:5", and "*" means all indices
+  /// The sliced dimensions go with the loops in order. So with two loops, "^2,^2" gives each iteration a tile
+  /// of 2 by 2. A loop that counts down starts with its last slice.
   static Pattern array(const void* first, std::size_t element_bytes, std::vector<std::size_t> extents,
                        std::string_view expressions, std::vector<LoopRange> loops);
 
-  /// Rows of a sparse matrix: index i works on values[offsets[i]] up to values[offsets[i + 1]]. The offsets
-  /// must outlive the pattern.
+  /// Makes a pattern for the rows of a sparse matrix. The iteration with index i works on values[offsets[i]]
+  /// up to values[offsets[i + 1]]. The offsets must outlive the pattern.
   template <typename Value, typename Offset>
   static Pattern rows(const Value* values, const Offset* offsets, LoopRange loop) {
     static_assert(std::is_integral_v<Offset> && (sizeof(Offset) == 4 || sizeof(Offset) == 8));
@@ -52,7 +55,7 @@ class Pattern {
 
   [[nodiscard]] const std::vector<LoopRange>& loops() const { return loops_; }
   [[nodiscard]] std::uint64_t iterations() const { return iterations_; }
-  /// The number of elements that an iteration works on, and the address of each.
+  /// These return the number of elements that an iteration works on, and the address of one of them.
   [[nodiscard]] std::size_t tile_size(std::uint64_t iteration) const;
   [[nodiscard]] const void* tile_element(std::uint64_t iteration, std::size_t element) const;
   [[nodiscard]] bool describes_memory() const { return first_ != nullptr; }
@@ -71,7 +74,7 @@ class Pattern {
   static Pattern rows(const void* values, std::size_t value_bytes, const void* offsets,
                       std::size_t offset_bytes, LoopRange loop);
   static Dimension parse_dimension(std::string_view expression, std::size_t extent);
-  /// With `first` and `length` of that iteration's tile.
+  /// Returns the dimensions, with `first` and `length` set for the tile of this iteration.
   [[nodiscard]] std::vector<Dimension> tile(std::uint64_t iteration) const;
 
   std::vector<LoopRange> loops_;
@@ -83,15 +86,17 @@ class Pattern {
   std::size_t offset_bytes_ = 0;
 };
 
-/// Iterations `begin` to `end`, and the domain whose queue has them; null is the global queue.
+/// The iterations from `begin` up to `end`, and the domain whose queue holds them. An empty domain means the
+/// global queue.
 struct IterationBlock {
   std::uint64_t begin = 0;
   std::uint64_t end = 0;
   std::optional<std::size_t> domain{};
 };
 
-/// Runs one loop at a time, and remembers the plans of the last 64 patterns. A body takes the index of each
-/// of one, two or three loops; for more, use start() and next().
+/// Runs loops according to their patterns, one loop at a time. It remembers its plans for the last 64
+/// patterns. run() and omp_for() work for nests of one, two or three loops, and pass the index of each loop
+/// to `body`. For deeper nests, use start() and next().
 class PatternScheduler {
  public:
   explicit PatternScheduler(Domains domains = Domains(), Steal steal = Steal::nearest);
@@ -108,7 +113,8 @@ class PatternScheduler {
   }
 
 #ifdef _OPENMP
-  /// In place of `#pragma omp for`: all threads of the region call it, and it ends with a barrier.
+  /// Use this in place of `#pragma omp for`. All threads of the parallel region must call it, and it ends
+  /// with a barrier.
   template <typename Body>
   void omp_for(const Pattern& pattern, const Body& body) {
     check_depth(pattern, depth_of<Body>());
@@ -122,21 +128,24 @@ class PatternScheduler {
   }
 #endif
 
-  /// Sets up a loop, while no thread is in next(). No chunk but a block's last is below `smallest_chunk`.
+  /// Prepares a loop. No thread may be in next() meanwhile. Every chunk has at least `smallest_chunk`
+  /// iterations, except the last chunk of a block.
   void start(const Pattern& pattern, std::size_t threads, std::uint64_t smallest_chunk = 1);
-  /// From any thread: the next chunk for that domain, or null if there is none.
+  /// Returns the next chunk for this domain, or nothing if none is left. Any thread may call it.
   std::optional<IterationBlock> next(std::size_t domain);
-  /// The same, from any queue. With stealing off, call it at the end for domains that had no thread.
+  /// Returns a chunk from any queue. With Steal::off, call it at the end of the loop to get the work of
+  /// domains that had no thread.
   std::optional<IterationBlock> next_left_over();
 
   [[nodiscard]] const Domains& domains() const;
   [[nodiscard]] Steal steal() const;
-  /// The plan of the latest loop.
+  /// Returns the plan of the latest loop.
   [[nodiscard]] const std::vector<IterationBlock>& blocks() const;
-  /// Of chunks, since construction.
+  /// Returns how many chunks have been taken since construction.
   [[nodiscard]] FetchCounts counts() const;
   [[nodiscard]] std::uint64_t plans_made() const;
-  /// Call it when pages have moved, or an array has been made anew at the same address.
+  /// Discards the remembered plans. Call it after pages have moved, or after you have allocated a new array
+  /// at the same address.
   void forget_plans();
 
  private:

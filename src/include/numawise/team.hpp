@@ -1,4 +1,5 @@
-// Pinned threads for programs without a runtime of their own. Link with -lnumawise; see numawise(3).
+// A team of pinned threads, for programs that use neither OpenMP nor TBB. Link with -lnumawise; see
+// numawise(3).
 #ifndef NUMAWISE_TEAM_HPP
 #define NUMAWISE_TEAM_HPP
 
@@ -7,10 +8,12 @@
 #pragma GCC visibility push(default)
 namespace numawise {
 
-/// One thread on each entry of a list of CPUs. They sleep between jobs, and the caller sleeps during one.
+/// Runs one thread on each CPU of a list. The threads are called members. They sleep between jobs, and the
+/// calling thread sleeps while a job runs.
 class ThreadTeam {
  public:
-  /// Throws unless the kernel confirms every thread's mask. Without a list: the CPUs that the caller may use.
+  /// Starts and pins the members, and throws if Linux does not confirm that each is on its CPU. An empty list
+  /// means all CPUs that the caller may use.
   explicit ThreadTeam(const std::vector<int>& cpus = {});
   ThreadTeam(const ThreadTeam&) = delete;
   ThreadTeam& operator=(const ThreadTeam&) = delete;
@@ -19,15 +22,17 @@ class ThreadTeam {
   [[nodiscard]] const std::vector<int>& cpus() const;
   [[nodiscard]] std::size_t size() const { return cpus().size(); }
 
-  /// Runs the job on all members and waits for them. The first exception that one throws is rethrown.
+  /// Runs the job on all members, and waits until they have finished. If members throw, it rethrows the first
+  /// exception.
   void run(const std::function<void(std::size_t member)>& job);
-  /// Inside a job: spins until all members have called it. A member that throws first leaves the rest
-  /// waiting.
+  /// Call this inside a job. It spins until all members have called it. If a member throws before it gets
+  /// here, the others keep waiting.
   void barrier();
 
-  /// Equal parts in the order of the members. The team must outlive it.
+  /// Returns a loop that gives the members equal parts, in order. The team must outlive the loop.
   ParallelLoop static_loop();
-  /// Member m gets borders[m] to borders[m + 1]. They rise from 0 to the count of the loop.
+  /// Returns a loop that gives member m the elements from borders[m] up to borders[m + 1]. The borders must
+  /// rise from 0 to the loop's number of elements.
   ParallelLoop loop_between(std::vector<std::size_t> borders);
 
  private:

@@ -1,5 +1,5 @@
-/* Lets code that was written for LIKWID's marker macros build against numawise. Put this directory on the
- * include path. As with LIKWID, the macros vanish unless LIKWID_PERFMON is defined. */
+/* With this header, code that uses LIKWID's marker macros builds against numawise. Put this directory on the
+ * include path. As in LIKWID, the macros do nothing unless LIKWID_PERFMON is defined. */
 #ifndef NUMAWISE_LIKWID_MARKER_H
 #define NUMAWISE_LIKWID_MARKER_H
 

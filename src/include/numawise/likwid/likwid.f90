@@ -1,5 +1,5 @@
-! Lets code with "use likwid" build against numawise; see numawise-marker(3). Module files differ between
-! compilers, so compile this file with yours.
+! With this module, code that says "use likwid" builds against numawise; see numawise-marker(3). Module files
+! differ between compilers, so compile this file with your own compiler.
 module likwid
   implicit none
 

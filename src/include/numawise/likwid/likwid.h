@@ -6,26 +6,28 @@
 extern "C" {
 #endif
 
-/* None of these four is needed. They do early what the first region would do, or nothing. */
+/* You do not need to call these four. They either do nothing, or do early what the first region would do
+ * anyway. */
 void likwid_markerInit(void);
 void likwid_markerThreadInit(void);
 int likwid_markerRegisterRegion(const char* name);
 void likwid_markerClose(void);
 
-/* These return 0 or a negative errno, which is -EFAULT outside `perfctr -m`. */
+/* These return 0 or a negative error number. Without `perfctr -m`, they return -EFAULT. */
 int likwid_markerStartRegion(const char* name);
 int likwid_markerStopRegion(const char* name);
 int likwid_markerResetRegion(const char* name);
 
-/* The calling thread's totals for the current group. `room` holds the length of `counts`, and then how many
- * were written. An event that was not counted is NaN. */
+/* Gets the calling thread's totals for the current group. Set `room` to the length of `counts`; afterwards it
+ * holds the number of counts that were written. An event that was not counted is NaN. */
 void likwid_markerGetRegion(const char* name, int* room, double* counts, double* seconds, int* calls);
 void likwid_markerNextGroup(void);
-/* Returns -ENOSYS: perfctr always has the results, and writes them where -o says. */
+/* Does nothing, and returns -ENOSYS. perfctr already has the results, and writes them to the file that its
+ * option -o names. */
 int likwid_markerWriteFile(const char* path);
 
 int likwid_getProcessorId(void);
-/* Each returns non-zero on success. */
+/* These two return a value other than 0 on success. */
 int likwid_pinThread(int cpu);
 int likwid_pinProcess(int cpu);
 
