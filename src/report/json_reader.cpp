@@ -4,6 +4,8 @@
 #include <rapidjson/reader.h>
 
 #include <charconv>
+#include <tuple>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -21,12 +23,12 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
  public:
   explicit ValueBuilder(std::string_view unwanted) : unwanted_(unwanted), levels_(deepest + 1) {}
 
-  bool Null() { return add(Value()); }
+  bool Null() { return add(); }
   bool Bool(bool flag) { return add(flag); }
   bool String(const char* bytes, std::size_t size, bool /*copy*/) { return add(std::string(bytes, size)); }
   bool StartArray() { return open(false); }
   bool StartObject() { return open(true); }
-  bool EndArray(std::size_t /*count*/) { return add(std::move(levels_[depth_--].items)); }
+  bool EndArray(std::size_t /*count*/) { return add(std::exchange(levels_[depth_--].items, {})); }
 
   /// The standard library is exact, and faster than RapidJSON's exact mode.
   bool RawNumber(const char* digits, std::size_t size, bool /*copy*/) {
@@ -39,7 +41,7 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
     return true;
   }
 
-  bool EndObject(std::size_t /*count*/) { return add(std::move(levels_[depth_--].members)); }
+  bool EndObject(std::size_t /*count*/) { return add(std::exchange(levels_[depth_--].members, {})); }
 
   [[nodiscard]] bool is_too_deep() const { return depth_ > deepest; }
   Value take_whole() { return std::move(levels_.front().items.back()); }
@@ -53,12 +55,16 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
     Value::Object members{};
   };
 
-  template <typename Content>
-  bool add(Content content) {
+  /// Constructs a Value in its place.
+  template <typename... Content>
+  bool add(Content&&... content) {
     Level& level = levels_[depth_];
-    if (!level.is_object) level.items.emplace_back(std::move(content));
-    if (level.is_object && (unwanted_.empty() || level.key != unwanted_))
-      level.members.emplace_back(level.key, std::move(content));
+    if (!level.is_object) {
+      level.items.emplace_back(std::forward<Content>(content)...);
+    } else if (unwanted_.empty() || level.key != unwanted_) {
+      level.members.emplace_back(std::piecewise_construct, std::tuple(level.key),
+                                 std::forward_as_tuple(std::forward<Content>(content)...));
+    }
     return true;
   }
 

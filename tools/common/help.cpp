@@ -1,7 +1,6 @@
 #include "common/help.hpp"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -17,11 +16,14 @@ std::string option_help(const Option& option) {
     row += text(" {}{}", name, name.starts_with("--") ? "" : ",");
   row += text(" {}", option.value_name);
   std::string help;
-  if (row.size() >= help_column) help = std::exchange(row, "") + '\n';
+  const auto begin_new_row = [&] {
+    help += text("{}\n", row);
+    row.assign(help_column - 1, ' ');
+  };
+  if (row.size() >= help_column) begin_new_row();
   row.resize(help_column - 1, ' ');
   for (const std::string_view word : words(option.help)) {
-    if (row.size() + word.size() >= width)
-      help += std::exchange(row, std::string(help_column - 1, ' ')) + '\n';
+    if (row.size() + word.size() >= width) begin_new_row();
     row += text(" {}", word);
   }
   return help + row + '\n';
