@@ -58,7 +58,7 @@ LIBRARY_FLAGS = $(eval LIBRARY_FLAGS := $(shell for name in hwloc fmt CLI11 Rapi
 HWLOC_LIBS = $(shell $(FIND_LIBRARY) --libs hwloc 2>/dev/null || echo -lhwloc)
 OWN_CFLAGS = -std=gnu17 -D_GNU_SOURCE -Isrc $(WARNINGS) $(CPPFLAGS)
 # Without iostreams and locales, which output must ignore anyway and which slow every start.
-LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0 -DJSON_NO_IO
+LEAN = -DFMT_HEADER_ONLY -DFMT_STATIC_THOUSANDS_SEPARATOR=0 -DFMT_USE_LOCALE=0
 # The same objects make the programs and the shared library.
 SHAREABLE = -fPIC -fvisibility=hidden -fno-semantic-interposition
 # Lets a stencil use vector instructions, and choose between two results without a branch.
