@@ -213,7 +213,7 @@ int repin(const Tool& tool, const PinOptions& options) {
 int run_command(const Tool& tool, const PinOptions& options) {
   PinnedCommand request{tool.command(), cpu_request(tool, options.cpus, options.ranks.oversubscribe),
                         options.ranks, options.pinning, options.memory};
-  if (tool.likwid_name == "likwid-pin" && !options.cpus) request.cpus.expression = "N";
+  if (tool.likwid_name == "likwid-pin" && !options.cpus) request.cpus.expression.emplace("N");
   if (!verifies(tool, options)) exec_pinned(std::move(request), tool);
   const Output output(tool);
   const auto [result, wait_status] = run_verified(std::move(request), tool);
