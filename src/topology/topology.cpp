@@ -92,10 +92,13 @@ std::map<int, CpuList> Topology::cpus_by(int Cpu::*member) const {
 }
 
 std::vector<const Cache*> Topology::last_level_caches() const {
-  std::vector<const Cache*> outermost(max_cpus);
+  std::vector<const Cache*> outermost(
+      cpus.empty() ? 0 : static_cast<std::size_t>(std::ranges::max(cpus, {}, &Cpu::id).id) + 1);
   for (const Cache& cache : caches) {
     if (cache.type == CacheType::instruction) continue;
-    for (const int id : cache.cpus) outermost.at(static_cast<std::size_t>(id)) = &cache;
+    for (const int id : cache.cpus) {
+      if (static_cast<std::size_t>(id) < outermost.size()) outermost[static_cast<std::size_t>(id)] = &cache;
+    }
   }
   std::vector<const Cache*> found;
   for (const Cpu& each : cpus) {

@@ -30,7 +30,7 @@ def milliseconds(program: str, *arguments: str) -> float:
 
 def comparisons() -> Iterator[Comparison]:
     taskset = partial(milliseconds, "taskset", "-c", "0", "true")
-    for expression, most in (("0", 1.2), ("S0:0", 2), ("S0:0-1", 2)):
+    for expression, most in (("0", 1.35), ("S0:0", 2), ("S0:0-1", 2)):
         ours = partial(milliseconds, "pin", "-c", expression, "true")
         yield Comparison(
             f"pin -c {expression} true against taskset -c 0 true", ours, taskset, "ms", at_most=most

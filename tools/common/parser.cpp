@@ -14,7 +14,8 @@ namespace {
 
 const Option* option_called(const CommandLine& line, std::string_view name) {
   const auto found = std::ranges::find_if(line.options, [&](const Option& option) {
-    return std::ranges::count(split(option.names, ','), name) > 0;
+    return option.names.find(name) != std::string_view::npos &&
+           std::ranges::count(split(option.names, ','), name) > 0;
   });
   return found == line.options.end() ? nullptr : &*found;
 }
@@ -40,17 +41,34 @@ void respell(const CommandLine& line, std::vector<std::string>& words, bool allo
   }
 }
 
+/// False if none of the words can be this option.
+bool may_be_among(const Option& option, const std::vector<std::string>& words) {
+  for (const std::string& word : words) {
+    if (word.starts_with(option.long_name())) return true;
+    if (!word.starts_with('-') || word.starts_with("--")) continue;
+    for (const std::string_view name : split(option.names, ',')) {
+      if (name.size() == 2 && word.find(name[1]) != std::string::npos) return true;
+    }
+  }
+  return false;
+}
+
 class Parser {
  public:
   Parser(const CommandLine& line, Operands& operands) : line_(line), operands_(operands) {
     operands_.are_files = line.operands == CommandLine::Operands::files;
     app_.set_help_flag();
     app_.allow_extras()->prefix_command(!operands_.are_files);
-    for (const Option& option : line.options) declare(option);
-    for (const Option& option : line.options) declare_rules(option);
   }
 
   void parse(std::vector<std::string> words) {
+    // Declaring all options would add a fifth to the time that pin takes to start a program.
+    for (const Option& option : line_.options) {
+      if (may_be_among(option, words)) declare(option);
+    }
+    for (const Option& option : line_.options) {
+      if (declared_.contains(option.long_name())) declare_rules(option);
+    }
     std::ranges::reverse(words);  // CLI11 takes them from the end.
     try {
       app_.parse(words);
@@ -78,10 +96,15 @@ class Parser {
     for (const std::string_view other : option.excluded) {
       if (other != option.long_name() && declared_.contains(other)) declared->excludes(declared_.at(other));
     }
-    for (const std::string_view other : option.needed) declared->needs(declared_.at(other));
+    for (const std::string_view other : option.needed) {
+      if (!declared_.contains(other)) declare(*option_called(line_, other));
+      declared->needs(declared_.at(other));
+    }
   }
 
-  [[nodiscard]] std::size_t times_given(std::string_view name) const { return declared_.at(name)->count(); }
+  [[nodiscard]] std::size_t times_given(std::string_view name) const {
+    return declared_.contains(name) ? declared_.at(name)->count() : 0;
+  }
   [[nodiscard]] bool asks_for_help() const { return times_given("--help") + times_given("--version") > 0; }
 
   /// CLI11 calls this when it has read the whole line, or at once for an option that starts files.
