@@ -35,6 +35,7 @@ class SvgLinePlot {
 
  private:
   using Anchor = Figure::Anchor;
+  using Pixel = std::complex<double>;  ///< x and y, which a product with std::polar() turns.
 
   /// A point in pixels, with the ends of its spread.
   struct Dot {
@@ -127,42 +128,56 @@ class SvgLinePlot {
                                            right - left_, Anchor::middle);
   }
 
+  /// The two ends of a ceiling, in pixels.
+  [[nodiscard]] std::pair<Pixel, Pixel> ends_of(const LinePlot::Ceiling& ceiling) const {
+    const auto pixel = [&](const std::pair<double, double>& point) {
+      return Pixel(x_at(x_.nearest_position(point.first)), y_at(y_.nearest_position(point.second)));
+    };
+    return {pixel(ceiling.from), pixel(ceiling.to)};
+  }
+
+  [[nodiscard]] bool is_on_a_ceiling(Pixel place) const {
+    return std::ranges::any_of(plot_.ceilings, [&](const LinePlot::Ceiling& ceiling) {
+      const auto [from, to] = ends_of(ceiling);
+      const Pixel offset =
+          (place - from) * std::polar(1.0, -std::arg(to - from));  // Along the line, and across.
+      return offset.real() > 0 && offset.real() < std::abs(to - from) && std::abs(offset.imag()) < 8;
+    });
+  }
+
   /// Takes the room for a label `length` long that starts at `start` and runs at `angle`, if it lies inside
-  /// the plot and touches no earlier one. A label is thought of as a row of discs.
-  bool claim(std::complex<double> start, double angle, double length) {
-    std::vector<std::complex<double>> discs;
+  /// the plot and touches no ceiling and no earlier label. A label is thought of as a row of discs.
+  bool claim(Pixel start, double angle, double length) {
+    std::vector<Pixel> discs;
     for (int step = 0; 6 * step < length + 6; ++step) discs.push_back(start + std::polar(6.0 * step, angle));
-    for (const std::complex<double> disc : discs) {
-      if (disc.real() < left_ + 10 || disc.real() > right || disc.imag() < top_ || disc.imag() > y_at(0) - 10)
-        return false;
-      if (std::ranges::any_of(claimed_,
-                              [&](auto other) { return std::abs(other - disc) < Figure::line_height; }))
-        return false;
+    for (const Pixel disc : discs) {
+      const bool is_inside = disc.real() > left_ + 10 && disc.real() <= right && disc.imag() >= top_ &&
+                             disc.imag() < y_at(0) - 10;
+      const auto touches = [&](Pixel other) { return std::abs(other - disc) < Figure::line_height; };
+      if (!is_inside || is_on_a_ceiling(disc) || std::ranges::any_of(claimed_, touches)) return false;
     }
     claimed_.insert(claimed_.end(), discs.begin(), discs.end());
     return true;
   }
 
-  /// A level line has its name at the right end, and a slope at the left, where no other lines are. A name
-  /// that would touch another moves along its line, and goes to the legend if there is no room at all.
+  /// A level line has its name at the right end, and a slope at the left, where few other lines are. If there
+  /// is no room above, the name goes below the line, then along it, and at last to the legend.
   void draw_ceiling(const LinePlot::Ceiling& ceiling) {
     constexpr std::string_view style = R"(stroke="#5b6773" stroke-width="2")";
-    const std::complex from(x_at(x_.nearest_position(ceiling.from.first)),
-                            y_at(y_.nearest_position(ceiling.from.second)));
-    const std::complex to(x_at(x_.nearest_position(ceiling.to.first)),
-                          y_at(y_.nearest_position(ceiling.to.second)));
+    const auto [from, to] = ends_of(ceiling);
     has_points_ = true;
     figure_.line(from.real(), from.imag(), to.real(), to.imag(), style);
     const double angle = std::arg(to - from);
     const double length = label_width(ceiling.label);
     const double play = std::abs(to - from) - length;
     for (int shift = 4; shift <= std::max(play, 4.0); shift += 12) {
-      const double along = angle == 0 ? play - shift : shift;
-      const std::complex start = from + std::complex(along, -11.0) * std::polar(1.0, angle);
-      if (!claim(start, angle, length)) continue;
-      return figure_.label(start.real(), start.imag(), ceiling.label, Anchor::start,
-                           text("fill=\"#3b4651\" transform=\"rotate({:.1f} {:.1f} {:.1f})\"",
-                                angle * 180 / std::numbers::pi, start.real(), start.imag()));
+      for (const double across : {-11.0, 11.0}) {
+        const Pixel start = from + Pixel(angle == 0 ? play - shift : shift, across) * std::polar(1.0, angle);
+        if (!claim(start, angle, length)) continue;
+        return figure_.label(start.real(), start.imag(), ceiling.label, Anchor::start,
+                             text("fill=\"#3b4651\" transform=\"rotate({:.1f} {:.1f} {:.1f})\"",
+                                  angle * 180 / std::numbers::pi, start.real(), start.imag()));
+      }
     }
     unnamed_ceilings_.push_back({ceiling.label, line_symbol(style)});
   }
@@ -247,7 +262,7 @@ class SvgLinePlot {
   double spans_top_ = 0;
   double top_ = 0;
   bool has_points_ = false;
-  std::vector<std::complex<double>> claimed_;  ///< Points in pixels.
+  std::vector<Pixel> claimed_;
   std::vector<Figure::LegendEntry> unnamed_ceilings_;
 };
 

@@ -40,8 +40,11 @@ std::vector<std::string> doubts_about_points(const Value& document) {
     if (from_value<AnyPoint>(point).has_failed())
       doubts.push_back(label_of(point) + " failed its check, so its figures mean nothing.");
   }
-  for (const auto& [headline, count] : count_warnings(document))
+  for (const auto& [headline, count] : count_warnings(document)) {
+    // A healthy machine has a few noisy points too. The notes at the end of the page count them.
+    if (headline == Warning{Warning::Kind::noisy}.headline() && 4 * count < points.size()) continue;
     doubts.push_back(text("At {} of {}, {}.", count, count_of(points.size(), "point"), headline));
+  }
   return doubts;
 }
 

@@ -109,3 +109,14 @@ def test_a_page_opens_with_a_summary_and_a_banner(command, files):
         opening = (files[0] / "page.html").read_text().partition("</h1>")[2].partition("<nav>")[0]
         assert '<p class="summary">' in opening
         assert ('role="alert"' in opening) == (name == "busy.json")
+
+
+@pytest.mark.parametrize(("every", "has_banner"), [(10, False), (2, True)])
+def test_a_few_noisy_points_bring_no_banner(every, has_banner, tmp_path):
+    profile = json.loads((ROOT / "tests/data/profile-1.json").read_text())
+    for position, point in enumerate(profile["results"]):
+        point["warnings"] = ["the samples are noisy: their middle half spans 20%"] * (position % every == 0)
+    (tmp_path / "noisy.json").write_text(json.dumps(profile))
+    output("bench", "report", "noisy.json", "-o", "page.html", cwd=tmp_path)
+    page = (tmp_path / "page.html").read_text()
+    assert "noisy at" in page and ('role="alert"' in page) == has_banner

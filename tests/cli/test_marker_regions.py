@@ -264,7 +264,8 @@ def test_a_region_written_as_the_released_static_library_writes_it(tmp_path):
         assert (magic, version, used % 65536) == (0x6B72616D, 1, 0) and used + 65536 <= size
         struct.pack_into("Q", header, 48, used + 65536)
         cpu = min(os.sched_getaffinity(0))
-        record = struct.pack("4IQIiiI7Q2d", 1024, 1, counters, 3, 1, 0, -1, cpu, 0, 7, 9, 1, 10, 0, 0, 0, 0, 0)
+        fields = (1024, 1, counters, 3, 1, 0, -1, cpu, 0, 7, 9, 1, 10, 0, 0, 0, 0, 0)
+        record = struct.pack("4IQIiiI7Q2d", *fields)
         os.pwrite(file, record + bytes(32 * counters) + b"old", used)
     """
     (region,) = measured(tmp_path, "-m", "-g", "page-faults", sys.executable, "-c", script)["regions"]
