@@ -42,7 +42,7 @@ class RemarkCollector {
 };
 
 std::string socket_legend(const Series& series, const Columns& columns, LayoutStyle style) {
-  const std::string meaning = "counted for all that runs on a socket";
+  std::string meaning = "counted for all that runs on a socket";
   if (style == LayoutStyle::compact) return meaning + " (S0, S1 and so on), and shown with its first CPU";
   // A saved result does not say which socket a CPU is on.
   if (columns.socket_of_cpu.empty()) return meaning;

@@ -89,7 +89,7 @@ void add_level_figures(Report& report, const Profile& profile) {
 /// any.
 template <typename P>
 std::vector<P> begin_section(Report& report, const char* heading, const Profile& profile, ProfilePart part) {
-  const auto points = from_value<std::vector<P>>(to_value(profile.points_of(part)));
+  auto points = from_value<std::vector<P>>(to_value(profile.points_of(part)));
   if (!points.empty()) report.blocks.emplace_back(Heading{heading});
   return points;
 }

@@ -1,5 +1,7 @@
 // libFuzzer targets for each parser of ours; NUMAWISE_FUZZ names one. Bad input may throw Error, and nothing
 // else.
+#include <sys/mman.h>
+
 #include <cstdlib>
 #include <map>
 
@@ -7,6 +9,7 @@
 #include "affinity/processes.hpp"
 #include "affinity/rank_layout.hpp"
 #include "affinity/selection.hpp"
+#include "base/descriptor.hpp"
 #include "base/files.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -132,9 +135,9 @@ void saved_results(const std::string& input) {
              to_text(fleet_report(fleet));
            },
            [&] {
-             MergedRanks job;
-             job.add(document);
-             job.finish();
+             const Descriptor file(memfd_create("rank", 0));
+             write_all(file.get(), input, "to memory");
+             merge_ranks({"/proc/self/fd/" + std::to_string(file.get())});
            },
            [&] { predict_ecm(model_of_jacobi(3, {LayerCondition::rows}, false), machine_model_of(profile)); },
            [&] { to_html({.blocks = {roofline_plot("r", ceilings_of(profile), false, {})}}); });

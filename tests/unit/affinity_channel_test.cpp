@@ -93,7 +93,7 @@ TEST_CASE("a channel holds both sections, the markers' first, and only used page
 
 TEST_CASE("a channel's sections share what ulimit -f allows") {
   const Channel channel = channel_under_limit(1'000'000);
-  CHECK(channel.size_bytes(SECTION_MARKERS) == 7 * 65536);
+  CHECK(channel.size_bytes(SECTION_MARKERS) == 7 * 65536UL);
   CHECK(channel.size_bytes(SECTION_THREADS) == 1'000'000 - 7 * 65536 - sizeof(NumawiseChannelHeader));
   CHECK_REFUSED(channel.require_room(SECTION_MARKERS, 1'000'000), "ulimit -f");
   CHECK_REFUSED(channel_under_limit(0), "ulimit -f");

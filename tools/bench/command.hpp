@@ -43,4 +43,11 @@ void write_results(const Output& output, const Report& report);
 /// The subcommand that runs an experiment. The definition must outlive it.
 BenchCommand experiment_command(const ExperimentDefinition& experiment);
 
+// The other subcommands. Each is defined in the file of its name.
+BenchCommand node_command();
+BenchCommand model_command();
+BenchCommand report_command();
+BenchCommand check_command();
+BenchCommand compare_command();
+
 }  // namespace numawise

@@ -8,14 +8,6 @@
 #include "results/experiments.hpp"
 
 namespace numawise {
-
-// Each is defined in the file of its name.
-BenchCommand node_command();
-BenchCommand model_command();
-BenchCommand report_command();
-BenchCommand check_command();
-BenchCommand compare_command();
-
 namespace {
 
 /// The subcommands that are not experiments, in the order of the help.
