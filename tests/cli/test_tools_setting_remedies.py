@@ -68,7 +68,8 @@ class TwoNodes:
 
 
 def test_every_check_has_a_case():
-    kinds = re.findall(r'Subject subject\{"(\w+)"', (ROOT / "tools/topo/checks.cpp").read_text())
+    source = (ROOT / "src/measure/setting_checks.hpp").read_text()
+    kinds = re.findall(r'"(\w+)"', re.search(r"names_of\(Kind.*?;", source, re.DOTALL)[0])
     assert set(kinds) == {kind for kind, _, _ in FAULTS}
 
 
