@@ -96,7 +96,7 @@ PRECOMPILED = $(BUILD)/obj/precompiled.hpp
 COMPILE_CXX = $(CXX) $(OWN_CXXFLAGS) $(SECTIONS) $(CXXFLAGS)
 
 # Both compilers use NAME.gch when they are told to include NAME. -MD, since it must follow the system's headers too.
-$(BUILD)/obj/precompiled.hpp.gch: src/base/precompiled.hpp Makefile
+$(BUILD)/obj/precompiled.hpp.gch: src/precompiled.hpp Makefile
 	$(call step,CXX)
 	$(Q)cp $< $(basename $@) && $(COMPILE_CXX) -MD -MP -x c++-header $(basename $@) -o $@
 

@@ -22,7 +22,7 @@ $(call objects,$(filter %_test.cpp,$(SOURCE_FILES))): PRECOMPILED = $(UNIT_HEADE
 
 $(UNIT_HEADER).gch: Makefile tests/tests.mk
 	$(call step,CXX)
-	$(Q)printf '#include "%s"\n' base/precompiled.hpp ../tests/unit/property.hpp >$(UNIT_HEADER)
+	$(Q)printf '#include "%s"\n' ../src/precompiled.hpp ../tests/unit/property.hpp >$(UNIT_HEADER)
 	$(Q)$(COMPILE_CXX) -MD -MP -x c++-header $(UNIT_HEADER) -o $@
 
 # Tests run these loops for long, some under emulation, so even a build without optimisation optimises them.

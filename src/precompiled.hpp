@@ -1,7 +1,5 @@
 // Compiled once and given to every C++ file, since reading these headers is most of a small file's compile
 // time. A file still includes what it uses.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -20,3 +18,6 @@
 #include <thread>
 #include <variant>
 #include <vector>
+
+#include "base/format.hpp"
+#include "report/report.hpp"
