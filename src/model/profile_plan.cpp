@@ -119,8 +119,9 @@ class ProfilePlanner {
     planned.members = to_value(point).members();
     planned.estimated_seconds = estimated_seconds;
     planned.measure = [part = point.part, measure_all = planned.measure](const Sampling& sampling) {
-      auto measured = from_value<ProfilePoint>(measure_all(sampling));
-      measured.part = part;
+      Value::Object members = measure_all(sampling).members();
+      members.emplace_back("part", to_value(part));  // It decides which members are read.
+      auto measured = from_value<ProfilePoint>(members);
       if (part == Part::peak) {
         measured.bytes_per_s.reset();
         measured.bytes_per_update = measured.write_allocate_bytes_per_update = std::nullopt;

@@ -25,6 +25,16 @@ def profile(home):
     return document("bench", "node", *BRIEF, env=home, timeout=300)
 
 
+def test_a_fresh_profile_has_every_figure_of_the_released_sample(profile):
+    def figures(document):
+        points = [point for point in document["results"] if not point.get("reason")]
+        return {(point["part"], key) for point in points for key, value in point.items() if value is not None}
+
+    fresh, released = figures(profile), figures(json.loads((ROOT / "tests/data/profile-1.json").read_text()))
+    parts = {part for part, _ in fresh}
+    assert "numa" in parts and {each for each in released if each[0] in parts} <= fresh
+
+
 @pytest.fixture
 def check(profile, tmp_path):
     """Checks against a lenient copy of the profile, which `edit` may change."""

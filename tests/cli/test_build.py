@@ -19,8 +19,8 @@ def checkout(tmp_path):
         shutil.copy(ROOT / file, tmp_path / file)
     for directory in ("base", "include"):
         (tmp_path / "src" / directory).mkdir()
-    for header in ("precompiled", "version"):
-        (tmp_path / f"src/base/{header}.hpp").write_text("#include <cstddef>\n")
+    for header in ("precompiled", "base/version"):
+        (tmp_path / f"src/{header}.hpp").write_text("#include <cstddef>\n")
     return tmp_path
 
 

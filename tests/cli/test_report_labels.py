@@ -13,7 +13,7 @@ SMALL = "kernel sweep scale numa latency sync smt jacobi stencil cg amr".split()
 
 
 def assert_readable(markup):
-    pictures = re.findall(r"<svg xmlns.*?\n</svg>\n", markup, re.DOTALL)
+    pictures = re.findall(r"<svg xmlns.*?</(?:g|text)>\n</svg>", markup, re.DOTALL)
     assert pictures
     for picture in pictures:
         labels, faults = label_faults(picture)
