@@ -16,25 +16,15 @@ from support import BUILD, output, unavailable  # noqa: E402
 
 # Files whose tests need no idle machine. They start in this order, the longest first, so that two workers end
 # together. A new file runs alone until it is listed here.
-PARALLEL = (
-    *("guest/test_ring4_memory", "guest/test_arm_pmu", "guest/test_slurm", "guest/test_locality", "guest/*"),
-    *("cli/test_packaging_*", "cli/test_counters_*", "cli/test_expected_output", "cli/test_likwid_cmake"),
-    *(
-        "cli/test_setup",
-        "cli/test_build",
-        "cli/test_tools_option_lists",
-        "cli/test_tools_help",
-        "cli/test_tools_input_files",
-    ),
-    *("cli/test_bench_saved_results", "cli/test_perfctr_plans", "cli/test_likwid_perfctr_listings"),
-    *(
-        "cli/test_pin_expressions",
-        "cli/test_pin_rank_plans",
-        "cli/test_kernels_*",
-        "cli/test_report_labels",
-        "cli/test_tools_usage_errors",
-    ),
-)
+PARALLEL = """
+    guest/test_ring4_memory guest/test_arm_pmu guest/test_slurm guest/test_locality guest/*
+    cli/test_packaging_* cli/test_counters_* cli/test_expected_output cli/test_likwid_cmake cli/test_setup
+    cli/test_build cli/test_tools_option_lists cli/test_tools_help cli/test_tools_input_files
+    cli/test_bench_saved_results cli/test_perfctr_plans cli/test_likwid_perfctr_listings
+    cli/test_pin_expressions cli/test_pin_rank_plans cli/test_kernels_* cli/test_tools_usage_errors
+    cli/test_report_* cli/test_topo* cli/test_pin_gpus cli/test_tools_conventions cli/test_likwid_options
+    cli/test_tools_setting_remedies cli/test_shim_sanitized_programs cli/test_public_library
+""".split()
 # Files whose tests boot guests, build packages or download.
 SLOW = (
     *("guest/*", "cli/test_packaging_*", "cli/test_setup", "cli/test_counters_*", "cli/test_likwid_*"),

@@ -48,9 +48,9 @@ run-built-tests:
 	@$(PYTEST) -m parallel $(SIDE_BY_SIDE) tests/guest tests/cli
 
 # All that can share the CPUs does, with one job more than there are CPUs, since some wait for downloads. The many
-# small files of test-programs come last, so that no CPU is idle at the end.
+# small files of test-programs come last, so that no CPU is idle at the end. -O1 compiles in two thirds of the time.
 ci:
-	@$(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 COMBINED='tests/unit/%' lint $(sort quick-dist-aarch64 \
+	@$(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 CXXFLAGS=-O1 COMBINED='tests/unit/%' lint $(sort quick-dist-aarch64 \
 	  quick-dist-$(shell uname -m)) test-asan test-programs
 	@$(MAKE) run-built-tests
 
