@@ -20,7 +20,8 @@ Value clock_settings(const Topology& topology, const CpuSet& cpus) {
     if (group.range.limit_hz) limit_hz = std::min(limit_hz.value_or(HUGE_VAL), *group.range.limit_hz);
   }
   const std::optional<TurboSwitch> turbo = read_turbo_switch();
-  return Value::Object{{"turbo", turbo ? Value(turbo->is_on) : Value()}, {"clock_limit_hz", limit_hz}};
+  return Value::Object{{"turbo", turbo ? std::optional(turbo->is_on) : std::nullopt},
+                       {"clock_limit_hz", limit_hz}};
 }
 
 double thread_cpu_seconds() {

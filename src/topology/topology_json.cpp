@@ -69,7 +69,9 @@ constexpr auto map_cache = [](auto& json, auto& cache) {
 };
 
 struct TopologyWriter : JsonWriter {
-  void node_or_null(const char* key, int node) { (*this)(key, node == no_node ? Value() : Value(node)); }
+  void node_or_null(const char* key, int node) {
+    (*this)(key, node == no_node ? std::nullopt : std::optional(node));
+  }
 };
 
 int saved_id(const Value& value) {
