@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <memory>
 
 #include "affinity/processes.hpp"
 #include "affinity/program_check.hpp"
@@ -55,7 +56,8 @@ class Counting {
   void open(const Target& target) {
     raise_descriptor_limit();  // After any fork, so that a command keeps the user's limit.
     rotation_.reset();
-    rotation_.emplace(kernel_, target, plan_.groups, plan_.columns, request_.turn_seconds.has_value());
+    rotation_ = std::make_unique<Rotation>(kernel_, target, plan_.groups, plan_.columns,
+                                           request_.turn_seconds.has_value());
   }
 
   /// A thread that starts meanwhile may or may not have inherited the counters, so then they are opened anew.
@@ -156,7 +158,7 @@ class Counting {
   const CounterRequest& request_;
   const IntervalWriter& write_interval_;
   PerfCalls kernel_;
-  std::optional<Rotation> rotation_;
+  std::unique_ptr<Rotation> rotation_;
   bool is_turn_over_ = false;
   double started_at_ = 0;
   std::vector<GroupCounts> counts_;
