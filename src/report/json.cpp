@@ -17,12 +17,22 @@ using Member = Value::Object::value_type;
 
 Member schema_of(const Report& report) { return {"schema", "numawise." + report.kind + "/1"}; }
 
+/// RapidJSON 1.1's own buffer does arithmetic on a null pointer, which the sanitizers refuse.
+// NOLINTBEGIN(readability-identifier-naming)
+struct StringOutput {
+  using Ch = char;
+  void Put(char c) { bytes += c; }
+  static void Flush() {}
+
+  std::string bytes;
+};
+// NOLINTEND(readability-identifier-naming)
+
 std::string json_string(const std::string& bytes) {
   const std::string valid = valid_utf8(bytes);
-  rapidjson::StringBuffer buffer;
-  rapidjson::Writer<rapidjson::StringBuffer>(buffer).String(valid.data(),
-                                                            static_cast<rapidjson::SizeType>(valid.size()));
-  return buffer.GetString();
+  StringOutput out;
+  rapidjson::Writer<StringOutput>(out).String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+  return std::move(out.bytes);
 }
 
 bool is_scalar(const Value& value) {
