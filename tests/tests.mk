@@ -40,18 +40,21 @@ test:
 # A make of its own, so that it finds the compiler and the libraries that have just been installed.
 run-tests:
 	@$(MAKE) $(JOBS) test-programs
+	$(UNIT)
 	@$(MAKE) run-built-tests
 
 run-built-tests:
-	$(UNIT)
 	@$(PYTEST) -m 'not parallel' tests/cli
 	@$(PYTEST) -m parallel $(SIDE_BY_SIDE) tests/guest tests/cli
 
-# All that can share the CPUs does, with one job more than there are CPUs, since some wait for downloads. The many
-# small files of test-programs come last, so that no CPU is idle at the end. -O1 compiles in two thirds of the time.
+# All that can share the CPUs does, with one job more than there are CPUs, since some wait for downloads. The long
+# jobs need the kernels and must start early, so that the many small files of the programs fill the CPUs to the end.
+# The unit tests run under the sanitizers only. -O1 compiles in two thirds of the time.
+CI_BUILD = $(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 CXXFLAGS=-O1
 ci:
-	@$(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 CXXFLAGS=-O1 COMBINED='tests/unit/%' lint $(sort quick-dist-aarch64 \
-	  quick-dist-$(shell uname -m)) test-asan test-programs
+	+@$(CI_BUILD) $(KERNEL_OBJECTS)
+	+@$(CI_BUILD) test-asan lint $(sort quick-dist-aarch64 quick-dist-$(shell uname -m)) programs \
+	  $(BUILD)/examples/hello_threads
 	@$(MAKE) run-built-tests
 
 test-unit:
