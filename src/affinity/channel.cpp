@@ -9,6 +9,9 @@
 
 #include "base/error.hpp"
 #include "base/format.hpp"
+#include "channel/allocations.h"
+#include "channel/recording.h"
+#include "channel/waits.h"
 
 namespace numawise {
 namespace {
@@ -16,7 +19,9 @@ namespace {
 /// The file is sparse, so size costs nothing.
 constexpr std::array<std::uint64_t, SECTION_COUNT> usual_section_bytes{
     std::uint64_t{4} << 30U,
-    sizeof(NumawiseThreadsHeader) + NUMAWISE_MOST_THREAD_RECORDS * sizeof(NumawiseThreadRecord)};
+    sizeof(NumawiseThreadsHeader) + NUMAWISE_MOST_THREAD_RECORDS * sizeof(NumawiseThreadRecord),
+    sizeof(NumawiseRecording) + sizeof(NumawiseTimerSample) * NUMAWISE_THREAD_SLOTS* NUMAWISE_TIMER_SAMPLES,
+    NUMAWISE_WAITS_BYTES, NUMAWISE_ALLOCATIONS_BYTES};
 
 Error no_room_for_channel() {
   return Error("ulimit -f leaves no room for the memory that is shared with the command", "raise it");
