@@ -1,6 +1,7 @@
 #pragma once
 
 #include "affinity/launcher.hpp"
+#include "arrays/allocation.hpp"
 #include "recording/finding.hpp"
 #include "topology/settings.hpp"
 
@@ -36,7 +37,8 @@ struct Analysis {
 
   // functions, stacks
 
-  // allocations
+  std::vector<Allocation> allocations{};  ///< The largest access_share first.
+  AccessSummary memory_accesses{};
 
   // hardware
 
@@ -56,7 +58,8 @@ struct Analysis {
 
     // functions
 
-    // allocations
+    json("allocations", self.allocations);
+    json("memory_accesses", self.memory_accesses);
 
     // hardware
 
