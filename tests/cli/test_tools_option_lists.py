@@ -40,7 +40,7 @@ def pages_of(command):
     """Its own page, and then those that it refers to for options that it shares."""
     tool, _, name = command.partition(" ")
     own = ["bench-solvers.1"] if name in SOLVERS else ["bench-node.1"] if name in WHOLE_NODE else []
-    return [*own, f"{tool}.1", *(["pin.1"] if tool == "perfctr" else []), "numawise.7"]
+    return [*own, f"{tool}.1", *(["perfctr-analyze.1", "pin.1"] if tool == "perfctr" else []), "numawise.7"]
 
 
 def test_the_man_pages_have_an_entry_for_each_option_of_the_help():
@@ -52,10 +52,21 @@ def test_the_man_pages_have_an_entry_for_each_option_of_the_help():
 
 
 @pytest.mark.parametrize(
-    "page", ["topo.1", "pin.1", "perfctr.1", "bench.1", "bench-solvers.1", "bench-node.1", "numawise.7"]
+    "page",
+    [
+        "topo.1",
+        "pin.1",
+        "perfctr.1",
+        "perfctr-analyze.1",
+        "bench.1",
+        "bench-solvers.1",
+        "bench-node.1",
+        "numawise.7",
+    ],
 )
 def test_the_help_has_each_option_of_a_man_page(page):
-    described = [each for each in commands() if page in (pages_of(each)[0], "numawise.7")]
+    main_page = "perfctr.1" if page.startswith("perfctr-") else page
+    described = [each for each in commands() if main_page in (pages_of(each)[0], "numawise.7")]
     assert in_page(page) and in_page(page).difference(*map(in_help, described)) == set()
 
 
