@@ -1,6 +1,7 @@
 #pragma once
 
 #include "affinity/launcher.hpp"
+#include "analysis/time_result.hpp"
 #include "arrays/allocation.hpp"
 #include "recording/finding.hpp"
 #include "topology/settings.hpp"
@@ -33,7 +34,7 @@ struct Analysis {
   std::optional<int> signal{};
   SamplingSummary sampling{};
 
-  // time, parallel_regions, timeline
+  TimeBreakdown time{};
 
   // functions, stacks
 
@@ -54,7 +55,7 @@ struct Analysis {
     json("signal", self.signal);
     json("sampling", self.sampling);
 
-    // time
+    TimeBreakdown::map_json(json, self.time);
 
     // functions
 
