@@ -28,6 +28,7 @@ caption { text-align: left; font-weight: bold; font-size: 1.1rem; padding-bottom
 th, td { padding: .25rem .7rem; text-align: left; white-space: nowrap; border-bottom: 1px solid #dcdfe3 }
 th { border-bottom-color: #444 }
 .number { text-align: right }
+.long { white-space: normal; min-width: 20rem }
 dl { display: grid; grid-template-columns: minmax(6rem, max-content) 1fr; gap: .2rem 1.5rem }
 dt { color: #555 }
 dd { margin: 0 }
@@ -35,6 +36,14 @@ pre { overflow-x: auto }
 .summary { font-size: 1.2rem }
 .doubts { margin: 1rem 0; padding: .6rem 1rem; border: 2px solid #b00020; background: #fdecea }
 .doubts ul { margin: .3rem 0 }
+.advice { margin: 1rem 0; padding: .5rem 1rem; border-left: 5px solid #d55e00; background: #fbf4ee;
+  break-inside: avoid }
+.advice h3, .advice p, .advice pre { margin: .3rem 0 }
+.advice pre { padding: .5rem; background: #fff; user-select: all }
+.source { margin: .6rem 0 }
+.source table { width: 100%; font-size: .9rem }
+.source td { padding: .1rem .7rem; border: 0 }
+.source .code { width: 100%; font-family: monospace; white-space: pre }
 @media print { nav { display: none } .plot svg { min-width: 0 } .drawing svg { max-width: 100% } }
 )";
 
@@ -52,6 +61,7 @@ std::string table_html(const Table& table) {
     return std::ranges::any_of(table.rows, is_number) ? " class=\"number\"" : "";
   };
   constexpr std::size_t most_open_rows = 40;
+  constexpr std::size_t longest_unwrapped_cell = 48;
   const bool is_folded = table.rows.size() > most_open_rows || table.style == Table::Style::csv_only;
   const std::string name = html_escaped(join(table.names, ": "));
   std::string out = is_folded ? text("<details><summary>{} ({})</summary><table>\n<tr>", name,
@@ -62,8 +72,10 @@ std::string table_html(const Table& table) {
     out += text("<th{}>{}</th>", alignments.emplace_back(alignment(alignments.size())), html_escaped(title));
   for (const std::vector<Cell>& row : table.rows) {
     out += "</tr>\n<tr>";
-    for (std::size_t i = 0; i < std::min(row.size(), alignments.size()); ++i)
-      out += text("<td{}>{}</td>", alignments[i], html_escaped(row[i].shown));
+    for (std::size_t i = 0; i < std::min(row.size(), alignments.size()); ++i) {
+      const bool is_long = row[i].shown.size() > longest_unwrapped_cell;
+      out += text("<td{}>{}</td>", is_long ? " class=\"long\"" : alignments[i], html_escaped(row[i].shown));
+    }
   }
   return out + (is_folded ? "</tr></table></details>" : "</tr></table>");
 }
@@ -104,6 +116,30 @@ class PageWriter {
     for (const auto& [label, cell] : fields.rows)
       add(text("<dt>{}</dt><dd>{}</dd>", html_escaped(label), html_escaped(cell.shown)));
     add("</dl>");
+  }
+
+  void operator()(const Advice& advice) {
+    add(text("<section class=\"advice\"><h3>{}</h3>\n<p>{}</p>", html_escaped(advice.title),
+             html_escaped(advice.evidence)));
+    if (!advice.remedy.empty()) add(text("<p><strong>Remedy:</strong> {}</p>", html_escaped(advice.remedy)));
+    if (!advice.command_line.empty()) add(text("<pre>{}</pre>", html_escaped(advice.command_line)));
+    add("</section>");
+  }
+
+  void operator()(const SourceListing& listing) {
+    add(text("<details class=\"source\"{}><summary>{}</summary><div class=\"wide\"><table>",
+             listing.is_open ? " open" : "", html_escaped(listing.title)));
+    double most = 0;
+    for (const SourceListing::Line& line : listing.lines) most = std::max(most, line.share.value_or(0));
+    for (const SourceListing::Line& line : listing.lines) {
+      const double shade = line.share > 0.0 ? 0.35 * *line.share / most : 0;
+      add(
+          text("<tr style=\"background:rgba(230,159,0,{:.2f})\"><td class=\"number\">{}</td><td>{}</td>"
+               "<td class=\"code\">{}</td></tr>",
+               shade, line.share ? Cell::percent(line.share).shown : "", html_escaped(line.place),
+               html_escaped(line.code)));
+    }
+    add("</table></div></details>");
   }
 
   void operator()(const Table& table) { open_figure("", table_html(table)); }

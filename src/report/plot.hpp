@@ -104,6 +104,57 @@ struct BarChart {
   std::vector<LinePlot::Mark> marks{};  ///< Lines across all bars.
 };
 
+/// A part of a whole, which has the same colour in every plot.
+struct PlotPart {
+  std::string name{};
+  std::size_t colour = 0;  ///< Its place among the twelve distinct colours.
+};
+
+/// Horizontal bars from zero, each made of the same parts. SVG only.
+struct StackedBars {
+  struct Bar {
+    std::string name{};
+    std::vector<double> values{};  ///< By part.
+  };
+
+  std::string title{};
+  std::string unit{};
+  std::vector<PlotPart> parts{};
+  std::vector<Bar> bars{};
+};
+
+/// Threads over time, one lane each. Lanes get thinner as they get more. SVG only.
+struct LanePlot {
+  struct Lane {
+    std::string name{};
+    std::vector<std::vector<double>> bins{};  ///< By bin, then part: shares that add up to at most 1.
+  };
+
+  std::string title{};
+  double bin_seconds = 0;
+  std::vector<PlotPart> parts{};
+  std::vector<Lane> lanes{};
+};
+
+/// Things as rows of cells, each cell shared out among categories: an array's parts among NUMA nodes.
+/// SVG only.
+struct StripPlot {
+  struct Strip {
+    std::string label{};
+    std::vector<std::vector<double>> cells{};  ///< By cell, then category. An empty cell is unknown.
+  };
+
+  struct Group {
+    std::string name{};
+    std::string note{};
+    std::vector<Strip> strips{};
+  };
+
+  std::string title{};
+  std::vector<std::string> categories{};
+  std::vector<Group> groups{};
+};
+
 std::string to_text(const LinePlot& plot);
 std::string to_text(const HeatMap& map);
 std::string to_text(const BarChart& chart);

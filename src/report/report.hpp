@@ -44,7 +44,29 @@ struct Table {
   std::vector<std::vector<Cell>> preface{};
 };
 
-using Block = std::variant<Heading, Lines, Paragraph, Fields, Table, Drawing, LinePlot, HeatMap, BarChart>;
+/// A problem and what to do about it. CSV leaves it out.
+struct Advice {
+  std::string title;
+  std::string evidence;
+  std::string remedy{};
+  std::string command_line{};  ///< It gets a line of its own and is never wrapped, so that it can be pasted.
+};
+
+/// Lines of source code with their shares of the time. Pages only.
+struct SourceListing {
+  struct Line {
+    std::string place;
+    std::optional<double> share;
+    std::string code;
+  };
+
+  std::string title;
+  std::vector<Line> lines{};
+  bool is_open = true;  ///< Otherwise only the title shows, until it is clicked.
+};
+
+using Block = std::variant<Heading, Lines, Paragraph, Fields, Table, Advice, SourceListing, Drawing, LinePlot,
+                           HeatMap, BarChart, StackedBars, LanePlot, StripPlot>;
 
 /// A command's result, ready for any writer: `data` for programs, `blocks` for text and CSV.
 struct Report {
@@ -69,6 +91,9 @@ std::string to_json(const Report& report);
 std::string to_html(const Report& report);
 /// All the report's plots, one below the other, or else its first drawing. Throws if it has neither.
 std::string to_svg(const Report& report);
+
+/// Characters, not bytes.
+std::size_t text_width(std::string_view shown);
 
 // For results that are written row by row, as they come.
 std::string to_csv_row(const std::vector<Cell>& row);

@@ -132,9 +132,11 @@ std::string to_svg(const Report& report) {
   std::vector<Block> blocks = report.blocks;
   blocks.insert(blocks.end(), report.figures.begin(), report.figures.end());
   for (const Block& block : blocks) {
-    if (const auto* plot = std::get_if<LinePlot>(&block)) figures.push_back(to_figure(*plot));
-    if (const auto* map = std::get_if<HeatMap>(&block)) figures.push_back(to_figure(*map));
-    if (const auto* chart = std::get_if<BarChart>(&block)) figures.push_back(to_figure(*chart));
+    std::visit(
+        [&](const auto& each) {
+          if constexpr (requires { to_figure(each); }) figures.push_back(to_figure(each));
+        },
+        block);
   }
   for (const Block& block : blocks) {
     if (const auto* drawing = std::get_if<Drawing>(&block); drawing != nullptr && figures.empty())

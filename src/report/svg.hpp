@@ -68,6 +68,9 @@ constexpr std::size_t distinct_colours = 12;
 Figure to_figure(const LinePlot& plot);
 Figure to_figure(const HeatMap& map);
 Figure to_figure(const BarChart& chart);
+Figure to_figure(const StackedBars& chart);
+Figure to_figure(const LanePlot& plot);
+Figure to_figure(const StripPlot& plot);
 
 /// One below the other. There must be at least one.
 std::string to_svg(const std::vector<Figure>& figures);

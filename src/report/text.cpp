@@ -11,15 +11,8 @@ namespace {
 constexpr std::size_t rule_width = 80;
 constexpr std::size_t value_column = 20;
 
-/// Characters, not bytes.
-std::size_t width_of(std::string_view shown) {
-  return static_cast<std::size_t>(std::ranges::count_if(valid_utf8(std::string(shown)), [](char c) {
-    return (static_cast<unsigned char>(c) & 0xc0U) != 0x80;
-  }));
-}
-
 std::string padded(const std::string& shown, std::size_t width, bool on_the_left) {
-  const std::string blanks(width - std::min(width, width_of(shown)), ' ');
+  const std::string blanks(width - std::min(width, text_width(shown)), ' ');
   return on_the_left ? blanks + shown : shown + blanks;
 }
 
@@ -37,16 +30,38 @@ void write(std::string& out, const Lines& lines) {
   for (const std::string& line : lines.lines) out.append(line).append("\n");
 }
 
-void write(std::string& out, const Paragraph& paragraph) {
-  const std::string sentences = printable(paragraph.sentences);
-  std::string line;
+/// `lead` begins the first line, and `indent` the others.
+void write_wrapped(std::string& out, const std::string& unwrapped, std::string lead,
+                   const std::string& indent) {
+  const std::string sentences = printable(unwrapped);
+  std::string line = std::move(lead);
+  bool has_words = false;
   for (const std::string_view word : words(sentences)) {
-    if (!line.empty() && width_of(line) + width_of(word) > rule_width) add_line(out, std::exchange(line, {}));
+    if (has_words && text_width(line) + text_width(word) > rule_width)
+      add_line(out, std::exchange(line, indent));
     line.append(word).append(" ");
+    has_words = true;
   }
   add_line(out, line);
+}
+
+void write(std::string& out, const Paragraph& paragraph) {
+  write_wrapped(out, paragraph.sentences, "", "");
   out += '\n';
 }
+
+void write(std::string& out, const Advice& advice) {
+  const std::string indent(3, ' ');
+  write_wrapped(out, advice.title, "", indent);
+  write_wrapped(out, advice.evidence, indent, indent);
+  if (!advice.remedy.empty()) write_wrapped(out, advice.remedy, indent + "Remedy: ", indent);
+  if (!advice.command_line.empty()) add_line(out, text("{0}{0}{1}", indent, printable(advice.command_line)));
+}
+
+void write(std::string& /*out*/, const SourceListing& /*listing*/) {}
+void write(std::string& /*out*/, const StackedBars& /*chart*/) {}
+void write(std::string& /*out*/, const LanePlot& /*plot*/) {}
+void write(std::string& /*out*/, const StripPlot& /*plot*/) {}
 
 void write(std::string& out, const Fields& fields) {
   for (const auto& [label, cell] : fields.rows) {
@@ -79,10 +94,10 @@ struct Column {
 std::vector<Column> measure(const Table& table) {
   std::vector<Column> columns;
   columns.reserve(table.columns.size());
-  for (const std::string& title : table.columns) columns.push_back({.width = width_of(printable(title))});
+  for (const std::string& title : table.columns) columns.push_back({.width = text_width(printable(title))});
   for (const std::vector<Cell>& row : table.rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      columns.at(i).width = std::max(columns[i].width, width_of(printable(row[i].shown)));
+      columns.at(i).width = std::max(columns[i].width, text_width(printable(row[i].shown)));
       columns[i].holds_numbers &= row[i].is_number || row[i].shown.empty();
     }
   }
@@ -129,6 +144,12 @@ Table::Style style_of(const Block& block) {
 }
 
 }  // namespace
+
+std::size_t text_width(std::string_view shown) {
+  return static_cast<std::size_t>(std::ranges::count_if(valid_utf8(std::string(shown)), [](char c) {
+    return (static_cast<unsigned char>(c) & 0xc0U) != 0x80;
+  }));
+}
 
 std::string to_text_row(const std::vector<Cell>& row, const std::vector<std::size_t>& widths) {
   std::string line;
