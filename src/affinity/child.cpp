@@ -87,6 +87,7 @@ void Child::await_end() {
       throw errno_error("cannot wait for the command");
     if (state.si_pid != pid_) return;
     ended_at_ = monotonic_seconds();
+    has_succeeded_ = state.si_code == CLD_EXITED && state.si_status == 0;
     events_.stop();
   });
   relay_->begin();

@@ -36,6 +36,8 @@ class Child {
   void start();
   /// Runs the event loop until the child has ended, and leaves it in /proc for a last look.
   void await_end();
+  /// After await_end(): whether it exited with 0.
+  [[nodiscard]] bool has_succeeded() const { return has_succeeded_; }
   /// await_end(), if that has not been called, and then collects the child's status.
   ChildEnd wait();
 
@@ -47,6 +49,7 @@ class Child {
   std::optional<SignalRelay> relay_;
   double started_at_ = 0;
   std::optional<double> ended_at_;
+  bool has_succeeded_ = false;
 };
 
 /// The status to exit with so as to end as the child did. If a signal killed it, this raises that signal.

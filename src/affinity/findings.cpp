@@ -38,9 +38,9 @@ std::string name_ids(const char* noun, const IdSet& ids) {
   return text("{}{} {}", noun, ids.size() == 1 ? "" : "s", ids.to_list());
 }
 
-/// Those that were active at the same time as another, if that was so for a good part of their time. A pool
+/// Those that were active while more than `room` were, if that was so for a good part of their time. A pool
 /// that follows another on the same CPUs shares nothing.
-Threads active_together(const Threads& threads) {
+Threads active_together(const Threads& threads, std::size_t room = 1) {
   std::vector<std::tuple<double, bool, std::size_t>> changes;  // Time, is a start, thread.
   for (std::size_t i = 0; i < threads.size(); ++i) {
     for (const Span& span : threads[i]->active)
@@ -54,7 +54,7 @@ Threads active_together(const Threads& threads) {
   double previous = 0;
   for (const auto& [time, is_start, thread] : changes) {
     if (!active.empty()) any += time - previous;
-    if (active.size() > 1) {
+    if (active.size() > room) {
       several += time - previous;
       involved = involved | active;
     }
@@ -74,6 +74,26 @@ bool are_alternating_pools(const Threads& threads) {
     return thread->pid == threads.front()->pid && is_of_compute_library(*thread) &&
            libraries.insert(thread->library).second;
   });
+}
+
+/// Threads that hand work to each other are active together too, but do not wait for a CPU.
+bool have_waited_for_cpus(const Threads& threads) {
+  double waited = 0;
+  double ran = 0;
+  for (const ObservedThread* thread : threads) {
+    waited += thread->waited_seconds;
+    ran += thread->cpu_seconds;
+  }
+  return waited > least_overlap_share * ran;
+}
+
+/// Whether it spent a good part of its time away from the node that it ran on most.
+bool has_changed_nodes(const ObservedThread& thread, const Topology& topology) {
+  std::map<CpuList, double> seconds_by_node;
+  double most = 0;
+  for (const auto& [cpu, seconds] : thread.seconds_by_cpu)
+    most = std::max(most, seconds_by_node[memory_near(topology, CpuSet{cpu}).ids()] += seconds);
+  return most < (1 - least_overlap_share) * thread.watched_cpu_seconds;
 }
 
 IdSet processes_side_by_side(const Threads& busy) {
@@ -102,15 +122,19 @@ class PlacementChecker {
       if (!thread.actual) continue;
       const bool has_work = is_busy(thread.watched_cpu_seconds, busiest);
       if (has_work) busy_.push_back(&thread);
-      if (has_work || (thread.role != Role::helper && !is_bystander(thread))) working_.push_back(&thread);
+      const bool is_meant_to_work =
+          !observed.is_watch_only && thread.role != Role::helper && !is_bystander(thread);
+      if (has_work || is_meant_to_work) working_.push_back(&thread);
     }
     remedies_.emplace(observed, topology, busy_, processes_side_by_side(busy_));
   }
 
   std::vector<PlacementFinding> findings() && {
     find_sharing();
+    if (observed_.is_watch_only) find_crowded_masks();
     find_floating();
     find_misplaced_pages();
+    find_migrations();
     find_overrides();
     return std::move(findings_);
   }
@@ -136,6 +160,7 @@ class PlacementChecker {
       const Threads together = active_together(threads);
       if (together.empty() || are_alternating_pools(together)) continue;
       crowded.insert(cpu);
+      if (observed_.is_watch_only && !have_waited_for_cpus(together)) continue;
       findings_.push_back({FindingKind::shared_core,
                            text("busy {} share a core and take turns on its CPU {}; {}",
                                 name_threads(together), cpu, remedies_->for_sharing(together, true))});
@@ -157,16 +182,38 @@ class PlacementChecker {
     }
   }
 
+  /// Under pin, threads with several CPUs are a finding in any case.
+  void find_crowded_masks() {
+    std::map<CpuList, Threads> by_mask;
+    for (const ObservedThread* thread : busy_) by_mask[thread->actual->ids()].push_back(thread);
+    for (const auto& [cpus, threads] : by_mask) {
+      const Threads together = active_together(threads, cpus.size());
+      if (cpus.size() == 1 || !have_waited_for_cpus(together)) continue;
+      findings_.push_back({FindingKind::shared_core,
+                           text("busy {} take turns on only {}; {}", name_threads(together),
+                                name_ids("CPU", CpuSet(cpus)), remedies_->for_sharing(together, true))});
+    }
+  }
+
+  [[nodiscard]] bool has_pages_to_judge() const {
+    return total_pages(observed_.pages.pages) * page_size_bytes() >= least_judged_bytes;
+  }
+
+  /// Linux places threads well within a node. In a user's own launch, floating is a finding only where a
+  /// thread has left its pages behind.
   void find_floating() {
     std::map<std::pair<std::string, std::string>, Threads> alike;
     for (const ObservedThread* thread : busy_) {
+      if (observed_.is_watch_only && !(has_pages_to_judge() && has_changed_nodes(*thread, topology_)))
+        continue;
       if (topology_.cores_of(*thread->actual).size() > 1)
         alike[{thread->actual->to_list(), remedies_->for_floating(*thread)}].push_back(thread);
     }
     for (const auto& [key, threads] : alike) {
       findings_.push_back(
-          {FindingKind::floating_thread, text("busy {} float{} over CPUs {}; {}", name_threads(threads),
-                                              threads.size() == 1 ? "s" : "", key.first, key.second)});
+          {FindingKind::floating_thread,
+           text("busy {} float{} over CPUs {}{}; {}", name_threads(threads), threads.size() == 1 ? "s" : "",
+                key.first, observed_.is_watch_only ? " and moved between NUMA nodes" : "", key.second)});
     }
   }
 
@@ -180,13 +227,17 @@ class PlacementChecker {
     return static_cast<double>(pages_on(nodes)) / static_cast<double>(total_pages(observed_.pages.pages));
   }
 
-  void find_misplaced_pages() {
-    if (total_pages(observed_.pages.pages) * page_size_bytes() < least_judged_bytes) return;
+  [[nodiscard]] NodeSet nodes_of_workers() const {
     CpuSet cpus;
     for (const ObservedThread* thread : working_) cpus = cpus | *thread->actual;
+    return memory_near(topology_, cpus);
+  }
+
+  void find_misplaced_pages() {
+    if (!has_pages_to_judge() || working_.empty()) return;
     NodeSet holders;
     for (const auto& entry : observed_.pages.pages) holders.insert(entry.first);
-    const NodeSet homes = memory_near(topology_, cpus);
+    const NodeSet homes = nodes_of_workers();
     const NodeSet remote = holders - homes;
     if (share_on(remote) <= 0.5) return find_uneven_pages(homes);
     const std::uint64_t remote_bytes = pages_on(remote) * page_size_bytes();
@@ -220,6 +271,22 @@ class PlacementChecker {
               name_ids("node", starved), remedies_->for_uneven_pages(all_homes))});
   }
 
+  /// Balancing mends a bad first touch in the end, so the pages' last places do not show it.
+  void find_migrations() {
+    const auto migrated = static_cast<std::uint64_t>(observed_.migrated_pages.value.value_or(0));
+    const std::uint64_t pages = total_pages(observed_.pages.pages);
+    if (migrated * page_size_bytes() < least_judged_bytes || migrated < pages / 10 || working_.empty())
+      return;
+    const bool has_floated =
+        std::ranges::count(findings_, FindingKind::floating_thread, &PlacementFinding::kind) > 0;
+    findings_.push_back(
+        {FindingKind::migrated_pages,
+         text("automatic NUMA balancing moved {} of pages to the threads that used them; {}",
+              Cell::memory_size(migrated * page_size_bytes()).shown,
+              has_floated ? "pin the threads that float, so that their pages need not follow them"
+                          : remedies_->for_migrated_pages(nodes_of_workers()))});
+  }
+
   void find_overrides() {
     Threads overridden;
     for (const ObservedThread& thread : observed_.threads) {
@@ -230,9 +297,9 @@ class PlacementChecker {
     findings_.push_back(
         {FindingKind::overridden,
          text("the program or another tool overrode the pinning of {}: {} has {} in place of {}; "
-              "switch off the program's own binding, or run it without pin",
-              name_threads(overridden), first.tid, name_ids("CPU", *first.actual),
-              first.intended->to_list())});
+              "switch off the program's own binding, or {}",
+              name_threads(overridden), first.tid, name_ids("CPU", *first.actual), first.intended->to_list(),
+              observed_.is_under_perfctr ? "use -c, which does not pin" : "run it without pin")});
   }
 
   const ObservedPlacement& observed_;

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 
+#include "affinity/launcher.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/private_directory.hpp"
@@ -61,8 +62,19 @@ std::string preloadable_shim_path() {
 
 }  // namespace
 
-PinPlan plan_pinning_here(const PinRequest& request) {
-  return plan_pinning(request, current_environment(), preloadable_shim_path());
+PinPlan plan_pinning_here(const PinRequest& request, const Messages& messages) {
+  const Environment environment = current_environment();
+  PinPlan plan = plan_pinning(request, environment, preloadable_shim_path());
+  std::vector<std::string> replaced;
+  for (const std::string& name : users_binding_variables(environment)) {
+    const std::string& value = environment.at(name);
+    if (plan.variables.at(name) != value) replaced.push_back(text("{}={}", name, quote(value)));
+  }
+  // One rank says it for the whole job.
+  if (replaced.empty() || identify_rank(environment).value_or(RankIdentity()).rank > 0U) return plan;
+  messages.note(text("the pinning replaces your {}; to judge your own binding, use pin --watch-only",
+                     join(replaced, " and ")));
+  return plan;
 }
 
 void apply_pin_plan(const PinPlan& plan) {

@@ -5,14 +5,16 @@
 
 #include "affinity/pin_plan.hpp"
 #include "base/error.hpp"
+#include "base/messages.hpp"
 
 namespace numawise {
 
 /// A program and its arguments. No shell ever sees them.
 using Command = std::vector<std::string>;
 
-/// plan_pinning() for this process's environment and the shim that was installed with it.
-PinPlan plan_pinning_here(const PinRequest& request);
+/// plan_pinning() for this process's environment and the shim that was installed with it. Notes
+/// the user's binding variables that the plan replaces.
+PinPlan plan_pinning_here(const PinRequest& request, const Messages& messages);
 
 /// Gives this process the plan's mask and environment, for a command to inherit.
 void apply_pin_plan(const PinPlan& plan);

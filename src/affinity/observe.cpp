@@ -5,11 +5,9 @@
 
 #include "affinity/processes.hpp"
 #include "affinity/thread_records.hpp"
-#include "base/clock.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
-#include "base/thread_affinity.hpp"
 #include "memory/capacity.hpp"
 #include "memory/mapping.hpp"
 
@@ -37,49 +35,7 @@ std::uint64_t resident_pages(pid_t process) {
   return fields.size() > 1 ? to_unsigned(fields[1]).value_or(0) : 0;
 }
 
-/// Builds an ObservedPlacement from repeated looks at processes. It knows only what the kernel shows.
-class ProcessWatcher {
- public:
-  /// With `from_birth`, the processes are new, and all of their CPU time counts as watched.
-  explicit ProcessWatcher(bool from_birth) : counts_past_time_(from_birth) {}
-
-  /// Counting pages walks the page tables and holds up the program's faults, so it is done only when a
-  /// process has grown, now and then, or if `is_last_chance` is set, and then within a budget.
-  void look(const IdSet& processes, bool is_last_chance);
-
-  /// Pages are each process's latest count near its peak, since programs free their data before they end.
-  [[nodiscard]] ObservedPlacement observed() const;
-
- private:
-  struct Memory {
-    PageCensus census{.reason = "the program ended before its pages could be counted"};
-    std::uint64_t peak_pages = 0;
-    std::uint64_t resident_when_counted = 0;
-    std::uint64_t resident_before = 0;
-    std::uint64_t most_resident = 0;
-    std::uint64_t walked_pages = 0;  ///< Over all counts.
-    double counted_at = 0;
-  };
-
-  struct KnownProcess {
-    ProcessFacts facts{};
-    std::string name{};
-    double cpu_seconds = 0;
-  };
-
-  void look_at_threads(pid_t process, double now);
-  void look_at_process(const std::vector<ThreadState>& threads);
-  void look_at_pages(pid_t process, double now, bool is_last_chance);
-
-  bool counts_past_time_;
-  double started_at_ = monotonic_seconds();
-  double previous_look_ = started_at_;
-  std::vector<ObservedThread> threads_;
-  /// In threads_, by id and start time, since ids are reused.
-  std::map<std::pair<pid_t, std::uint64_t>, std::size_t> positions_;
-  std::map<pid_t, Memory> memory_;
-  std::map<pid_t, KnownProcess> known_;  ///< As when their facts were last read.
-};
+}  // namespace
 
 void ProcessWatcher::look(const IdSet& processes, bool is_last_chance) {
   const double now = monotonic_seconds();
@@ -104,7 +60,20 @@ void ProcessWatcher::look_at_threads(pid_t process, double now) {
     thread.cpu_seconds += gained;
     thread.watched_cpu_seconds += gained;
     if (gained > least_active_share * (now - previous_look_)) add_span(thread.active, {previous_look_, now});
+    thread.waited_seconds = state.waited_seconds;
+    if (gained > 0) thread.seconds_by_cpu[state.last_cpu] += gained;
+    if (why_no_migrations_.empty() && (is_new || gained > 0)) look_at_migrations(position->second);
   }
+}
+
+/// What a new thread shows at the first look may be its creator's count, so that is left out.
+void ProcessWatcher::look_at_migrations(std::size_t position) {
+  const std::optional<std::uint64_t> pages =
+      read_migrated_pages(threads_[position].pid, threads_[position].tid);
+  if (!pages) return;
+  Migrations& known =
+      migrations_.try_emplace(position, Migrations{is_from_birth_ ? *pages : 0}).first->second;
+  known.latest = std::max(known.latest, *pages);
 }
 
 /// Only an exec changes a process's facts. They are read when its name changes and, since not every exec
@@ -158,10 +127,13 @@ ObservedPlacement ProcessWatcher::observed() const {
     if (const std::optional<NodeMemory> memory = read_node_memory(node))
       observed.cache_bytes[node] = memory->cache_bytes;
   }
+  double migrated = 0;
+  for (const auto& [position, pages] : migrations_)
+    migrated += static_cast<double>(pages.latest - pages.inherited);
+  observed.migrated_pages =
+      why_no_migrations_.empty() ? Reading::of(migrated) : Reading::missing(why_no_migrations_);
   return observed;
 }
-
-}  // namespace
 
 ObservedPlacement observe_running(pid_t process) {
   // Read first: they are gone if the process ends meanwhile.
@@ -181,38 +153,6 @@ ObservedPlacement observe_running(pid_t process) {
   observed.is_running = true;
   add_planned_placement(observed, request, records);
   return observed;
-}
-
-ObservedRun observe_command(Child& child, const PinRequest& request, Channel& channel) {
-  ExitRequests exit_requests(channel);
-  const CpuSet spare = own_affinity() - CpuSet(request.cpus);
-  if (!spare.empty()) bind_thread(0, spare);
-  ProcessTree tree(child.pid());
-
-  ProcessWatcher watcher(true);
-  const double start = monotonic_seconds();
-  const auto look = [&] {
-    exit_requests.answer([&](bool is_any_waiting) { watcher.look(tree.refresh(), is_any_waiting); });
-    tree.reap_orphans();
-  };
-  EventLoop::Timer& next_look = child.events().after(0, {});
-  next_look.action = [&] {
-    const double before = monotonic_seconds();
-    look();
-    // Often enough for short runs, and never for more than a small share of the time.
-    const double after = monotonic_seconds();
-    next_look.restart(std::max(std::clamp((after - start) / 20, 0.005, 1.0),
-                               std::min(10 * (after - before), (after - start) / 4)));
-  };
-  // A process of the command is about to exit, or has exited.
-  child.events().on_signals(signal_set({SIGURG, SIGCHLD}), [&](const auto&) { next_look.restart(0); });
-  child.start();
-  child.await_end();
-  look();
-  const ChildEnd end = child.wait();
-  ObservedRun run{watcher.observed(), end};
-  add_planned_placement(run.observed, request, read_thread_records(channel));
-  return run;
 }
 
 }  // namespace numawise

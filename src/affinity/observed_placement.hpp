@@ -12,6 +12,7 @@
 
 #include "affinity/pin_plan.hpp"
 #include "affinity/processes.hpp"
+#include "base/reading.hpp"
 #include "memory/census.hpp"
 #include "topology/topology.hpp"
 
@@ -38,6 +39,9 @@ struct ObservedThread {
   double watched_cpu_seconds = 0;  ///< The part of it that was used under observation.
   std::vector<Span> active{};      ///< When it used that, in order and without overlap.
   Span life{0, std::numeric_limits<double>::infinity()};  ///< As far as it is known.
+  double waited_seconds = 0;                              ///< For a CPU.
+  /// Its watched CPU time, by the CPU that it was on at the next look.
+  std::map<int, double> seconds_by_cpu{};
 
   friend auto names_of(Role /*role*/) { return std::array{"main", "worker", "openmp", "helper", "unknown"}; }
 
@@ -58,11 +62,16 @@ struct ObservedPlacement {
   std::vector<ObservedThread> threads{};
   PageCensus pages{};
   std::uint64_t unrecorded_threads = 0;  ///< Those that found no room for a record.
+  Reading migrated_pages{};              ///< By automatic NUMA balancing.
+  /// The launch line is the user's own, so threads that are not pinned are judged by what happened to them.
+  bool is_watch_only = false;
 
   // The rest decides only which remedy a finding gets.
   std::optional<PinRequest> request{};  ///< Null if pin did not start the program.
   std::map<pid_t, ProcessFacts> processes{};
-  std::map<int, std::uint64_t> cache_bytes{};  ///< The page cache on each node.
+  std::map<int, std::uint64_t> cache_bytes{};    ///< The page cache on each node.
+  std::vector<std::string> binding_variables{};  ///< Those that the user has set, if it is only watched.
+  bool is_under_perfctr = false;                 ///< Some of its options have other names than pin's.
   bool is_running = false;
   bool was_swept = false;
   bool is_rank = false;           ///< One of several on this machine.
@@ -71,14 +80,22 @@ struct ObservedPlacement {
 
 /// Something that is wrong with a placement. pin(1) has the rule for each kind.
 struct PlacementFinding {
-  enum class Kind { shared_core, floating_thread, remote_pages, uneven_pages, overridden, ranks_share_core };
+  enum class Kind {
+    shared_core,
+    floating_thread,
+    remote_pages,
+    uneven_pages,
+    overridden,
+    ranks_share_core,
+    migrated_pages
+  };
 
   Kind kind = Kind::shared_core;
   std::string text;  ///< Ends with the remedy.
 
   friend auto names_of(Kind /*kind*/) {
-    return std::array{"shared_core",  "floating_thread", "remote_pages",
-                      "uneven_pages", "overridden",      "ranks_share_core"};
+    return std::array{"shared_core", "floating_thread",  "remote_pages",  "uneven_pages",
+                      "overridden",  "ranks_share_core", "migrated_pages"};
   }
 
   static void map_json(auto& json, auto& self) {

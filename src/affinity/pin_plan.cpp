@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -12,6 +13,10 @@
 
 namespace numawise {
 namespace {
+
+/// Each of these makes some runtime ignore the places, unless it only asks to be told about them.
+constexpr std::array overriding_variables{"KMP_AFFINITY", "KMP_HW_SUBSET", "KMP_PLACE_THREADS",
+                                          "GOMP_CPU_AFFINITY"};
 
 std::optional<std::string> unless_empty(const std::string& value) {
   return value.empty() ? std::nullopt : std::optional(value);
@@ -38,8 +43,7 @@ void plan_openmp(PinPlan& plan, const CpuList& cpus, const Environment& environm
   if (nests) places.resize(std::min(places.size(), threads));
   plan.variables["OMP_PLACES"] = openmp_places(places);
   plan.variables["OMP_PROC_BIND"] = nests ? "spread" : "close";
-  // Each of these makes some runtime ignore the places, unless it only asks to be told about them.
-  for (const char* name : {"KMP_AFFINITY", "KMP_HW_SUBSET", "KMP_PLACE_THREADS", "GOMP_CPU_AFFINITY"}) {
+  for (const char* name : overriding_variables) {
     if (variable_in(environment, name) != "verbose") plan.variables[name] = std::nullopt;
   }
 }
@@ -69,6 +73,26 @@ void plan_preload(PinPlan& plan, const Environment& environment, const std::stri
 std::string users_thread_counts(const Environment& environment) {
   const std::string counts(trim(variable_in(environment, "OMP_NUM_THREADS").value_or("")));
   return counts == variable_in(environment, NUMAWISE_PIN_THREADS).value_or("") ? "" : counts;
+}
+
+std::vector<std::string> users_binding_variables(const Environment& environment) {
+  const auto value = [&](const char* name) { return variable_in(environment, name).value_or(""); };
+  const std::string outer_list = value(NUMAWISE_PIN_CPUS);
+  // An outer pin has repeated or cut its list to fit the team.
+  const std::vector<std::string_view> entries = split(outer_list, ',');
+  const std::string outer_places =
+      text("{{{}}}", join(std::vector<std::string>(entries.begin(), entries.end()), "},{"));
+  const std::string places = value("OMP_PLACES");
+  const std::string binding = value("OMP_PROC_BIND");
+  std::vector<std::string> names;
+  if (!places.starts_with(outer_places) && !outer_places.starts_with(places))
+    names.emplace_back("OMP_PLACES");
+  if (!binding.empty() && (outer_list.empty() || (binding != "close" && binding != "spread")))
+    names.emplace_back("OMP_PROC_BIND");
+  for (const char* name : overriding_variables) {
+    if (!value(name).empty() && value(name) != "verbose") names.emplace_back(name);
+  }
+  return names;
 }
 
 std::size_t openmp_threads(std::string_view thread_counts) {

@@ -48,6 +48,10 @@ std::uint64_t parse_skip_mask(std::string_view mask);
 /// OMP_NUM_THREADS; empty if it is unset, or if an outer pin has set it.
 std::string users_thread_counts(const Environment& environment);
 
+/// The names of the variables that tell an OpenMP runtime where to put its threads, as far as they are set,
+/// and not by an outer pin.
+std::vector<std::string> users_binding_variables(const Environment& environment);
+
 /// The threads that a value of OMP_NUM_THREADS asks for over all levels of nesting; 0 if it names none.
 std::size_t openmp_threads(std::string_view thread_counts);
 

@@ -14,6 +14,7 @@ struct PinnedCommand {
   RankOptions ranks;
   PinRequest pinning;  ///< Its CPUs are yet to be chosen.
   MemoryRequest memory;
+  bool is_watch_only = false;  ///< For run_verified(): no mask and no variable is changed.
 };
 
 /// Replaces this process with the command, or throws.

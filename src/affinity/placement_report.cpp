@@ -49,11 +49,20 @@ Block pages_block(const PageCensus& census) {
   return table;
 }
 
+Cell migrated_pages_cell(const Reading& migrated) {
+  if (!migrated.value) return text("n/a ({})", migrated.reason);
+  const auto pages = static_cast<std::uint64_t>(*migrated.value);
+  return text("{} ({}), by automatic NUMA balancing", pages,
+              Cell::memory_size(pages * page_size_bytes()).shown);
+}
+
 Fields remarks(const ObservedPlacement& observed, std::size_t shown) {
   Fields fields{"Notes"};
   if (std::ranges::any_of(observed.threads, [](const ObservedThread& thread) { return !thread.intended; })) {
     fields.rows.emplace_back("n/a for Intended",
-                             "pin did not place these threads, or they are another user's");
+                             observed.is_watch_only
+                                 ? "the program was only watched"
+                                 : "pin did not place these threads, or they are another user's");
   }
   if (std::ranges::any_of(observed.threads, [](const ObservedThread& thread) { return !thread.actual; })) {
     fields.rows.emplace_back("n/a for Actual", "these threads ended before their masks could be read");
@@ -81,6 +90,8 @@ Report placement_report(const PlacementResult& result) {
   report.blocks.insert(report.blocks.end(),
                        {thread_table(shown, result.topology), pages_block(result.observed.pages)});
   Fields notes = remarks(result.observed, shown.size());
+  if (const Reading& migrated = result.observed.migrated_pages; result.topology.nodes.size() > 1)
+    notes.rows.emplace_back("Migrated pages", migrated_pages_cell(migrated));
   if (const auto& findings = result.findings) {
     notes.rows.emplace_back("Findings", findings->empty() ? Cell("none") : Cell(findings->size()));
     for (const PlacementFinding& finding : *findings)
@@ -88,6 +99,13 @@ Report placement_report(const PlacementResult& result) {
   }
   if (!notes.rows.empty()) report.blocks.emplace_back(std::move(notes));
   return report;
+}
+
+std::vector<std::string> finding_lines(const PlacementResult& result) {
+  std::vector<std::string> lines;
+  for (const PlacementFinding& finding : *result.findings)
+    lines.push_back(text("{}: {}", to_value(finding.kind).shown(), finding.text));
+  return lines;
 }
 
 }  // namespace numawise

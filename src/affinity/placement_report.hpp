@@ -24,11 +24,16 @@ struct PlacementResult {
     json.derived("pages", [&] { return census.reason.empty() ? Value(census.pages) : Value(); });
     json.derived("page_size_bytes", page_size_bytes);
     json.or_null("reason", census.reason);
+    json("migrated_pages", self.observed.migrated_pages.value);
+    json.or_null("migrated_pages_reason", self.observed.migrated_pages.reason);
     json("findings", self.findings);
     json.if_any("rank", self.rank);
   }
 };
 
 Report placement_report(const PlacementResult& result);
+
+/// "kind: text" for each finding.
+std::vector<std::string> finding_lines(const PlacementResult& result);
 
 }  // namespace numawise

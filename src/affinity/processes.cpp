@@ -35,10 +35,16 @@ std::optional<ThreadState> read_stat(const std::string& directory) {
   return parse_stat(read_system_text(directory + "/stat").value_or(""));
 }
 
-/// In nanoseconds, where stat has ticks. Not all kernels keep it.
-double precise_cpu_seconds(const std::string& directory) {
+/// In nanoseconds, where stat has ticks. Not all kernels keep them.
+void add_scheduler_times(ThreadState& thread, const std::string& directory) {
   const std::string statistics = read_system_text(directory + "/schedstat").value_or("");
-  return static_cast<double>(to_unsigned(split(statistics, ' ').front()).value_or(0)) / 1e9;
+  const std::vector<std::string_view> fields = words(statistics);
+  if (fields.size() < 2) return;
+  const auto seconds = [&](std::size_t i) {
+    return static_cast<double>(to_unsigned(fields[i]).value_or(0)) / 1e9;
+  };
+  thread.cpu_seconds = std::max(thread.cpu_seconds, seconds(0));
+  thread.waited_seconds = seconds(1);
 }
 
 std::string find_changed_openmp_variable(pid_t process) {
@@ -90,13 +96,28 @@ std::vector<ThreadState> read_threads(pid_t process) {
     std::optional<CpuSet> cpus = thread_affinity(tid);
     if (!thread || !cpus) continue;
     thread->cpus = std::move(*cpus);
-    thread->cpu_seconds = std::max(thread->cpu_seconds, precise_cpu_seconds(directory));
+    add_scheduler_times(*thread, directory);
     threads.push_back(std::move(*thread));
   }
   // Ids alone would not do, since they wrap.
   std::ranges::sort(
       threads, {}, [&](const ThreadState& t) { return std::tuple(t.tid != process, t.started_tick, t.tid); });
   return threads;
+}
+
+std::optional<std::uint64_t> read_migrated_pages(pid_t process, pid_t thread) {
+  const std::string statistics =
+      read_system_text(text("/proc/{}/task/{}/sched", process, thread)).value_or("");
+  const std::size_t line = statistics.rfind("\nnuma_pages_migrated");
+  if (line == std::string::npos) return std::nullopt;
+  return to_unsigned(words(split(std::string_view(statistics).substr(line + 1), '\n').front()).back());
+}
+
+std::string why_migrations_are_unknown() {
+  const std::optional<std::string> mode = read_system_text("/proc/sys/kernel/numa_balancing");
+  if (!mode) return "this kernel has no automatic NUMA balancing";
+  if (mode == "0") return "automatic NUMA balancing is off";
+  return read_migrated_pages(getpid(), getpid()) ? "" : "this kernel does not count them for each thread";
 }
 
 std::optional<std::string> variable_of(pid_t process, std::string_view name) {

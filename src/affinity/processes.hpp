@@ -18,6 +18,7 @@ struct ThreadState {
   pid_t parent = 0;  ///< Of its process.
   std::string name{};
   double cpu_seconds = 0;
+  double waited_seconds = 0;  ///< For a CPU. 0 if the kernel does not keep it.
   int last_cpu = 0;
   std::uint64_t started_tick = 0;
   bool is_zombie = false;
@@ -35,6 +36,12 @@ std::optional<ThreadState> parse_stat(std::string_view stat);
 
 /// The main thread, then the others in the order of their creation. None if there is no such process.
 std::vector<ThreadState> read_threads(pid_t process);
+
+/// The base pages that automatic NUMA balancing has moved for this thread's faults. Null if the thread has
+/// ended, or the kernel does not say. Before Linux 5.18, a new thread starts with its creator's count.
+std::optional<std::uint64_t> read_migrated_pages(pid_t process, pid_t thread);
+/// Empty if read_migrated_pages() is worth calling on this machine.
+std::string why_migrations_are_unknown();
 
 /// From the environment that the process started with. Null if it is unset, or the process is another user's.
 std::optional<std::string> variable_of(pid_t process, std::string_view name);

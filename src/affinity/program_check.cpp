@@ -123,7 +123,7 @@ PinPlan plan_pinning_for(const std::string& program, PinRequest request, const M
     }
     request.can_preload = !why_not || why_not->tolerates_preload;
   }
-  PinPlan plan = plan_pinning_here(request);
+  PinPlan plan = plan_pinning_here(request, messages);
   messages.detail("pinning to CPUs " + join(cpus, ","));
   for (const auto& [name, value] : plan.variables) {
     if (value) messages.detail(text("{}={}", name, *value));

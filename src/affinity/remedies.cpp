@@ -19,7 +19,7 @@ bool any_has_role(const ObservedThreads& threads, ObservedThread::Role role) {
 }
 
 /// N counts cores first, and only those that are allowed.
-std::string first_cores(std::size_t count) { return count == 1 ? "-c N:0" : text("-c N:0-{}", count - 1); }
+std::string first_cores(std::size_t count) { return count == 1 ? "N:0" : text("N:0-{}", count - 1); }
 
 std::string serial_library(const ObservedThread& thread) {
   const bool is_openblas = !matching_start(thread.library, OPENBLAS_LIBRARIES).empty();
@@ -54,6 +54,11 @@ Remedies::Remedies(const ObservedPlacement& observed, const Topology& topology, 
         unreached_.contains(thread.pid))
       unreached_ = unreached_ - IdSet{thread.pid};
   }
+}
+
+const char* Remedies::list_option() const {
+  if (!observed_.request) return "pin -c";
+  return observed_.is_under_perfctr ? "-C" : "-c";
 }
 
 ProcessFacts Remedies::facts_of(pid_t process) const {
@@ -100,7 +105,7 @@ bool Remedies::list_has_room_for(std::size_t threads) const {
 /// Empty if there is no such list. A rank's other CPUs belong to its neighbours.
 std::string Remedies::longer_list(std::size_t threads) const {
   if (observed_.is_rank || threads > topology_.allowed_cpus().size()) return "";
-  return "use " + first_cores(threads);
+  return text("use {} {}", list_option(), first_cores(threads));
 }
 
 std::string Remedies::fewer_threads(const ObservedThreads& threads, bool is_one_cpu) const {
@@ -118,6 +123,7 @@ std::string Remedies::fewer_threads(const ObservedThreads& threads, bool is_one_
 
 std::string Remedies::for_sharing(const ObservedThreads& threads, bool is_one_cpu) const {
   const pid_t process = threads.front()->pid;
+  if (observed_.is_watch_only) return for_own_launch(threads, true);
   if (!observed_.request) return for_unpinned(process);
   if (std::ranges::any_of(threads, &ObservedThread::is_overridden)) return stop_own_binding;
   if (std::ranges::any_of(threads, [&](const ObservedThread* thread) { return thread->pid != process; }))
@@ -146,7 +152,27 @@ std::string Remedies::for_unpinned(pid_t process) const {
   const std::size_t allowed = topology_.allowed_cpus().size();
   if (needed > allowed)
     return text("run at most {}, and start the program under pin", count_of(allowed, "thread"));
-  return text("start the program under pin, or run pin --pid {} {}", process, first_cores(needed));
+  return text("start the program under pin, or run pin --pid {} -c {}", process, first_cores(needed));
+}
+
+/// The threads share CPUs or float, in a launch that is only watched.
+std::string Remedies::for_own_launch(const ObservedThreads& threads, bool do_share) const {
+  const pid_t process = threads.front()->pid;
+  const CpuSet allowed = topology_.allowed_cpus();
+  const bool spans_processes = side_by_side_.contains(process);
+  const std::size_t needed = spans_processes ? busy_.size() : entries_needed(process, true);
+  if (needed > allowed.size()) {
+    if (!observed_.launcher_remedy.empty()) return observed_.launcher_remedy;
+    return text("run at most {}", count_of(allowed.size(), "busy thread"));
+  }
+  const bool is_bound = *threads.front()->actual != allowed;
+  if (is_bound && observed_.binding_variables.empty())
+    return text("the program or a tool such as taskset has bound them there; {}",
+                do_share ? "give them more CPUs, or switch that off" : "switch that off, and use pin");
+  if (spans_processes) return "start each process under a pin of its own";
+  const std::string launch = observed_.is_rank ? "start each rank under pin --ranks auto"
+                                               : "start the program under pin -c " + first_cores(needed);
+  return is_bound ? text("correct {}, or {}", join(observed_.binding_variables, " and "), launch) : launch;
 }
 
 std::string Remedies::for_unreached(pid_t process) const {
@@ -154,7 +180,7 @@ std::string Remedies::for_unreached(pid_t process) const {
       "pin's library is not in this program (it is static, setuid or started without LD_PRELOAD)";
   const std::size_t needed = entries_needed(process, true);
   if (needed == 1 || busy_in(process).size() == 1)
-    return text("{}; with one busy thread, use -c P:{}", cause, request_.cpus.front());
+    return text("{}; with one busy thread, use {} P:{}", cause, list_option(), request_.cpus.front());
   const std::size_t entries = std::min(needed, request_.cpus.size());
   return text("{}; {}while it runs, run pin --pid {} -c P:{}", cause,
               entries < needed ? text("run at most {}, and ", count_of(entries, "thread")) : "",
@@ -168,8 +194,8 @@ std::string Remedies::for_main(const ObservedThread& thread) const {
   const auto helper = std::ranges::find(busy, ObservedThread::Role::helper, &ObservedThread::role);
   if (helper != busy.end()) return for_helper(**helper);
   if (!request_.main_now && !facts_of(thread.pid).is_forked) return "add --main now";
-  return text("pin leaves a forked process on the whole list; with one busy thread, use -c P:{}",
-              request_.cpus.front());
+  return text("pin leaves a forked process on the whole list; with one busy thread, use {} P:{}",
+              list_option(), request_.cpus.front());
 }
 
 std::string Remedies::for_helper(const ObservedThread& thread) const {
@@ -216,6 +242,7 @@ std::string Remedies::for_openmp(const ObservedThread& thread) const {
 }
 
 std::string Remedies::for_floating(const ObservedThread& thread) const {
+  if (observed_.is_watch_only) return for_own_launch({&thread}, false);
   if (!observed_.request) return for_unpinned(thread.pid);
   if (!thread.intended)
     return "the kernel or the C library starts such threads, out of pin's reach; bind them with taskset -p";
@@ -243,15 +270,18 @@ std::string Remedies::for_remote_pages(const NodeSet& homes, std::uint64_t remot
   std::uint64_t cached = 0;
   for (const auto& [node, bytes] : observed_.cache_bytes) cached += homes.contains(node) ? bytes : 0;
   if (!observed_.was_swept && cached >= remote_bytes / 2)
-    return "page cache fills the threads' nodes, so add -S";
+    return text("page cache fills the threads' nodes, so {}",
+                observed_.is_under_perfctr ? "run pin -S first" : "add -S");
   if (observed_.is_running && !busy_.empty()) {
     CpuList cpus;
     for (const ObservedThread* thread : busy_) cpus.push_back(*thread->actual->begin());
     return text("if they fit beside the threads, run pin --pid {} -c P:{}", busy_.front()->pid,
                 join(cpus, ","));
   }
-  return "if they do not fit beside the threads, spread those with -c M:scatter; if the program places its "
-         "pages itself, switch that off";
+  return text(
+      "if they do not fit beside the threads, spread those with {} M:scatter; if the program places its "
+      "pages itself, switch that off",
+      list_option());
 }
 
 std::string Remedies::for_uneven_pages(const NodeSet& homes) const {
@@ -260,10 +290,17 @@ std::string Remedies::for_uneven_pages(const NodeSet& homes) const {
     return "they are interleaved already, so free memory on the other nodes, or keep the program from "
            "placing its pages itself";
   // -i takes the nodes of the whole list, used or not.
-  const bool uses_list = memory_near(topology_, CpuSet(request_.cpus)) == homes;
+  const bool uses_list =
+      !observed_.is_under_perfctr && memory_near(topology_, CpuSet(request_.cpus)) == homes;
   const std::string option = uses_list ? "-i" : "--mem interleave:" + homes.to_list();
   if (!policy.empty()) return text("in place of the memory policy {}, use {}", policy, option);
   return text("after serial initialization, let each thread touch its own data first, or add {}", option);
+}
+
+/// Balancing leaves pages alone that have a policy.
+std::string Remedies::for_migrated_pages(const NodeSet& homes) const {
+  return text("let each thread touch its own data first, or add --mem {}:{}",
+              homes.size() == 1 ? "preferred" : "interleave", homes.to_list());
 }
 
 std::string library_stem(std::string_view file_name) {

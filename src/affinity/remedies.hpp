@@ -25,8 +25,12 @@ class Remedies {
   /// `homes` are the nodes of the working threads.
   [[nodiscard]] std::string for_remote_pages(const NodeSet& homes, std::uint64_t remote_bytes) const;
   [[nodiscard]] std::string for_uneven_pages(const NodeSet& homes) const;
+  [[nodiscard]] std::string for_migrated_pages(const NodeSet& homes) const;
 
  private:
+  /// What goes before a CPU expression to pin to it.
+  [[nodiscard]] const char* list_option() const;
+  [[nodiscard]] std::string for_own_launch(const ObservedThreads& threads, bool do_share) const;
   [[nodiscard]] ProcessFacts facts_of(pid_t process) const;
   [[nodiscard]] ObservedThreads busy_in(pid_t process) const;
   [[nodiscard]] std::size_t entries_needed(pid_t process, bool with_busy_helpers) const;

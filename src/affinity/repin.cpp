@@ -92,7 +92,8 @@ ObservedPlacement repin_process(pid_t process, ChosenCpus chosen, const MemoryRe
         "and NUMA balancing if that is on, will not follow it");
   }
 
-  ObservedPlacement observed{.pages = count_process_pages(process)};
+  ObservedPlacement observed{.pages = count_process_pages(process),
+                             .migrated_pages = Reading::missing("pin --status counts them")};
   for (const auto& [before, cpu] : threads) {
     observed.threads.push_back(
         {.pid = process,

@@ -170,9 +170,13 @@ ExitRequests::ExitRequests(Channel& channel)
 }
 
 ExitRequests::~ExitRequests() {
-  header_->launcher = 0;  // Processes that the command has left behind must not wait for us.
-  answer_up_to(UINT32_MAX);
+  stop();
   munmap(header_, sizeof *header_);
+}
+
+void ExitRequests::stop() {
+  header_->launcher = 0;
+  answer_up_to(UINT32_MAX);
 }
 
 void ExitRequests::answer(const std::function<void(bool)>& look) {

@@ -35,6 +35,8 @@ class ExitRequests {
 
   /// Calls `look`, telling it whether any process is waiting, and then lets those processes exit.
   void answer(const std::function<void(bool is_any_waiting)>& look);
+  /// Lets all processes exit from now on. Those that the command has left behind must not wait for us.
+  void stop();
 
  private:
   void answer_up_to(std::uint32_t request);

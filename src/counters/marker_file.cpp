@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -119,18 +120,6 @@ MarkerContents MarkerSection::read() const {
     offset = fits ? offset + record.size_bytes : next_chunk(offset);
   }
   return contents;
-}
-
-MarkedRun run_with_markers(const Command& command, const std::optional<PinPlan>& pinning,
-                           const MarkerPlan& plan, const Columns& columns,
-                           std::optional<double> turn_seconds) {
-  Channel channel(std::set<NumawiseSection>{SECTION_MARKERS});
-  MarkerSection markers(channel, plan, columns);
-  Child child(command, pinning);
-  child.start();
-  if (turn_seconds) child.events().every(*turn_seconds, [&] { markers.next_turn(); });
-  const ChildEnd end = child.wait();
-  return {markers.read(), end};
 }
 
 }  // namespace numawise

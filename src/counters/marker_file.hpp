@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "affinity/channel.hpp"
-#include "affinity/child.hpp"
 #include "counters/marker_plan.hpp"
 #include "topology/nominal_clock.hpp"
 
@@ -43,16 +42,5 @@ class MarkerSection {
   std::uint32_t turn_ = 0;
   TickMark made_at_ = TickMark::now();
 };
-
-struct MarkedRun {
-  MarkerContents contents;
-  ChildEnd end;
-};
-
-/// Runs the command, and has its marker library count what the plan says. With `turn_seconds`, the next turn
-/// begins that often.
-MarkedRun run_with_markers(const Command& command, const std::optional<PinPlan>& pinning,
-                           const MarkerPlan& plan, const Columns& columns,
-                           std::optional<double> turn_seconds);
 
 }  // namespace numawise

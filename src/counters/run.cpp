@@ -16,6 +16,31 @@ namespace {
 
 using CounterWarningKind = CounterWarning::Kind;
 
+/// A plan's command, which is watched as well if the request verifies. The channel then needs
+/// SECTION_THREADS.
+class CountedCommand {
+ public:
+  CountedCommand(const CounterPlan& plan, Channel* channel, const Messages& messages)
+      : watch_(plan.request.verifies ? std::make_unique<PlacementWatch>(plan.watched_launch(), messages)
+                                     : nullptr),
+        child_(plan.request.command, plan.prepare_command(watch_ ? channel : nullptr, messages)) {
+    if (!watch_) return;
+    tree_ = std::make_unique<ProcessTree>(child_.pid());
+    watch_->attach(child_, *tree_, channel);
+  }
+
+  Child& child() { return child_; }
+  /// Between the child's await_end() and its wait().
+  std::optional<PlacementResult> placement() {
+    return watch_ ? std::optional(watch_->finish()) : std::nullopt;
+  }
+
+ private:
+  std::unique_ptr<PlacementWatch> watch_;
+  Child child_;
+  std::unique_ptr<ProcessTree> tree_;
+};
+
 /// The counters of a plan from start to result, with their turns and their timeline.
 class Counting {
  public:
@@ -23,14 +48,18 @@ class Counting {
       : plan_(plan), request_(plan.request), write_interval_(write_interval) {}
 
   CounterRun run_command(const Messages& messages) {
-    Child child(request_.command, plan_.pinning(messages));
+    const auto channel = request_.verifies ? std::make_unique<Channel>(std::set{SECTION_THREADS}) : nullptr;
+    CountedCommand command(plan_, channel.get(), messages);
+    Child& child = command.child();
     // A reader that has gone away must not take the command with it.
     if (request_.interval_seconds) std::signal(SIGPIPE, SIG_IGN);
     open({{child.pid()}, true});
     start(child.events());
     child.start();
-    const ChildEnd end = child.wait();
+    child.await_end();
     finish();
+    placement_ = command.placement();
+    const ChildEnd end = child.wait();
     account_for_lost_time(cpu_seconds(end.usage));
     const bool was_confined = request_.pins() || CpuSet(plan_.columns.cpus) == plan_.topology.allowed_cpus();
     for (GroupCounts& counts : counts_) {
@@ -151,7 +180,7 @@ class Counting {
 
   CounterRun result(int wait_status) {
     for (std::size_t i = 0; i < counts_.size(); ++i) totals_.groups.push_back(evaluate(i, counts_[i]));
-    return {.totals = std::move(totals_), .wait_status = wait_status};
+    return {.totals = std::move(totals_), .wait_status = wait_status, .placement = std::move(placement_)};
   }
 
   const CounterPlan& plan_;
@@ -164,6 +193,7 @@ class Counting {
   std::vector<GroupCounts> counts_;
   std::optional<double> counted_seconds_;
   CounterTotals totals_;
+  std::optional<PlacementResult> placement_;
 };
 
 /// The whole run is not counted beside the regions, since the two would compete for the counters.
@@ -192,8 +222,17 @@ CounterRun count_regions(const CounterPlan& plan, const CounterHost& host, const
   const std::optional<double> turn_seconds = plan.request.turn_seconds;
   PerfCalls kernel;
   const MarkerPlan markers = plan_markers(kernel, plan.groups, plan.columns, host, turn_seconds.has_value());
-  const auto [contents, end] =
-      run_with_markers(plan.request.command, plan.pinning(messages), markers, plan.columns, turn_seconds);
+  Channel channel(plan.request.verifies ? std::set{SECTION_MARKERS, SECTION_THREADS}
+                                        : std::set{SECTION_MARKERS});
+  MarkerSection section(channel, markers, plan.columns);
+  CountedCommand command(plan, &channel, messages);
+  Child& child = command.child();
+  child.start();
+  if (turn_seconds) child.events().every(*turn_seconds, [&] { section.next_turn(); });
+  child.await_end();
+  std::optional<PlacementResult> placement = command.placement();
+  const ChildEnd end = child.wait();
+  const MarkerContents contents = section.read();
   Regions merged = merge_regions(contents, markers, plan.groups, plan.columns);
   if (contents.records.empty() && merged.warnings.empty()) {
     merged.warnings.push_back(
@@ -203,7 +242,8 @@ CounterRun count_regions(const CounterPlan& plan, const CounterHost& host, const
   }
   CounterRun run{{end.seconds, {}, contents.was_read_in_user_space, std::move(merged.warnings)},
                  std::move(merged.regions),
-                 end.wait_status};
+                 end.wait_status,
+                 std::move(placement)};
   for (const Group& group : plan.groups) run.totals.groups.push_back(uncounted_group(group, plan));
   return run;
 }

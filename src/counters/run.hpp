@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "affinity/child.hpp"
-#include "affinity/ranks.hpp"
+#include "affinity/placement_watch.hpp"
 #include "counters/regions.hpp"
+#include "memory/policy.hpp"
 
 // perfctr's ways of counting: a request becomes a plan for this machine, and one of three functions runs it.
 namespace numawise {
@@ -16,6 +16,8 @@ struct CounterRequest {
   bool pins_to_cpus = false;
   RankOptions ranks{};
   PinRequest pinning{};
+  MemoryRequest memory{};
+  bool verifies = false;  ///< Watch the command's threads and pages, as pin --verify does.
   /// What is counted: a command, a running process, or else all that runs on the CPUs.
   Command command{};
   std::optional<std::string> process{};
@@ -40,11 +42,16 @@ struct CounterPlan {
   MachineConstants constants{};
   std::optional<pid_t> process{};
   std::optional<RankIdentity> rank{};
+  std::vector<CpuList> rank_lists{};  ///< By local rank, under --ranks.
 
   /// It reads files, so call it before the counters use up the descriptors.
   [[nodiscard]] CounterSetup setup() const;
-  /// Null unless the request pins.
-  [[nodiscard]] std::optional<PinPlan> pinning(const Messages& messages) const;
+  /// Sets the memory policy that the command will inherit, and plans its pinning if the request pins. The
+  /// shim is to record the threads in `thread_records`, if that is given.
+  [[nodiscard]] std::optional<PinPlan> prepare_command(const Channel* thread_records,
+                                                       const Messages& messages) const;
+  /// For a PlacementWatch.
+  [[nodiscard]] WatchedLaunch watched_launch() const;
 };
 
 /// With --ranks, this meets the machine's other ranks.
@@ -52,8 +59,9 @@ CounterPlan plan_counting(const CounterRequest& request, const CounterHost& host
 
 struct CounterRun {
   CounterTotals totals{};
-  std::vector<MarkedRegion> regions{};  ///< evaluate_region() makes a result of each.
-  int wait_status = 0;                  ///< For mirror_exit().
+  std::vector<MarkedRegion> regions{};         ///< evaluate_region() makes a result of each.
+  int wait_status = 0;                         ///< For mirror_exit().
+  std::optional<PlacementResult> placement{};  ///< If the request verifies.
 };
 
 /// Returns false if the interval could not be written. That ends the run, unless there is a command.

@@ -76,6 +76,7 @@ CounterPlan plan_counting(const CounterRequest& request, const CounterHost& host
   plan.columns = Columns(chosen.cpus, plan.topology);
   plan.constants = machine_constants(plan.topology);
   if (place) leave_sockets_to_earlier_ranks(*place, plan.columns, plan.groups);
+  if (place) plan.rank_lists = place->node.lists;
   plan.rank = place ? place->identity : own_rank(request.ranks);
   return plan;
 }
@@ -88,11 +89,23 @@ CounterSetup CounterPlan::setup() const {
   return known;
 }
 
-std::optional<PinPlan> CounterPlan::pinning(const Messages& messages) const {
+std::optional<PinPlan> CounterPlan::prepare_command(const Channel* thread_records,
+                                                    const Messages& messages) const {
+  prepare_memory(request.memory, topology, columns.cpus, messages);
   if (!request.pins()) return std::nullopt;
   PinRequest on_cpus = request.pinning;
   on_cpus.cpus = columns.cpus;
+  if (thread_records != nullptr) on_cpus.thread_file = thread_records->path();
   return plan_pinning_for(request.command.front(), on_cpus, messages);
+}
+
+WatchedLaunch CounterPlan::watched_launch() const {
+  WatchedLaunch launch{
+      .topology = topology, .ranks = request.ranks, .rank_lists = rank_lists, .is_under_perfctr = true};
+  if (!request.pins()) return launch;
+  launch.pinning = request.pinning;
+  launch.pinning->cpus = columns.cpus;
+  return launch;
 }
 
 }  // namespace numawise

@@ -40,6 +40,12 @@ void declare_pinning_options(CommandLine& line, PinRequest& request, const Optio
   for (const char* name : {"--main", "--worker", "--helper", "--skip"}) line[name].conditions.push_back(need);
 }
 
+void declare_memory_options(CommandLine& line, MemoryRequest& request) {
+  line.value("--mem", "POLICY", request.policy,
+             "first-touch, interleave[:NODES], membind:NODES or preferred:NODE");
+  line.flag("--no-numa-balancing", request.no_numa_balancing, "keep Linux from moving this program's pages");
+}
+
 void refuse_command_when_planning(const Tool& tool) {
   if (!tool.shared.only_plans() || tool.command().empty()) return;
   throw Error(text("--topology and --allowed only plan, so {} was not run", quote(tool.command().front())),

@@ -1,6 +1,7 @@
 #include "perfctr/counting.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -9,6 +10,7 @@
 #include "base/strings.hpp"
 #include "common/output_name.hpp"
 #include "common/progress_bar.hpp"
+#include "common/status_reason.hpp"
 #include "counters/likwid_layout.hpp"
 #include "model/region_roofline.hpp"
 #include "report/likwid_text.hpp"
@@ -66,15 +68,15 @@ class Writer {
     const CounterRun run = count_groups(plan_, {}, tool_);
     say_warnings(run.totals);
     if (is_json_) {
-      std::ranges::move(json_members(run.totals), std::back_inserter(head_.data));
+      std::ranges::move(closing_members(run), std::back_inserter(head_.data));
       output_.write(head_);
     } else if (options_.shows_only_energy && !is_csv_) {
       write_energy(run.totals);
     } else {
       tables_.add_groups(run.totals.groups, run.totals.seconds);
-      write_tables(run.totals);
+      write_tables(run);
     }
-    return run.wait_status;
+    return final_status(run);
   }
 
   int write_regions(const CounterHost& host) {
@@ -97,19 +99,19 @@ class Writer {
       if (!is_json_) tables_.add_region(region);
     }
     if (is_json_) {
-      Value::Object rest = json_members(run.totals);
+      Value::Object rest = closing_members(run);
       if (roofline) std::ranges::move(json_members(*roofline), std::back_inserter(rest));
       output_.write(json += JsonStream::close(rest));
     } else {
       if (roofline) roofline->add_table(report_.blocks, tables_);
-      write_tables(run.totals);
+      write_tables(run);
     }
     if (roofline) {
       Report plots = roofline->plots(plan_.request.command.front(), tool_);
       if (roofline->is_disturbed()) mark_plots_as_disturbed(plots);
       plot_output->write(plots);
     }
-    return run.wait_status;
+    return final_status(run);
   }
 
   /// A failed write must not end the measured command, so it is said, and the records go on to stderr.
@@ -135,13 +137,29 @@ class Writer {
     };
     const CounterRun run = count_groups(plan_, write_interval, tool_);
     say_warnings(run.totals);
-    if (is_json_) stream.write(JsonStream::close(json_members(run.totals)));
+    if (is_json_) stream.write(JsonStream::close(closing_members(run)));
     stream.finish();
     if (is_plotted) output_.write(Report{.blocks = {plots.plots.begin(), plots.plots.end()}});
-    return run.wait_status;
+    return final_status(run);
   }
 
  private:
+  static Value::Object closing_members(const CounterRun& run) {
+    Value::Object members = json_members(run.totals);
+    if (run.placement) members.emplace_back("placement", to_value(*run.placement));
+    return members;
+  }
+
+  /// A status as wait() gives it. A timeline's rows and LIKWID's layout have no place for the placement
+  /// report, so it follows them on stderr.
+  int final_status(const CounterRun& run) {
+    if (!run.placement) return run.wait_status;
+    if (!is_json_ && (is_likwids_ || plan_.request.interval_seconds))
+      write_to_stderr(to_text(placement_report(*run.placement)));
+    if (!options_.strict || run.wait_status != 0 || run.placement->findings->empty()) return run.wait_status;
+    return W_EXITCODE(status_because(tool_, status_finding, finding_lines(*run.placement)), 0);
+  }
+
   [[nodiscard]] TableLayout layout() const {
     if (is_likwids_) return {TableLayout::Style::likwid, options_.always_with_stats};
     // mpirun gives its ranks a terminal even when its own output goes to a file.
@@ -170,7 +188,7 @@ class Writer {
     return (is_on_stdout_ ? "" : likwid_banner(cpu_fields(plan_.topology, nominal_hz_))) + likwid_rule();
   }
 
-  void write_tables(const CounterTotals& totals) {
+  void write_tables(const CounterRun& run) {
     tables_.finish();
     for (const Remark& remark : tables_.remarks_set_aside) {
       const std::string line =
@@ -185,8 +203,12 @@ class Writer {
     }
     Fields head = labelled_cpu_fields(plan_.topology, nominal_hz_, is_csv_);
     if (plan_.rank) head.rows.emplace_back("Rank", plan_.rank->rank);
-    head.rows.emplace_back("Runtime [s]", Cell::number(totals.seconds));
+    head.rows.emplace_back("Runtime [s]", Cell::number(run.totals.seconds));
     blocks.insert(blocks.begin(), head);
+    if (run.placement) {
+      blocks.emplace_back(Lines{{""}});
+      std::ranges::move(placement_report(*run.placement).blocks, std::back_inserter(blocks));
+    }
     output_.write(report_);
   }
 

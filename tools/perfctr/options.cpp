@@ -79,6 +79,15 @@ void declare_counting(CommandLine& line, PerfctrOptions& options) {
             "print the full tables even on a terminal, and the STAT tables even for a single CPU");
 }
 
+/// pin's options for placing pages and checking the placement.
+void declare_placement(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
+  declare_memory_options(line, options.request.memory);
+  line.flag("--verify", options.request.verifies, "also report where threads and pages were, as pin does");
+  line.flag("--strict", options.strict, "exit with 1 if that report has a finding");
+  for (const char* name : {"--mem", "--no-numa-balancing", "--verify", "--strict"})
+    line[name].excludes({"--report", "--lint"}).needs("a command", [&] { return !tool.command().empty(); });
+}
+
 /// The options that do something else than count.
 void declare_actions(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
   const auto declare = [&](std::string_view names, Action action, std::string_view help) -> Option& {
@@ -214,10 +223,10 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
           {"--explain", "name the group with -g, as in -H -g MEM"},
           {"--events", "it lists events; to count one, write -g cycles"},
           {"--influx",
-           "it sends nothing itself, and writes to standard output; let Telegraf's execd input run it"},
-          {"--verify", "that is an option of pin"}}};
+           "it sends nothing itself, and writes to standard output; let Telegraf's execd input run it"}}};
   CounterRequest& request = options.request;
   declare_counting(line, options);
+  declare_placement(line, tool, options);
   declare_actions(line, tool, options);
   tool.declare_quiet(line);
   line.value("--perfpid", "PID", request.process, "LIKWID's name for --pid");
@@ -231,7 +240,7 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
         .needs("-c in place of -C; pin --pid moves a running process", [&] { return !request.pins_to_cpus; })
         .needs("this machine, so leave out --topology", [&] { return !tool.shared.topology; });
   }
-  declare_rank_options(line, request.ranks);
+  declare_rank_options(line, request.ranks, [&] { return request.verifies || options.strict; });
   line["--ranks"].needs("a command", [&] { return !tool.command().empty(); });
   line.flag("--oversubscribe", request.ranks.oversubscribe,
             "with --ranks: let ranks share CPUs if there are too few")
@@ -247,7 +256,9 @@ void complete_request(const Tool& tool, PerfctrOptions& options) {
   request.command = tool.command();
   request.is_for_roofline = options.roofline.has_value();
   request.cpus = cpu_request(tool, request.cpus.expression);
-  request.cpus.source.is_for_placing_only = options.action == Action::count && !tool.shared.topology;
+  request.verifies |= options.strict;
+  request.cpus.source.is_for_placing_only = options.action == Action::count && !tool.shared.topology &&
+                                            !request.verifies && request.memory == MemoryRequest();
   if (tool.likwid_name == "likwid-powermeter" && request.command.empty() && !request.duration_seconds)
     request.duration_seconds = 2;
 }

@@ -21,6 +21,7 @@ struct PerfctrOptions {
 
   Action action = Action::count;
   CounterRequest request;
+  bool strict = false;
   bool counts_regions = false;
   bool always_with_stats = false;
   std::optional<std::string> search;

@@ -1,3 +1,4 @@
+#include "affinity/child.hpp"
 #include "affinity/domains.hpp"
 #include "affinity/observe.hpp"
 #include "affinity/pinned_command.hpp"
@@ -26,6 +27,7 @@ constexpr const char* epilogue = R"(CPU expressions:
 Examples:
   pin -c S0:0-3 ./app               four threads on four cores of socket 0
   pin -c M:scatter --verify ./app   all CPUs; did threads and pages land well?
+  pin --verify --watch-only ./app   the same check for your own binding
   pin -c S0 -m -S ./app             local memory only, cleared of page cache
   pin -p -c E:N:4:1:2 --explain     what does this expression mean here?
   mpirun --bind-to none pin --ranks auto ./app
@@ -41,6 +43,7 @@ struct PinOptions {
 
   bool verify = false;
   bool strict = false;
+  bool watch_only = false;
   std::optional<std::string> status_pid;
   std::optional<std::string> repin_pid;
 
@@ -59,8 +62,8 @@ bool prints_plan(const Tool& tool, const PinOptions& options) {
 
 /// A command's only result is the report, so asking for a form of it asks for the report.
 bool verifies(const Tool& tool, const PinOptions& options) {
-  return !tool.command().empty() &&
-         (options.verify || options.strict || tool.shared.output || tool.shared.json || tool.shared.csv);
+  return !tool.command().empty() && (options.verify || options.strict || options.watch_only ||
+                                     tool.shared.output || tool.shared.json || tool.shared.csv);
 }
 
 void declare_pin_options(CommandLine& line, PinOptions& options) {
@@ -69,12 +72,12 @@ void declare_pin_options(CommandLine& line, PinOptions& options) {
              "thread k gets entry k of this CPU list (default: all allowed CPUs, cores first)");
   line.flag("-i,--interleave", memory.interleave, "interleave memory over the NUMA nodes of those CPUs");
   line.flag("-m,--membind", memory.membind, "bind memory to those nodes");
-  line.value("--mem", "POLICY", memory.policy,
-             "first-touch, interleave[:NODES], membind:NODES or preferred:NODE");
-  line.flag("--no-numa-balancing", memory.no_numa_balancing, "keep Linux from moving this program's pages");
+  declare_memory_options(line, memory);
   line.flag("-S,--sweep", memory.sweep, "first evict the page cache from those nodes");
   line.flag("--verify", options.verify,
             "report on threads and pages when the program ends; -o, -O, --json and --strict imply it");
+  line.flag("--watch-only", options.watch_only,
+            "the same report, but pin nothing: judge your own launch line");
   line.value("--status", "PID", options.status_pid, "the same report on a running process");
   line.flag("--strict", options.strict, "exit with 1 if the report has a finding");
   line.value("--pid", "PID", options.repin_pid, "pin a running process and move its pages");
@@ -100,6 +103,9 @@ void declare_pin_rules(CommandLine& line, const Tool& tool, const PinOptions& op
   line["--export"].excludes({"--gpus", "--delimiter"});
   line["--status"].excludes({"--cpus", "--interleave", "--membind", "--mem", "--sweep", "--oversubscribe"});
   line["--pid"].excludes({"--sweep"}).needs("-c EXPR", [&] { return options.cpus.has_value(); });
+  line["--watch-only"]
+      .excludes({"--cpus", "--ranks", "--oversubscribe", "--main", "--worker", "--helper", "--skip"})
+      .needs("a command", [&] { return !tool.command().empty(); });
   line["--delimiter"].needs("-p", [&] { return prints_plan(tool, options); });
   line["--strict"].needs("a command, or --status",
                          [&] { return !tool.command().empty() || options.status_pid; });
@@ -188,10 +194,7 @@ int sweep_only(const Tool& tool, const PinOptions& options) {
 int write_placement(const Tool& tool, const Output& output, const PlacementResult& result, bool is_strict) {
   output.write(placement_report(result));
   if (!is_strict || result.findings->empty()) return 0;
-  std::vector<std::string> reasons;
-  for (const PlacementFinding& finding : *result.findings)
-    reasons.push_back(text("{}: {}", to_value(finding.kind).shown(), finding.text));
-  return status_because(tool, status_finding, reasons);
+  return status_because(tool, status_finding, finding_lines(result));
 }
 
 int show_status(const Tool& tool, const PinOptions& options) {
@@ -212,7 +215,8 @@ int repin(const Tool& tool, const PinOptions& options) {
 
 int run_command(const Tool& tool, const PinOptions& options) {
   PinnedCommand request{tool.command(), cpu_request(tool, options.cpus, options.ranks.oversubscribe),
-                        options.ranks, options.pinning, options.memory};
+                        options.ranks,  options.pinning,
+                        options.memory, options.watch_only};
   if (tool.likwid_name == "likwid-pin" && !options.cpus) request.cpus.expression.emplace("N");
   if (!verifies(tool, options)) exec_pinned(std::move(request), tool);
   const Output output(tool);
