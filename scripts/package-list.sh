@@ -44,6 +44,9 @@ on_debian() {
   need "$debian_name" "$debian_name" - - - "$@"
 }
 
+need_zydis() { need 'Zydis 4' libzydis-dev zydis-devel zydis-devel - holds - Zydis/Zydis.h 'defined ZYDIS_MAX_OPERAND_COUNT_VISIBLE'; }
+need_capstone() { need Capstone libcapstone-dev capstone-devel libcapstone-devel - header - capstone/capstone.h; }
+
 group_build() {
   conda_target=linux-$(if is_arm; then echo aarch64; else echo 64; fi)
   need 'a C compiler' gcc gcc gcc "gcc_impl_$conda_target" c_compiler
@@ -64,6 +67,7 @@ group_build() {
 group_optional() {
   need oneTBB libtbb-dev tbb-devel tbb-devel 'tbb-devel>=2021' header tbb oneapi/tbb/version.h
   need Scotch libscotch-dev scotch-devel scotch-devel libscotch scotch
+  if is_arm; then need_capstone; else need_zydis; fi
   # Its module files are of use only to the compiler that the site's users have.
   need gfortran gfortran gcc-gfortran gcc-fortran - program gfortran
 }
@@ -155,6 +159,7 @@ group_site() {
 }
 
 group_lint() {
+  if is_arm; then need_zydis; else need_capstone; fi
   on_debian git program git
   on_debian clang-format-16 program clang-format-16
   on_debian clang-tidy-16 program clang-tidy-16

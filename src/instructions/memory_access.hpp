@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "symbols/symbols.hpp"
+#include "instructions/machine_code.hpp"
 
 namespace numawise {
 
@@ -10,7 +10,7 @@ namespace numawise {
 struct MemoryAccess {
   std::uint64_t address = 0;
   std::uint32_t size_bytes = 0;
-  bool is_write = false;
+  bool is_write = false;  ///< Also for the load of an update such as `a[i] += 1`.
   /// False if the address only names the array, as for a gather, whose indices are not sampled.
   bool is_exact = true;
   CodeAddress instruction{};
@@ -21,12 +21,14 @@ class AddressSource {
  public:
   virtual ~AddressSource() = default;
 
-  /// `at` is where the thread was interrupted. Null if it was not at a memory access.
+  /// `at` is where the thread was interrupted. Null if it was not at a memory access. Call it once for each
+  /// sample: where several accesses are equally likely, each call gives the next.
   virtual std::optional<MemoryAccess> access_at(CodeAddress at, const Registers& registers) = 0;
 };
 
 /// One that decodes the instructions around a sample, and works out their operands from its registers.
 /// Throws with the reason if this installation cannot decode.
 std::unique_ptr<AddressSource> decoding_address_source(Symbols& symbols);
+std::unique_ptr<AddressSource> decoding_address_source(MachineCode code);
 
 }  // namespace numawise
