@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "symbols/code_address.hpp"
+#include "symbols/libraries.hpp"
 
 namespace numawise {
 
@@ -19,6 +20,7 @@ struct Symbol {
 /// ended. It reaches no network unless the user has asked for that.
 class Symbols {
  public:
+  /// Throws if libdw cannot be loaded.
   Symbols();
   Symbols(const Symbols&) = delete;
   Symbols& operator=(const Symbols&) = delete;
@@ -29,15 +31,21 @@ class Symbols {
   [[nodiscard]] const std::string& path_of(ObjectId object) const;
   /// Such as "libgomp.so.1.0.0".
   [[nodiscard]] const std::string& file_name_of(ObjectId object) const;
+  [[nodiscard]] Library library_of(ObjectId object) const;
   /// Null if it is in none. The pointer stays valid.
   const Symbol* function_at(CodeAddress address);
   /// The machine code from there to the end of its segment; empty if it cannot be read.
   std::span<const std::uint8_t> code_at(CodeAddress address);
+  /// The real function's readable name, or one like "app+0x1230" with the offset of its start.
+  std::string function_name(CodeAddress address);
 
   // These read debug information. Call them after the run, for the addresses that the report shows.
 
   /// The innermost inlined function first, and the real one last. Never empty.
   std::vector<SourcePlace> places_of(CodeAddress address);
+  /// Where the real function is defined. For an OpenMP body that is the directive.
+  SourcePlace definition_of(CodeAddress address);
+  bool has_debug_information(ObjectId object);
   /// The innermost place of a stack that is the user's own code: not the C library, a runtime, an allocator
   /// or a system header such as <vector>. If there is none, the best that there is.
   SourcePlace users_place(std::span<const CodeAddress> stack);

@@ -1,0 +1,161 @@
+#include <algorithm>
+
+#include "symbols/modules/elfutils.hpp"
+
+namespace numawise {
+namespace {
+
+/// Keeps a damaged file from exhausting the stack.
+constexpr int deepest_entry = 200;
+
+const char* text_attribute(Dwarf_Die& entry, unsigned name) {
+  Dwarf_Attribute attribute;
+  return dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
+}
+
+std::string function_name_of(Dwarf_Die& entry) {
+  for (const unsigned attribute : {+DW_AT_linkage_name, +DW_AT_MIPS_linkage_name, +DW_AT_name}) {
+    if (const char* name = text_attribute(entry, attribute)) return name;
+  }
+  return {};
+}
+
+std::string full_source_path(Dwarf_Die& unit, const char* file) {
+  if (file == nullptr) return {};
+  const char* directory = text_attribute(unit, DW_AT_comp_dir);
+  // libdw has already put it before the names of files that lie directly in it.
+  if (file[0] == '/' || directory == nullptr || std::string_view(file).starts_with(directory)) return file;
+  return std::string(directory).append("/").append(file);
+}
+
+/// The place that a pair of attributes gives. The file's number counts in the unit that holds the attribute.
+DebugPlace attributed_place(Dwarf_Die& entry, unsigned file_attribute, unsigned line_attribute) {
+  Dwarf_Attribute attribute;
+  Dwarf_Word line = 0;
+  Dwarf_Word file = 0;
+  Dwarf_Die unit;
+  Dwarf_Files* files = nullptr;
+  if (dwarf_formudata(dwarf_attr_integrate(&entry, line_attribute, &attribute), &line) != 0 ||
+      dwarf_formudata(dwarf_attr_integrate(&entry, file_attribute, &attribute), &file) != 0 ||
+      dwarf_cu_die(attribute.cu, &unit, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == nullptr ||
+      dwarf_getsrcfiles(&unit, &files, nullptr) != 0) {
+    return {};
+  }
+  return {.file = full_source_path(unit, dwarf_filesrc(files, file, nullptr, nullptr)),
+          .line = static_cast<int>(line)};
+}
+
+DebugPlace line_table_place(Dwarf_Die& unit, std::uint64_t address) {
+  Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
+  DebugPlace place;
+  if (dwarf_lineno(row, &place.line) == 0)
+    place.file = full_source_path(unit, dwarf_linesrc(row, nullptr, nullptr));
+  return place;
+}
+
+/// The function, and then the calls inlined into it that hold the address.
+std::vector<Dwarf_Die> inlined_calls(const Dwarf_Die& function, std::uint64_t address) {
+  std::vector<Dwarf_Die> calls{function};
+  Dwarf_Die entry;
+  for (int status = dwarf_child(calls.data(), &entry); status == 0;) {
+    const int tag = dwarf_tag(&entry);
+    if (tag != DW_TAG_subprogram && dwarf_haspc(&entry, address) == 1) {
+      if (tag == DW_TAG_inlined_subroutine) calls.push_back(entry);
+      status = dwarf_child(&entry, &entry);
+    } else {
+      status = dwarf_siblingof(&entry, &entry);
+    }
+  }
+  return calls;
+}
+
+/// GCC puts OpenMP bodies, lambdas and Fortran's contained procedures inside the entries of their hosts.
+bool may_hold_functions(int tag) {
+  return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+         tag == DW_TAG_lexical_block;
+}
+
+bool is_class_tag(int tag) {
+  return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
+}
+
+}  // namespace
+
+// The units' own ranges serve as the index, since clang writes no .debug_aranges.
+DebugInformation::DebugInformation(Elf* elf) : dwarf_(dwarf_begin_elf(elf, DWARF_C_READ, nullptr)) {
+  Dwarf_Die entry;
+  for (Dwarf_CU* unit = nullptr;
+       dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {
+    if (entry.addr != nullptr) add_ranges(entry, units_);
+  }
+  std::ranges::stable_sort(units_, std::greater{}, &Range::start);
+}
+
+void DebugInformation::add_ranges(Dwarf_Die& entry, std::vector<Range>& ranges) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  for (std::ptrdiff_t at = 0; (at = dwarf_ranges(&entry, at, &base, &start, &end)) > 0;) {
+    // Linkers give the code that they drop the address 0 or 1.
+    if (start > 1 && end > start) ranges.push_back({start, end, entry});
+  }
+}
+
+void DebugInformation::add_functions(Dwarf_Die& parent, int depth, std::vector<Range>& ranges) {
+  const int parents_tag = dwarf_tag(&parent);
+  const bool is_local = parents_tag == DW_TAG_subprogram || parents_tag == DW_TAG_lexical_block;
+  Dwarf_Die entry;
+  for (int status = dwarf_child(&parent, &entry); status == 0; status = dwarf_siblingof(&entry, &entry)) {
+    const int tag = dwarf_tag(&entry);
+    if (tag == DW_TAG_subprogram) add_ranges(entry, ranges);
+    if (depth < deepest_entry && (may_hold_functions(tag) || (is_local && is_class_tag(tag)))) {
+      add_functions(entry, depth + 1, ranges);
+    }
+  }
+}
+
+// The ranges are sorted downwards. Of the units that share an inline function, the linker kept the first's.
+std::optional<Dwarf_Die> DebugInformation::entry_at(const std::vector<Range>& ranges, std::uint64_t address) {
+  const auto found = std::ranges::lower_bound(ranges, address, std::greater{}, &Range::start);
+  if (found == ranges.end() || address >= found->end) return std::nullopt;
+  return found->entry;
+}
+
+std::optional<Dwarf_Die> DebugInformation::function_at(Dwarf_Die& unit, std::uint64_t address) {
+  const auto [known, is_new] = functions_.try_emplace(unit.cu);
+  if (is_new) {
+    // With -gsplit-dwarf the entries are in a file of their own.
+    Dwarf_Die split{};
+    dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
+    add_functions(split.addr != nullptr ? split : unit, 0, known->second);
+    std::ranges::stable_sort(known->second, std::greater{}, &Range::start);
+  }
+  return entry_at(known->second, address);
+}
+
+std::vector<DebugPlace> DebugInformation::places(std::uint64_t address) {
+  std::optional<Dwarf_Die> unit = entry_at(units_, address);
+  if (!unit) return {};
+  DebugPlace place = line_table_place(*unit, address);
+  const std::optional<Dwarf_Die> function = function_at(*unit, address);
+  if (!function) return {place};
+  std::vector<DebugPlace> found;
+  for (std::vector<Dwarf_Die> calls = inlined_calls(*function, address); !calls.empty(); calls.pop_back()) {
+    place.function = function_name_of(calls.back());
+    found.push_back(place);
+    place = attributed_place(calls.back(), DW_AT_call_file, DW_AT_call_line);
+  }
+  return found;
+}
+
+std::optional<DebugPlace> DebugInformation::definition(std::uint64_t address) {
+  std::optional<Dwarf_Die> unit = entry_at(units_, address);
+  if (!unit) return std::nullopt;
+  std::optional<Dwarf_Die> function = function_at(*unit, address);
+  DebugPlace place = function ? attributed_place(*function, DW_AT_decl_file, DW_AT_decl_line) : DebugPlace{};
+  if (place.line == 0) place = places(address).back();
+  if (function) place.function = function_name_of(*function);
+  return place;
+}
+
+}  // namespace numawise

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <elfutils/libdwelf.h>
+#include <gelf.h>
+
+#include <map>
+
+#include "symbols/elf_module.hpp"
+
+namespace numawise {
+
+struct ElfSection {
+  Elf_Scn* handle = nullptr;
+  GElf_Shdr header{};
+  std::string_view name{};
+};
+
+/// Those that have contents in the file.
+std::vector<ElfSection> sections_of(Elf* elf);
+std::vector<GElf_Phdr> program_headers_of(Elf* elf);
+/// Cut at the end of the file.
+std::span<const std::uint8_t> file_bytes(Elf* elf, std::uint64_t offset, std::uint64_t size);
+
+std::vector<ElfSymbol> read_symbols(Elf* elf);
+std::vector<ElfSymbol> read_unwind_extents(Elf* elf);
+std::optional<FrameRule> read_frame_rule(Dwarf_CFI* table, std::uint64_t address);
+
+/// Finds source lines, and reads only the compilation units that hold the addresses asked for.
+class DebugInformation {
+ public:
+  explicit DebugInformation(Elf* elf);
+  DebugInformation(const DebugInformation&) = delete;
+  DebugInformation& operator=(const DebugInformation&) = delete;
+  ~DebugInformation() { dwarf_end(dwarf_); }
+
+  std::vector<DebugPlace> places(std::uint64_t address);
+  std::optional<DebugPlace> definition(std::uint64_t address);
+
+ private:
+  struct Range {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    Dwarf_Die entry{};
+  };
+
+  static void add_ranges(Dwarf_Die& entry, std::vector<Range>& ranges);
+  static void add_functions(Dwarf_Die& parent, int depth, std::vector<Range>& ranges);
+  static std::optional<Dwarf_Die> entry_at(const std::vector<Range>& ranges, std::uint64_t address);
+  std::optional<Dwarf_Die> function_at(Dwarf_Die& unit, std::uint64_t address);
+
+  Dwarf* dwarf_;
+  std::vector<Range> units_;
+  std::map<Dwarf_CU*, std::vector<Range>> functions_;
+};
+
+}  // namespace numawise
