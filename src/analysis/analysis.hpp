@@ -3,6 +3,7 @@
 #include "affinity/launcher.hpp"
 #include "analysis/time_result.hpp"
 #include "arrays/allocation.hpp"
+#include "arrays/data_placement.hpp"
 #include "recording/finding.hpp"
 #include "topology/settings.hpp"
 
@@ -41,6 +42,8 @@ struct Analysis {
   std::vector<Allocation> allocations{};  ///< The largest access_share first.
   AccessSummary memory_accesses{};
 
+  std::optional<DataPlacement> data_placement{};
+
   // hardware
 
   std::vector<Finding> findings{};   ///< The largest gain first.
@@ -61,6 +64,8 @@ struct Analysis {
 
     json("allocations", self.allocations);
     json("memory_accesses", self.memory_accesses);
+
+    json("data_placement", self.data_placement);
 
     // hardware
 

@@ -68,6 +68,8 @@ struct Allocation {
   std::optional<double> remote_share{};  ///< Of the time at it, spent on another node than the page's.
   std::string reason{};                  ///< Why one of the last three is null.
   std::optional<double> predicted_remote_share{};
+  /// As in numa_maps, such as "default", "local", "interleave:0-1" or "bind:0". Empty if it is not known.
+  std::string memory_policy{};
 
   friend auto names_of(Kind /*kind*/) {
     return std::array{"heap", "small_blocks", "mapping", "variable", "stack", "file"};
@@ -89,6 +91,7 @@ struct Allocation {
     json("remote_share", self.remote_share);
     json.or_null("reason", self.reason);
     json("predicted_remote_share", self.predicted_remote_share);
+    json.or_null("memory_policy", self.memory_policy);
   }
 };
 

@@ -43,6 +43,7 @@ struct Finding {
   std::optional<int> line{};
   std::optional<double> gain{};               ///< The share of wall time that the remedy may save.
   std::optional<std::string> command_line{};  ///< If the remedy is a launch line: that, ready to paste.
+  bool is_predicted = false;                  ///< The fault and the gain are those of another machine.
 
   friend auto names_of(Kind /*kind*/) {
     return std::array{"serial_time",
@@ -79,6 +80,7 @@ struct Finding {
     json("line", self.line);
     json("gain", self.gain);
     json("command_line", self.command_line);
+    json("predicted", self.is_predicted);
   }
 };
 
