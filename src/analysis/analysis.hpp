@@ -1,6 +1,7 @@
 #pragma once
 
 #include "affinity/launcher.hpp"
+#include "analysis/function_result.hpp"
 #include "analysis/time_result.hpp"
 #include "arrays/allocation.hpp"
 #include "arrays/data_placement.hpp"
@@ -37,7 +38,7 @@ struct Analysis {
 
   TimeBreakdown time{};
 
-  // functions, stacks
+  FunctionProfile profile{};
 
   std::vector<Allocation> allocations{};  ///< The largest access_share first.
   AccessSummary memory_accesses{};
@@ -60,7 +61,7 @@ struct Analysis {
 
     TimeBreakdown::map_json(json, self.time);
 
-    // functions
+    FunctionProfile::map_json(json, self.profile);
 
     json("allocations", self.allocations);
     json("memory_accesses", self.memory_accesses);

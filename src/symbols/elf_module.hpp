@@ -78,10 +78,15 @@ class ElfFile {
   virtual std::optional<DebugLink> debug_link() = 0;
   virtual bool has_symbol_table() = 0;
   virtual bool has_debug_information() = 0;
+  /// Unpacks and indexes it. False if it describes no code, or cannot be read.
+  virtual bool open_debug_information() = 0;
   /// The innermost inlined function first; empty if the debug information does not cover the address.
   virtual std::vector<DebugPlace> places(std::uint64_t address) = 0;
   /// Where the real function at that address is defined.
   virtual std::optional<DebugPlace> definition(std::uint64_t address) = 0;
+  /// The function that holds the OpenMP body at that address: the last one to begin before it in the source,
+  /// of those that have this linker's name, or of all if it is empty.
+  virtual std::optional<DebugPlace> holder(std::uint64_t address, std::string_view name) = 0;
 };
 
 /// Both give null for what is not ELF for this architecture. The descriptor or image must outlive the result.

@@ -126,6 +126,13 @@ const Symbol* ObjectFile::function_at(std::uint64_t address) {
   return symbol_in(extents_, address);
 }
 
+const Symbol* ObjectFile::function_before(std::uint64_t address) {
+  read_symbol_tables();
+  const auto found = std::ranges::upper_bound(functions_, address, std::greater{},
+                                              [](const Entry& entry) { return entry.raw.address; });
+  return found != functions_.end() ? symbol_in(functions_, found->raw.address) : nullptr;
+}
+
 const Symbol* ObjectFile::variable_at(std::uint64_t address) {
   read_symbol_tables();
   return symbol_in(variables_, address);

@@ -48,6 +48,8 @@ class ObjectFile {
   [[nodiscard]] bool is_readable() const { return elf_.get() != nullptr; }
 
   const Symbol* function_at(std::uint64_t address);
+  /// The nearest named one that begins before the address, even if it has ended.
+  const Symbol* function_before(std::uint64_t address);
   const Symbol* variable_at(std::uint64_t address);
   [[nodiscard]] std::span<const std::uint8_t> code_at(std::uint64_t address) const;
   /// Null if there is none. It is valid until the next call.
@@ -90,6 +92,14 @@ struct Symbols::Objects {
   std::deque<ObjectFile> files;
   /// By the device, inode and path that /proc gives.
   std::map<std::string, ObjectId, std::less<>> ids;
+  std::map<CodeAddress, std::optional<DebugPlace>> holders;
+
+  ElfFile* debug_file_of(ObjectId object);
+  /// ElfFile::holder, remembered.
+  const std::optional<DebugPlace>& holder_of(CodeAddress body, std::string_view name);
+  /// The readable name of the real function at that address, from its symbol or else from the debug
+  /// information.
+  std::string real_name(Symbols& symbols, CodeAddress address, const std::string& debug_name);
 };
 
 }  // namespace numawise

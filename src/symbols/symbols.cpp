@@ -1,7 +1,9 @@
 #include "symbols/symbols.hpp"
 
+#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "symbols/debug_files.hpp"
 #include "symbols/names.hpp"
 #include "symbols/object_file.hpp"
 
@@ -29,6 +31,9 @@ SourcePlace source_place(const DebugPlace& found, std::string function, const st
   if (found.line > 0) place.line = found.line;
   return place;
 }
+
+/// Up to version 16, clang names an OpenMP body ".omp_outlined.", without the function that holds it.
+bool is_anonymous_body(std::string_view symbol) { return symbol.starts_with('.') && is_openmp_body(symbol); }
 
 }  // namespace
 
@@ -60,40 +65,86 @@ std::span<const std::uint8_t> Symbols::code_at(CodeAddress address) {
 std::string Symbols::function_name(CodeAddress address) {
   if (address.object == no_object) return unknown_object_name;
   const Symbol* symbol = function_at(address);
+  // The bodies usually follow their function.
+  for (const Symbol* holder = symbol; holder != nullptr && is_anonymous_body(symbol->name);) {
+    holder = objects_->files[address.object].function_before(holder->start.offset);
+    if (holder != nullptr && !holder->name.starts_with('.')) symbol = holder;
+  }
   if (symbol != nullptr && !symbol->name.empty()) return readable_name(symbol->name);
   return text("{}+{:#x}", file_name_of(address.object),
               symbol != nullptr ? symbol->start.offset : address.offset);
 }
 
+ElfFile* Symbols::Objects::debug_file_of(ObjectId object) {
+  return object == no_object ? nullptr : files[object].debug_file();
+}
+
 bool Symbols::has_debug_information(ObjectId object) {
-  ElfFile* file = object == no_object ? nullptr : objects_->files[object].debug_file();
-  return file != nullptr && file->has_debug_information();
+  ElfFile* file = objects_->debug_file_of(object);
+  return file != nullptr && file->open_debug_information();
+}
+
+std::optional<std::string> Symbols::debuginfod_problem() {
+  if (!wants_debuginfod() || (debuginfod_library() != nullptr && environment_value("DEBUGINFOD_URLS")))
+    return std::nullopt;
+  return text(
+      "NUMAWISE_DEBUGINFOD is set, but {}, so no debug information was downloaded.",
+      debuginfod_library() == nullptr ? "libdebuginfod is not installed" : "DEBUGINFOD_URLS names no server");
+}
+
+std::string Symbols::Objects::real_name(Symbols& symbols, CodeAddress address,
+                                        const std::string& debug_name) {
+  const Symbol* symbol = symbols.function_at(address);
+  const std::string& name = symbol != nullptr && !symbol->name.empty() ? symbol->name : debug_name;
+  if (is_anonymous_body(name)) {
+    if (const std::optional<DebugPlace>& found = holder_of(symbol != nullptr ? symbol->start : address, "")) {
+      return readable_name(found->function);
+    }
+  }
+  return name.empty() || is_anonymous_body(name) ? symbols.function_name(address) : readable_name(name);
+}
+
+const std::optional<DebugPlace>& Symbols::Objects::holder_of(CodeAddress body, std::string_view name) {
+  const auto [known, is_new] = holders.try_emplace(body);
+  if (ElfFile* file = is_new ? debug_file_of(body.object) : nullptr)
+    known->second = file->holder(body.offset, name);
+  return known->second;
 }
 
 std::vector<SourcePlace> Symbols::places_of(CodeAddress address) {
-  ElfFile* file = address.object == no_object ? nullptr : objects_->files[address.object].debug_file();
+  ElfFile* file = objects_->debug_file_of(address.object);
   std::vector<DebugPlace> found = file != nullptr ? file->places(address.offset) : std::vector<DebugPlace>();
   if (found.empty()) found.emplace_back();
+  // With -g, clang splits a body in two, and inlines the part that has the statements.
+  while (found.size() > 1 && is_openmp_body(found[found.size() - 2].function)) found.pop_back();
   std::vector<SourcePlace> places;
   for (const DebugPlace& place : found) {
-    places.push_back(source_place(place, readable_name(place.function), file_name_of(address.object)));
-  }
-  const Symbol* symbol = function_at(address);
-  if (places.back().function.empty() || (symbol != nullptr && !symbol->name.empty())) {
-    places.back().function = function_name(address);
+    const bool is_real = &place == &found.back();
+    places.push_back(source_place(
+        place, is_real ? objects_->real_name(*this, address, place.function) : readable_name(place.function),
+        file_name_of(address.object)));
   }
   return places;
 }
 
 SourcePlace Symbols::definition_of(CodeAddress address) {
-  const Symbol* symbol = function_at(address);
-  if (symbol != nullptr) address = symbol->start;
-  ElfFile* file = address.object == no_object ? nullptr : objects_->files[address.object].debug_file();
+  if (const Symbol* symbol = function_at(address)) address = symbol->start;
+  ElfFile* file = objects_->debug_file_of(address.object);
   const DebugPlace found =
       file != nullptr ? file->definition(address.offset).value_or(DebugPlace{}) : DebugPlace{};
-  const bool is_named = found.function.empty() || (symbol != nullptr && !symbol->name.empty());
-  return source_place(found, is_named ? function_name(address) : readable_name(found.function),
+  return source_place(found, objects_->real_name(*this, address, found.function),
                       file_name_of(address.object));
+}
+
+SourcePlace Symbols::holder_of(CodeAddress address) {
+  const Symbol* symbol = function_at(address);
+  if (symbol != nullptr && is_openmp_body(symbol->name)) {
+    const std::string name = symbol->name.substr(0, symbol->name.find('.'));
+    if (const std::optional<DebugPlace>& found = objects_->holder_of(symbol->start, name)) {
+      return source_place(*found, readable_name(found->function), file_name_of(address.object));
+    }
+  }
+  return definition_of(address);
 }
 
 SourcePlace Symbols::users_place(std::span<const CodeAddress> stack) {

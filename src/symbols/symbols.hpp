@@ -45,7 +45,11 @@ class Symbols {
   std::vector<SourcePlace> places_of(CodeAddress address);
   /// Where the real function is defined. For an OpenMP body that is the directive.
   SourcePlace definition_of(CodeAddress address);
+  /// The same, except that an OpenMP body gets the definition of the function that holds it.
+  SourcePlace holder_of(CodeAddress address);
   bool has_debug_information(ObjectId object);
+  /// A sentence, if the user has asked for debuginfod and it cannot be used.
+  static std::optional<std::string> debuginfod_problem();
   /// The innermost place of a stack that is the user's own code: not the C library, a runtime, an allocator
   /// or a system header such as <vector>. If there is none, the best that there is.
   SourcePlace users_place(std::span<const CodeAddress> stack);

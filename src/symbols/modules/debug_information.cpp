@@ -13,7 +13,7 @@ const char* text_attribute(Dwarf_Die& entry, unsigned name) {
   return dwarf_formstring(dwarf_attr_integrate(&entry, name, &attribute));
 }
 
-std::string function_name_of(Dwarf_Die& entry) {
+std::string_view function_name_of(Dwarf_Die& entry) {
   for (const unsigned attribute : {+DW_AT_linkage_name, +DW_AT_MIPS_linkage_name, +DW_AT_name}) {
     if (const char* name = text_attribute(entry, attribute)) return name;
   }
@@ -45,12 +45,28 @@ DebugPlace attributed_place(Dwarf_Die& entry, unsigned file_attribute, unsigned 
           .line = static_cast<int>(line)};
 }
 
-DebugPlace line_table_place(Dwarf_Die& unit, std::uint64_t address) {
-  Dwarf_Line* row = dwarf_getsrc_die(&unit, address);
+DebugPlace row_place(Dwarf_Die& unit, Dwarf_Line* row) {
   DebugPlace place;
   if (dwarf_lineno(row, &place.line) == 0)
     place.file = full_source_path(unit, dwarf_linesrc(row, nullptr, nullptr));
   return place;
+}
+
+/// Several rows may share a function's first address. The first is its head, and the others are in its body.
+DebugPlace entry_place(Dwarf_Die& unit, std::uint64_t address) {
+  Dwarf_Lines* rows = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getsrclines(&unit, &rows, &count) != 0) return {};
+  for (std::size_t index = 0; index < count; ++index) {
+    Dwarf_Line* row = dwarf_onesrcline(rows, index);
+    Dwarf_Addr start = 0;
+    bool is_end = false;
+    if (dwarf_lineaddr(row, &start) == 0 && start == address && dwarf_lineendsequence(row, &is_end) == 0 &&
+        !is_end) {
+      return row_place(unit, row);
+    }
+  }
+  return row_place(unit, dwarf_getsrc_die(&unit, address));
 }
 
 /// The function, and then the calls inlined into it that hold the address.
@@ -101,15 +117,18 @@ void DebugInformation::add_ranges(Dwarf_Die& entry, std::vector<Range>& ranges) 
   }
 }
 
-void DebugInformation::add_functions(Dwarf_Die& parent, int depth, std::vector<Range>& ranges) {
+void DebugInformation::add_functions(Dwarf_Die& parent, int depth, Functions& functions) {
   const int parents_tag = dwarf_tag(&parent);
   const bool is_local = parents_tag == DW_TAG_subprogram || parents_tag == DW_TAG_lexical_block;
   Dwarf_Die entry;
   for (int status = dwarf_child(&parent, &entry); status == 0; status = dwarf_siblingof(&entry, &entry)) {
     const int tag = dwarf_tag(&entry);
-    if (tag == DW_TAG_subprogram) add_ranges(entry, ranges);
+    if (tag == DW_TAG_subprogram && dwarf_hasattr(&entry, DW_AT_declaration) == 0) {
+      add_ranges(entry, functions.ranges);
+      functions.defined.push_back(entry);
+    }
     if (depth < deepest_entry && (may_hold_functions(tag) || (is_local && is_class_tag(tag)))) {
-      add_functions(entry, depth + 1, ranges);
+      add_functions(entry, depth + 1, functions);
     }
   }
 }
@@ -121,23 +140,23 @@ std::optional<Dwarf_Die> DebugInformation::entry_at(const std::vector<Range>& ra
   return found->entry;
 }
 
-std::optional<Dwarf_Die> DebugInformation::function_at(Dwarf_Die& unit, std::uint64_t address) {
+DebugInformation::Functions& DebugInformation::functions_of(Dwarf_Die& unit) {
   const auto [known, is_new] = functions_.try_emplace(unit.cu);
   if (is_new) {
     // With -gsplit-dwarf the entries are in a file of their own.
     Dwarf_Die split{};
     dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
     add_functions(split.addr != nullptr ? split : unit, 0, known->second);
-    std::ranges::stable_sort(known->second, std::greater{}, &Range::start);
+    std::ranges::stable_sort(known->second.ranges, std::greater{}, &Range::start);
   }
-  return entry_at(known->second, address);
+  return known->second;
 }
 
 std::vector<DebugPlace> DebugInformation::places(std::uint64_t address) {
   std::optional<Dwarf_Die> unit = entry_at(units_, address);
   if (!unit) return {};
-  DebugPlace place = line_table_place(*unit, address);
-  const std::optional<Dwarf_Die> function = function_at(*unit, address);
+  DebugPlace place = row_place(*unit, dwarf_getsrc_die(&*unit, address));
+  const std::optional<Dwarf_Die> function = entry_at(functions_of(*unit).ranges, address);
   if (!function) return {place};
   std::vector<DebugPlace> found;
   for (std::vector<Dwarf_Die> calls = inlined_calls(*function, address); !calls.empty(); calls.pop_back()) {
@@ -151,11 +170,29 @@ std::vector<DebugPlace> DebugInformation::places(std::uint64_t address) {
 std::optional<DebugPlace> DebugInformation::definition(std::uint64_t address) {
   std::optional<Dwarf_Die> unit = entry_at(units_, address);
   if (!unit) return std::nullopt;
-  std::optional<Dwarf_Die> function = function_at(*unit, address);
+  std::optional<Dwarf_Die> function = entry_at(functions_of(*unit).ranges, address);
   DebugPlace place = function ? attributed_place(*function, DW_AT_decl_file, DW_AT_decl_line) : DebugPlace{};
-  if (place.line == 0) place = places(address).back();
+  if (place.line == 0) place = entry_place(*unit, address);
   if (function) place.function = function_name_of(*function);
   return place;
+}
+
+std::optional<DebugPlace> DebugInformation::holder(std::uint64_t address, std::string_view name) {
+  const std::optional<DebugPlace> body = definition(address);
+  if (!body) return std::nullopt;
+  Dwarf_Die unit = *entry_at(units_, address);
+  std::optional<DebugPlace> best;
+  for (Dwarf_Die& candidate : functions_of(unit).defined) {
+    const std::string_view its_name = function_name_of(candidate);
+    // Other bodies and lambdas begin inside the function, and may have ended before this body.
+    const bool is_inner = its_name.empty() || its_name.starts_with('.') || its_name.starts_with("_ZZ");
+    if (name.empty() ? is_inner : its_name != name) continue;
+    DebugPlace place = attributed_place(candidate, DW_AT_decl_file, DW_AT_decl_line);
+    place.function = its_name;
+    if (place.file == body->file && place.line <= body->line && (!best || place.line > best->line))
+      best = place;
+  }
+  return best;
 }
 
 }  // namespace numawise

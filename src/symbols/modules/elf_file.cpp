@@ -57,8 +57,12 @@ class LibelfFile : public ElfFile {
 
   bool has_symbol_table() override { return has_section(".symtab"); }
   bool has_debug_information() override { return has_section(".debug_info") || has_section(".zdebug_info"); }
+  bool open_debug_information() override { return debug().has_units(); }
   std::vector<DebugPlace> places(std::uint64_t address) override { return debug().places(address); }
   std::optional<DebugPlace> definition(std::uint64_t address) override { return debug().definition(address); }
+  std::optional<DebugPlace> holder(std::uint64_t address, std::string_view name) override {
+    return debug().holder(address, name);
+  }
 
  private:
   bool has_section(std::string_view name) {

@@ -37,6 +37,8 @@ class DebugInformation {
 
   std::vector<DebugPlace> places(std::uint64_t address);
   std::optional<DebugPlace> definition(std::uint64_t address);
+  std::optional<DebugPlace> holder(std::uint64_t address, std::string_view name);
+  [[nodiscard]] bool has_units() const { return !units_.empty(); }
 
  private:
   struct Range {
@@ -45,14 +47,19 @@ class DebugInformation {
     Dwarf_Die entry{};
   };
 
+  struct Functions {
+    std::vector<Range> ranges{};
+    std::vector<Dwarf_Die> defined{};  ///< Also those that exist only inlined.
+  };
+
   static void add_ranges(Dwarf_Die& entry, std::vector<Range>& ranges);
-  static void add_functions(Dwarf_Die& parent, int depth, std::vector<Range>& ranges);
+  static void add_functions(Dwarf_Die& parent, int depth, Functions& functions);
   static std::optional<Dwarf_Die> entry_at(const std::vector<Range>& ranges, std::uint64_t address);
-  std::optional<Dwarf_Die> function_at(Dwarf_Die& unit, std::uint64_t address);
+  Functions& functions_of(Dwarf_Die& unit);
 
   Dwarf* dwarf_;
   std::vector<Range> units_;
-  std::map<Dwarf_CU*, std::vector<Range>> functions_;
+  std::map<Dwarf_CU*, Functions> functions_;
 };
 
 }  // namespace numawise
