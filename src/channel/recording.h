@@ -31,11 +31,14 @@ struct NumawiseThreadSlot {
   uint32_t origin;
   int32_t pid;
   int32_t tid;
+  int32_t parent; /* The process that has forked this one. */
+  uint32_t is_held;
   uint64_t start_routine;
   uint64_t stack_address; /* Any address in its stack. */
   int64_t started_ns;     /* On the monotonic clock. */
   int64_t ended_ns;
-  int64_t cpu_ns; /* Written when it ends. */
+  int64_t first_cpu_ns; /* Its CPU time at those two moments. */
+  int64_t last_cpu_ns;
   /* The thread sets it before its process exits, and waits until perfctr has had a last look and cleared it.
    */
   uint32_t is_exiting;

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "channel/layout.h"
 #include "channel/recording.h"
@@ -31,6 +32,9 @@ void start_recording(void);
 void* map_section(enum NumawiseSection section, size_t* size_bytes);
 /* On the monotonic clock. */
 int64_t now_ns(void);
+int64_t clock_ns(clockid_t clock);
+/* Whether there is a perfctr to record for. */
+bool is_recording(void);
 /* Asks perfctr to look now, as when a log is filling up. It costs a system call. False if perfctr is gone. */
 bool call_launcher(void);
 /* The function that ours replaces, among the libraries that the program was linked with; NULL if there is
@@ -41,5 +45,10 @@ void* next_function(const char* name, const char* version);
 /* For the calling thread. */
 void announce_thread(enum NumawiseOrigin origin, const void* start_routine);
 void announce_end_of_thread(void);
+
+/* --- threads.c --- */
+
+/* Makes the calling thread announce its end. */
+void watch_for_end_of_thread(void);
 
 #endif
