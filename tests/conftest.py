@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("support", "guest.boot", "kernel_code", "library")
+pytest.register_assert_rewrite("support", "analysis", "guest.boot", "kernel_code", "library")
 
 from counting import can_count_whole_cpus  # noqa: E402
 from fake_pmus import UNCORE, Machine, known_machine, known_models  # noqa: E402

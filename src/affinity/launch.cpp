@@ -41,30 +41,30 @@ std::string directory_for_links() {
   }
   std::string fresh = "/tmp/numawise-links-XXXXXX";
   if (mkdtemp(fresh.data()) != nullptr) return fresh;
-  throw errno_error("cannot make a directory for a link to the pinning library",
+  throw errno_error("cannot make a directory for a link to a preloaded library",
                     "set XDG_CACHE_HOME to a path without blanks and colons");
-}
-
-/// The installed pinning library, by a path that LD_PRELOAD can hold. That splits at blanks and colons, so a
-/// library under such a path is reached through a link in a directory of this user's. The link stays, since
-/// the command's children need it for as long as they start programs.
-std::string preloadable_shim_path() {
-  std::string shim = installed_path("lib/libnumawise-pin.so");
-  // The loader would only warn, and the program would run unpinned.
-  if (access(shim.c_str(), R_OK) != 0)
-    throw errno_error("cannot read the pinning library " + quote(shim), "build or install numawise again");
-  if (can_be_preloaded(shim)) return shim;
-  std::string link = text("{}/libnumawise-pin-{:016x}.so", directory_for_links(), fnv1a(shim));
-  if (symlink(shim.c_str(), link.c_str()) != 0 && errno != EEXIST)
-    throw errno_error("cannot make the link " + quote(link));
-  return link;
 }
 
 }  // namespace
 
+/// LD_PRELOAD splits at blanks and colons, so a library under such a path is reached through a link in a
+/// directory of this user's. The link stays, since the command's children need it for as long as they start
+/// programs.
+std::string preloadable_path(std::string_view library) {
+  std::string path = installed_path(text("lib/{}.so", library));
+  // The loader would only warn, and the program would run without it.
+  if (access(path.c_str(), R_OK) != 0)
+    throw errno_error("cannot read the library " + quote(path), "build or install numawise again");
+  if (can_be_preloaded(path)) return path;
+  std::string link = text("{}/{}-{:016x}.so", directory_for_links(), library, fnv1a(path));
+  if (symlink(path.c_str(), link.c_str()) != 0 && errno != EEXIST)
+    throw errno_error("cannot make the link " + quote(link));
+  return link;
+}
+
 PinPlan plan_pinning_here(const PinRequest& request, const Messages& messages) {
   const Environment environment = current_environment();
-  PinPlan plan = plan_pinning(request, environment, preloadable_shim_path());
+  PinPlan plan = plan_pinning(request, environment, preloadable_path("libnumawise-pin"));
   std::vector<std::string> replaced;
   for (const std::string& name : users_binding_variables(environment)) {
     const std::string& value = environment.at(name);

@@ -12,6 +12,9 @@ namespace numawise {
 /// A program and its arguments. No shell ever sees them.
 using Command = std::vector<std::string>;
 
+/// An installed library such as "libnumawise-pin", by a path that LD_PRELOAD can hold.
+std::string preloadable_path(std::string_view library);
+
 /// plan_pinning() for this process's environment and the shim that was installed with it. Notes
 /// the user's binding variables that the plan replaces.
 PinPlan plan_pinning_here(const PinRequest& request, const Messages& messages);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/thread_affinity.hpp"
+#include "channel/recording.h"
 
 namespace numawise {
 
@@ -26,12 +27,14 @@ void PlacementWatch::attach(Child& child, ProcessTree& tree, Channel* channel) {
     look();
     // Often enough for short runs, and never for more than a small share of the time.
     const double after = monotonic_seconds();
-    next_look.restart(std::max(std::clamp((after - start) / 20, 0.005, 1.0),
-                               std::min(10 * (after - before), (after - start) / 4)));
+    const double pause = std::max(std::clamp((after - start) / 20, 0.005, 1.0),
+                                  std::min(10 * (after - before), (after - start) / 4));
+    next_look.restart(launch_.is_sparing ? 4 * pause : pause);
   };
   // A process of the command is about to exit, or has exited.
-  child.events().on_signals(signal_set({SIGURG, SIGCHLD}),
-                            [&next_look](const auto&) { next_look.restart(0); });
+  child.events().on_signals(signal_set({SIGURG, SIGCHLD}), [&next_look](const signalfd_siginfo& signal) {
+    if (signal.ssi_signo == SIGCHLD || signal.ssi_int != NUMAWISE_RECORDER_CALL) next_look.restart(0);
+  });
 }
 
 void PlacementWatch::look() {
@@ -43,6 +46,10 @@ void PlacementWatch::look() {
 PlacementResult PlacementWatch::finish() {
   look();
   if (exit_requests_) exit_requests_->stop();
+  return result_so_far();
+}
+
+PlacementResult PlacementWatch::result_so_far() {
   ObservedPlacement observed = watcher_.observed();
   add_planned_placement(observed, launch_.pinning,
                         channel_ != nullptr ? read_thread_records(*channel_) : ThreadRecords());

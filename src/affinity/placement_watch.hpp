@@ -17,6 +17,7 @@ struct WatchedLaunch {
   std::vector<CpuList> rank_lists{};  ///< By local rank, under --ranks.
   bool was_swept = false;
   bool is_under_perfctr = false;
+  bool is_sparing = false;  ///< Look less often, since the watching is only one part of an analysis.
 };
 
 /// What --verify does, for a caller that owns the child and may add its own work to the child's event loop:
@@ -41,6 +42,8 @@ class PlacementWatch {
 
   /// Takes a last look, and judges. A rank waits up to 2 s for the others.
   PlacementResult finish();
+  /// For a command that still runs.
+  PlacementResult result_so_far();
 
  private:
   void look();

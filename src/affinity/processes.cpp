@@ -82,6 +82,10 @@ std::optional<ThreadState> parse_stat(std::string_view stat) {
       .parent = static_cast<pid_t>(field(4)),
       .name = std::string(stat.substr(open + 1, close - open - 1)),
       .cpu_seconds = static_cast<double>(field(14) + field(15)) / static_cast<double>(sysconf(_SC_CLK_TCK)),
+      .system_seconds = static_cast<double>(field(15)) / static_cast<double>(sysconf(_SC_CLK_TCK)),
+      .minor_faults = field(10),
+      .major_faults = field(12),
+      .resident_pages = field(24),
       .last_cpu = static_cast<int>(field(39)),
       .started_tick = field(22),
       .is_zombie = rest.front() == "Z",
@@ -144,6 +148,13 @@ pid_t parse_process_id(std::string_view number) {
 ProcessTree::ProcessTree(pid_t child)
     : child_(child), members_{child}, strangers_(ids_in("/proc") - members_) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+ProcessTree ProcessTree::of_running(pid_t process) {
+  ProcessTree tree;
+  tree.members_ = {process};
+  tree.strangers_ = {getpid()};
+  return tree;
 }
 
 void ProcessTree::reap_orphans() const {

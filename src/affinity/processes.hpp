@@ -19,6 +19,10 @@ struct ThreadState {
   std::string name{};
   double cpu_seconds = 0;
   double waited_seconds = 0;  ///< For a CPU. 0 if the kernel does not keep it.
+  double system_seconds = 0;  ///< The part of cpu_seconds in the kernel, in ticks.
+  std::uint64_t minor_faults = 0;
+  std::uint64_t major_faults = 0;
+  std::uint64_t resident_pages = 0;  ///< Of its process.
   int last_cpu = 0;
   std::uint64_t started_tick = 0;
   bool is_zombie = false;
@@ -54,6 +58,8 @@ pid_t parse_process_id(std::string_view number);
 class ProcessTree {
  public:
   explicit ProcessTree(pid_t child);
+  /// Any running process, with the descendants that it has and gets. It adopts none.
+  static ProcessTree of_running(pid_t process);
 
   /// Those that live now. Not every kernel lists a process's children, so this looks at each new process
   /// once.
@@ -62,7 +68,9 @@ class ProcessTree {
   void reap_orphans() const;
 
  private:
-  pid_t child_;
+  ProcessTree() = default;
+
+  pid_t child_ = 0;
   IdSet members_;
   IdSet strangers_;
 };

@@ -2,6 +2,7 @@
 
 #include "affinity/launcher.hpp"
 #include "analysis/function_result.hpp"
+#include "analysis/hardware.hpp"
 #include "analysis/time_result.hpp"
 #include "arrays/allocation.hpp"
 #include "arrays/data_placement.hpp"
@@ -45,7 +46,7 @@ struct Analysis {
 
   std::optional<DataPlacement> data_placement{};
 
-  // hardware
+  HardwareUse hardware{};
 
   std::vector<Finding> findings{};   ///< The largest gain first.
   std::vector<std::string> notes{};  ///< What could not be seen, and why.
@@ -68,7 +69,7 @@ struct Analysis {
 
     json("data_placement", self.data_placement);
 
-    // hardware
+    json("hardware", self.hardware);
 
     json("findings", self.findings);
     json("notes", self.notes);

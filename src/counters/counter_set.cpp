@@ -28,6 +28,7 @@ CounterSet::CounterSet(PerfCalls& calls, Target target, const std::vector<Event>
 
 CounterSet::Part& CounterSet::open_part(const Encoding& encoding, int cpu, Reach reach, const Part* leader) {
   Part& part = parts_.emplace_back();
+  if (target_.is_on_any_cpu && reach == Reach::own_threads) cpu = -1;
   if (leader != nullptr) part.refusal = leader->refusal;
   perf_event_attr attributes = attributes_of(encoding);
   attributes.inherit = reach == Reach::own_threads ? 1 : 0;
@@ -64,6 +65,7 @@ CounterSet::Term CounterSet::open_term(const Encoding& encoding, int cpu, Reach 
 CounterSet::Entry CounterSet::open_entry(const Event& event, std::size_t column) {
   if (event.is_socket_wide && !columns_.opens_socket(column)) return {};
   if (!event.obstacle.empty()) return {.fixed = {Reading::missing(event.obstacle)}};
+  if (target_.is_on_any_cpu && column > 0 && !event.is_socket_wide) return {.fixed = {Reading::of(0)}};
   if (target_.tasks.empty() && event.software_config() == PERF_COUNT_SW_TASK_CLOCK) {
     needs_busy_time_ = true;
     return {.is_busy_time = true};
@@ -190,6 +192,7 @@ std::optional<double> CounterSet::counted_seconds() const {
   for (const Part* clock : clocks_) {
     if (!clock->refusal.empty() || !clock->now) return std::nullopt;
     nanoseconds += static_cast<double>(clock->now->running_ns);
+    if (target_.is_on_any_cpu) break;
   }
   return nanoseconds / 1e9;
 }

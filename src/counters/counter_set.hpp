@@ -19,6 +19,9 @@ struct Target {
   std::vector<pid_t> tasks{};
   /// The one task is held before exec, and its first start() takes effect there.
   bool starts_at_exec = false;
+  /// Counts the tasks wherever they run, all in the first column. A new thread then costs one copy of each
+  /// event, and not one for each CPU.
+  bool is_on_any_cpu = false;
 };
 
 /// Some events on some CPUs. Socket-wide ones count for everyone, whatever the target is.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/cgroups.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -13,17 +14,16 @@ namespace numawise {
 namespace {
 
 struct CgroupFiles {
-  std::string_view mount;
   std::string_view limit;
   std::string_view usage;
   std::string_view statistics_prefix;
 };
-constexpr CgroupFiles version1{"/sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes",
-                               "total_"};
-constexpr CgroupFiles version2{"/sys/fs/cgroup", "memory.max", "memory.current", ""};
+constexpr CgroupFiles version1{"memory.limit_in_bytes", "memory.usage_in_bytes", "total_"};
+constexpr CgroupFiles version2{"memory.max", "memory.current", ""};
 
-std::optional<std::uint64_t> headroom_of(const CgroupFiles& files, std::string_view group) {
-  const auto path = [&](std::string_view file) { return text("{}{}/{}", files.mount, group, file); };
+std::optional<std::uint64_t> headroom_of(const Cgroup& cgroup) {
+  const CgroupFiles& files = cgroup.is_version2 ? version2 : version1;
+  const auto path = [&](std::string_view file) { return text("{}/{}", cgroup.directory, file); };
   std::optional<std::int64_t> limit = read_system_number(path(files.limit));
   // Above this one a job is not killed, but slowed to a crawl.
   if (const auto high = read_system_number(path("memory.high")))
@@ -61,19 +61,9 @@ std::optional<NodeMemory> read_node_memory(int node) {
 
 std::optional<std::uint64_t> cgroup_headroom_bytes() {
   std::optional<std::uint64_t> least;
-  const std::string memberships = read_system_text("/proc/self/cgroup").value_or("");
-  for (const std::string_view line : split(memberships, '\n')) {
-    const std::vector<std::string_view> fields = split(line, ':');  // id:controllers:path
-    if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "memory") == 0) continue;
-    // Batch systems set the limit on the job, some levels above the task.
-    for (std::string_view group = line.substr(fields[0].size() + fields[1].size() + 2);;
-         group = group.substr(0, group.rfind('/'))) {
-      const std::optional<std::uint64_t> headroom =
-          headroom_of(fields[1].empty() ? version2 : version1, group);
-      if (headroom && (!least || *headroom < *least)) least = headroom;
-      if (group.find('/') == std::string_view::npos) break;
-    }
+  for (const Cgroup& cgroup : cgroups_of("self", "memory")) {
+    const std::optional<std::uint64_t> headroom = headroom_of(cgroup);
+    if (headroom && (!least || *headroom < *least)) least = headroom;
   }
   return least;
 }

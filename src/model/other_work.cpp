@@ -26,6 +26,8 @@ std::map<pid_t, std::vector<ThreadState>> threads_of_others() {
   return processes;
 }
 
+}  // namespace
+
 std::string user_of_process(pid_t pid) {
   const std::string status = read_system_text(text("/proc/{}/status", pid)).value_or("");
   const std::vector<std::string_view> ids = words(field_text(status, "Uid").value_or(""));
@@ -34,8 +36,6 @@ std::string user_of_process(pid_t pid) {
   const passwd* user = getpwuid(static_cast<uid_t>(*id));
   return user != nullptr ? user->pw_name : std::to_string(*id);
 }
-
-}  // namespace
 
 std::vector<OtherProcess> watch_other_processes(double seconds) {
   constexpr double least_load = 0.02;

@@ -72,7 +72,8 @@ static int claim_slot(void) {
     uint32_t* state = &recording->slots[index].state;
     uint32_t expected = SLOT_FREE;
     if (__atomic_load_n(state, __ATOMIC_RELAXED) != SLOT_FREE ||
-        !__atomic_compare_exchange_n(state, &expected, SLOT_CLAIMED, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+        !__atomic_compare_exchange_n(state, &expected, SLOT_CLAIMED, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED))
       continue;
     uint32_t used = __atomic_load_n(&recording->used_slots, __ATOMIC_RELAXED);
     while (used <= index && !__atomic_compare_exchange_n(&recording->used_slots, &used, index + 1, false,

@@ -18,8 +18,9 @@ static PER_THREAD int64_t sampled_cpu_ns;
 /* Returns the stack pointer. */
 static uint64_t copy_registers(const mcontext_t* machine, struct NumawiseTimerSample* sample) {
 #if defined(__x86_64__)
-  static const int by_dwarf_number[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP,
-                                        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
+  static const int by_dwarf_number[] = {REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
+                                        REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
+                                        REG_R12, REG_R13, REG_R14, REG_R15};
   for (size_t i = 0; i < sizeof by_dwarf_number / sizeof *by_dwarf_number; ++i)
     sample->registers[i] = (uint64_t)machine->gregs[by_dwarf_number[i]];
   sample->instruction = (uint64_t)machine->gregs[REG_RIP];

@@ -1,5 +1,5 @@
-/* Sampling where perf_event_open is forbidden: each thread has a timer of its CPU time, whose signal's handler
- * takes the sample. The program's own timers use other signals, and it is not to notice this one. */
+/* Sampling where perf_event_open is forbidden: each thread has a timer of its CPU time, whose signal's
+ * handler takes the sample. The program's own timers use other signals, and it is not to notice this one. */
 #ifndef NUMAWISE_RECORDER_TIMER_H
 #define NUMAWISE_RECORDER_TIMER_H
 

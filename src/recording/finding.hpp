@@ -33,7 +33,8 @@ struct Finding {
     remote_pages,
     uneven_pages,
     overridden,
-    ranks_share_core
+    ranks_share_core,
+    migrated_pages
   };
 
   Kind kind = Kind::serial_time;
@@ -69,7 +70,8 @@ struct Finding {
                       "remote_pages",
                       "uneven_pages",
                       "overridden",
-                      "ranks_share_core"};
+                      "ranks_share_core",
+                      "migrated_pages"};
   }
 
   static void map_json(auto& json, auto& self) {

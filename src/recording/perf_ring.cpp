@@ -19,11 +19,13 @@ constexpr int instruction_register = -1;
 // The DWARF number of each register that we sample, in the order of the kernel's bits in asm/perf_regs.h.
 #if defined(__aarch64__)
 constexpr std::uint64_t sampled_register_bits = (std::uint64_t{1} << 33U) - 1;
-constexpr std::array sampled_registers{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
-                                       17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, instruction_register};
+constexpr std::array sampled_registers{0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                       11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                       22, 23, 24, 25, 26, 27, 28, 29, 30, 31, instruction_register};
 #else
 constexpr std::uint64_t sampled_register_bits = 0xff01ff;
-constexpr std::array sampled_registers{0, 3, 2, 1, 4, 5, 6, 7, instruction_register, 8, 9, 10, 11, 12, 13, 14, 15};
+constexpr std::array sampled_registers{0, 3, 2,  1,  4,  5,  6,  7, instruction_register,
+                                       8, 9, 10, 11, 12, 13, 14, 15};
 #endif
 
 }  // namespace
@@ -79,7 +81,8 @@ std::optional<PerfRing> PerfRing::open(perf_event_attr attributes, pid_t thread,
       static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, -1, -1, PERF_FLAG_FD_CLOEXEC)));
   if (!event) return std::nullopt;
   const std::size_t page_bytes = page_size_bytes();
-  const std::size_t least_bytes = std::max<std::size_t>(page_bytes, std::size_t{2} * attributes.sample_stack_user);
+  const std::size_t least_bytes =
+      std::max<std::size_t>(page_bytes, std::size_t{2} * attributes.sample_stack_user);
   for (std::size_t bytes = std::max(size_bytes, page_bytes);; bytes /= 2) {
     void* memory = mmap(nullptr, page_bytes + bytes, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
     if (memory != MAP_FAILED)

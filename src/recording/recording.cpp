@@ -1,7 +1,6 @@
 #include "recording/recording.hpp"
 
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
+#include "counters/perf_calls.hpp"
 
 namespace numawise {
 namespace {
@@ -30,14 +30,6 @@ std::size_t ring_bytes_for(std::size_t threads, std::size_t cpus) {
   constexpr std::size_t kibibyte = 1024;
   if (threads > cpus + 2) return 32 * kibibyte;
   return threads <= 16 ? 256 * kibibyte : 64 * kibibyte;
-}
-
-/// Each thread takes several descriptors. The command has been forked, and keeps its own limit.
-void allow_most_descriptors() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 IdSet thread_ids_of(pid_t process) {
@@ -72,7 +64,7 @@ Recording::Recording(EventLoop& loop, Symbols& symbols, const Topology& topology
       clocks_read_at_(started_at_),
       next_search_at_(started_at_) {
   if (!rings_) throw errno_error("cannot wait for samples", "check ulimit -n");
-  allow_most_descriptors();
+  raise_descriptor_limit();  // The command has been forked, and keeps the user's limit.
   if (slots_ && method == SamplingMethod::timer) slots_->set_timer_period(period_seconds_);
   loop.on_readable(rings_, [this] { next_look_.restart(0); });
   if (slots_) loop.on_signal(SIGURG, [this](const signalfd_siginfo&) { next_look_.restart(0); });
@@ -98,7 +90,8 @@ void Recording::look() {
   const double now = monotonic_seconds();
   for (RunObserver* observer : observers_) observer->before_samples(now);
   for (Thread& thread : threads_) hand_over_samples(thread, now);
-  const bool has_any_ended = std::ranges::any_of(threads_, [](const Thread& each) { return each.ended_at.has_value(); });
+  const bool has_any_ended =
+      std::ranges::any_of(threads_, [](const Thread& each) { return each.ended_at.has_value(); });
   if (has_any_ended || !exiting.empty() || now >= clocks_read_at_ + least_seconds_between_clocks)
     read_clocks(now);
   for (const auto& [process, slot] : exiting) {
@@ -194,19 +187,22 @@ void Recording::start_thread(Process& process, pid_t tid, std::optional<std::siz
   std::optional<double> cpu_seconds_at_start;
   if (slot) {
     const NumawiseThreadSlot& announced = (*slots_)[*slot];
-    if (announced.start_routine != 0) thread.start_routine = process.space->code_address(announced.start_routine);
+    if (announced.start_routine != 0)
+      thread.start_routine = process.space->code_address(announced.start_routine);
     thread.stack_address = announced.stack_address;
     if (announced.is_held == 0)
       thread.started_at = std::clamp(seconds_of(announced.started_ns), started_at_, thread.started_at);
     cpu_seconds_at_start = seconds_of(announced.first_cpu_ns);
   }
   Thread* earlier = std::exchange(thread_by_id_[tid], &thread);
-  if (earlier != nullptr && !earlier->ended_at && (!earlier->slot || slots_->state_of(*earlier->slot) != SLOT_ENDED))
+  if (earlier != nullptr && !earlier->ended_at &&
+      (!earlier->slot || slots_->state_of(*earlier->slot) != SLOT_ENDED))
     earlier->ended_at = std::max(earlier->started_at, thread.started_at);
   if (!slot || slots_->state_of(*slot) != SLOT_ENDED) {
     thread.probe = ThreadProbe(process.pid, tid, cpu_seconds_at_start);
     const std::size_t ring_bytes = ring_bytes_for(threads_.size(), context_.topology.cpus.size());
-    if (context_.method == SamplingMethod::perf_events && !thread.probe->start_sampling(period_seconds_, ring_bytes))
+    if (context_.method == SamplingMethod::perf_events &&
+        !thread.probe->start_sampling(period_seconds_, ring_bytes))
       ++totals_.unsampled_threads;
     if (const std::optional<int> descriptor = thread.probe->descriptor()) wake_for(*descriptor, tid);
   }
@@ -231,7 +227,8 @@ void Recording::notice_ended_threads(double now) {
     if (thread.slot && slots_->state_of(*thread.slot) == SLOT_ENDED) {
       const NumawiseThreadSlot& ended = (*slots_)[*thread.slot];
       thread.ended_at = std::clamp(seconds_of(ended.ended_ns), thread.started_at, monotonic_seconds());
-      thread.clocks.running_seconds = std::max(0.0, seconds_of(ended.last_cpu_ns) - seconds_of(ended.first_cpu_ns));
+      thread.clocks.running_seconds =
+          std::max(0.0, seconds_of(ended.last_cpu_ns) - seconds_of(ended.first_cpu_ns));
     } else if (thread.owner->is_over || hung_up.contains(thread.tid)) {
       thread.ended_at = std::max(now, thread.started_at);
     }
@@ -261,7 +258,8 @@ void Recording::read_clocks(double now) {
     if (!clocks && !thread.ended_at) thread.ended_at = std::max(now, thread.started_at);
     if (!clocks) continue;
     running += clocks->running_seconds > thread.clocks.running_seconds ? 1 : 0;
-    thread.clocks = {std::max(clocks->running_seconds, thread.clocks.running_seconds), clocks->queued_seconds};
+    thread.clocks = {std::max(clocks->running_seconds, thread.clocks.running_seconds),
+                     clocks->queued_seconds};
   }
   for (RunObserver* observer : observers_) observer->looked(now, all);
 
@@ -272,8 +270,9 @@ void Recording::read_clocks(double now) {
   for (Thread& thread : threads_) {
     if (thread.probe) thread.probe->set_period(period_seconds_);
   }
-  recent_short_threads_ = std::clamp(recent_short_threads_ - (now - clocks_read_at_) * short_threads_per_second,
-                                     0.0, short_threads_in_burst + 1);
+  recent_short_threads_ =
+      std::clamp(recent_short_threads_ - (now - clocks_read_at_) * short_threads_per_second, 0.0,
+                 short_threads_in_burst + 1);
   clocks_read_at_ = now;
 }
 

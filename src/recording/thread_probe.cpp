@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "base/system_files.hpp"
+#include "counters/perf_calls.hpp"
 
 namespace numawise {
 namespace {
@@ -27,7 +27,7 @@ std::optional<PerfRing> open_clock_ring(pid_t thread, double period_seconds, std
 }
 
 std::string why_sampling_is_refused(int error) {
-  const std::int64_t level = read_system_number("/proc/sys/kernel/perf_event_paranoid").value_or(0);
+  const std::int64_t level = paranoid_level().value_or(0);
   if (error == EACCES && level > 2) return text("perf_event_paranoid is {}", level);
   return text("perf_event_open is refused: {}", errno_text(error));
 }
@@ -38,7 +38,8 @@ SamplingChoice choose_sampling(pid_t process, bool can_have_recorder) {
   const SamplingMethod other = can_have_recorder ? SamplingMethod::timer : SamplingMethod::none;
   const std::string wish = lower(environment_value("NUMAWISE_SAMPLING").value_or(""));
   if (wish == "timer") return {other, "NUMAWISE_SAMPLING is timer"};
-  if (!wish.empty()) throw Error(text("NUMAWISE_SAMPLING is {}", quote(wish)), "set it to timer, or unset it");
+  if (!wish.empty())
+    throw Error(text("NUMAWISE_SAMPLING is {}", quote(wish)), "set it to timer, or unset it");
   constexpr std::size_t small_ring_bytes = 16384;
   if (open_clock_ring(process, 1, small_ring_bytes)) return {};
   return {other, why_sampling_is_refused(errno)};
@@ -72,7 +73,8 @@ std::optional<int> ThreadProbe::descriptor() const {
 }
 
 void ThreadProbe::set_period(double seconds) {
-  if (ring_ && std::exchange(period_seconds_, seconds) != seconds) ring_->set_period(whole_nanoseconds(seconds));
+  if (ring_ && std::exchange(period_seconds_, seconds) != seconds)
+    ring_->set_period(whole_nanoseconds(seconds));
 }
 
 std::optional<ThreadClocks> ThreadProbe::clocks() const {
@@ -83,7 +85,8 @@ std::optional<ThreadClocks> ThreadProbe::clocks() const {
   const auto since = [](std::string_view nanoseconds, double start) {
     return std::max(0.0, static_cast<double>(to_unsigned(nanoseconds).value_or(0)) / 1e9 - start);
   };
-  return ThreadClocks{since(fields[0], at_start_.running_seconds), since(fields[1], at_start_.queued_seconds)};
+  return ThreadClocks{since(fields[0], at_start_.running_seconds),
+                      since(fields[1], at_start_.queued_seconds)};
 }
 
 void ThreadProbe::read_samples(double time, const std::function<void(const RawSample&)>& use) {

@@ -9,7 +9,9 @@
 namespace numawise {
 namespace {
 
-void wake_waiting_thread(std::uint32_t& word) { syscall(SYS_futex, &word, FUTEX_WAKE, 1, nullptr, nullptr, 0); }
+void wake_waiting_thread(std::uint32_t& word) {
+  syscall(SYS_futex, &word, FUTEX_WAKE, 1, nullptr, nullptr, 0);
+}
 
 }  // namespace
 
@@ -30,7 +32,8 @@ ThreadSlots::~ThreadSlots() {
 }
 
 std::size_t ThreadSlots::count() const {
-  return std::min<std::size_t>(__atomic_load_n(&section_->used_slots, __ATOMIC_ACQUIRE), NUMAWISE_THREAD_SLOTS);
+  return std::min<std::size_t>(__atomic_load_n(&section_->used_slots, __ATOMIC_ACQUIRE),
+                               NUMAWISE_THREAD_SLOTS);
 }
 
 NumawiseSlotState ThreadSlots::state_of(std::size_t slot) const {
@@ -69,7 +72,8 @@ void ThreadSlots::free(std::size_t slot) {
 void ThreadSlots::read_samples(std::size_t slot, const std::function<bool(const NumawiseTimerSample&)>& use) {
   const std::size_t end = (slot + 1) * NUMAWISE_TIMER_SAMPLES;
   if (size_bytes_ < sizeof *section_ + end * sizeof(NumawiseTimerSample)) return;
-  const auto* samples = reinterpret_cast<const NumawiseTimerSample*>(section_ + 1) + slot * NUMAWISE_TIMER_SAMPLES;
+  const auto* samples =
+      reinterpret_cast<const NumawiseTimerSample*>(section_ + 1) + slot * NUMAWISE_TIMER_SAMPLES;
   NumawiseThreadSlot& own = section_->slots[slot];
   const std::uint32_t written = __atomic_load_n(&own.written_samples, __ATOMIC_ACQUIRE);
   std::uint32_t next = written - std::min<std::uint32_t>(written - own.read_samples, NUMAWISE_TIMER_SAMPLES);

@@ -7,6 +7,7 @@
 #include "counters/likwid_layout.hpp"
 #include "counters/listings.hpp"
 #include "measure/group_validation.hpp"
+#include "perfctr/analyze.hpp"
 #include "perfctr/counting.hpp"
 
 namespace numawise {
@@ -78,6 +79,7 @@ Report listing(const Tool& tool, const PerfctrOptions& options, Output::Format f
 
 int run(const Tool& tool, PerfctrOptions& options) {
   complete_request(tool, options);
+  if (options.action == Action::analyze) return analyze_and_write(tool, options);
   const Output output = options.request.interval_seconds      ? Output(tool, {Output::Format::svg})
                         : options.action == Action::dump_pmus ? Output::json_only(tool)
                                                               : Output(tool);

@@ -13,6 +13,7 @@ using Action = PerfctrOptions::Action;
 constexpr const char* epilogue = R"(CPU expressions are those of pin; see pin -h.
 
 Examples:
+  perfctr --analyze ./app                      why is it slow?
   perfctr -C 0-3 ./app                         CPU time and page faults
   perfctr -C S0:0-3 -g FLOPS_DP ./app          a group; -a lists them
   perfctr -C 0 -g page-faults,cycles ./app     events of your choice
@@ -51,9 +52,10 @@ void declare_counting(CommandLine& line, PerfctrOptions& options) {
              "with -m: plot the regions under this machine's ceilings, as SVG")
       .needs("-m", [&] { return options.counts_regions; });
   line.value("--profile", "FILE", options.profile,
-             "from bench node (default: the cached one, which is measured if there is none)")
+             "from bench node (default: the cached one, which --roofline measures if there is none)")
       .as_input()
-      .needs("--roofline", [&] { return options.roofline.has_value(); });
+      .needs("--roofline or --analyze",
+             [&] { return options.roofline || options.action == Action::analyze; });
   line.value("-S,--stethoscope", "TIME", request.duration_seconds, "count for this long, without a command",
              time_parser("--stethoscope"))
       .without_command()
@@ -83,9 +85,31 @@ void declare_counting(CommandLine& line, PerfctrOptions& options) {
 void declare_placement(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
   declare_memory_options(line, options.request.memory);
   line.flag("--verify", options.request.verifies, "also report where threads and pages were, as pin does");
-  line.flag("--strict", options.strict, "exit with 1 if that report has a finding");
-  for (const char* name : {"--mem", "--no-numa-balancing", "--verify", "--strict"})
+  line.flag("--strict", options.strict, "exit with 1 if --verify or --analyze has a finding");
+  for (const char* name : {"--mem", "--no-numa-balancing"})
     line[name].excludes({"--report", "--lint"}).needs("a command", [&] { return !tool.command().empty(); });
+  for (const char* name : {"--verify", "--strict"}) {
+    line[name].excludes({"--report", "--lint"}).needs("a command", [&] {
+      return !tool.command().empty() || options.action == Action::analyze;
+    });
+  }
+}
+
+void declare_analysis(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
+  const CounterRequest& request = options.request;
+  line.action("--analyze", "", "say why the program is slow, and what would help; see perfctr-analyze(1)",
+              [&options](const auto&) { options.action = Action::analyze; })
+      .excludes({"--cpus", "--group", "--marker", "--timeline", "--interval", "--turn", "--prometheus",
+                 "--influx", "--stats", "--roofline"})
+      .needs("this machine, so leave out --topology and --allowed; --predict replays a run on another",
+             [&] { return !tool.shared.only_plans(); })
+      .needs("a command, or --pid PID with -S TIME",
+             [&] { return !tool.command().empty() || (request.process && request.duration_seconds); });
+  line.value("--predict", "MACHINE", options.predicted_machine,
+             "with --analyze: which arrays would be remote there; an XML file or a description, as for "
+             "--topology")
+      .as_input()
+      .needs("--analyze");
 }
 
 /// The options that do something else than count.
@@ -97,9 +121,10 @@ void declare_actions(CommandLine& line, const Tool& tool, PerfctrOptions& option
       option.needs("this machine, so leave out --topology and --allowed",
                    [&] { return !tool.shared.only_plans(); });
     if (action != Action::lint && action != Action::report) option.without_command();
-    return option.excludes({"--report", "--groups", "--events", "--search", "--explain", "--info", "--doctor",
-                            "--validate", "--lint", "--dump-pmus", "--marker", "--stethoscope", "--timeline",
-                            "--interval", "--turn", "--pid", "--perfpid", "--ranks"});
+    return option.excludes({"--analyze", "--report", "--groups", "--events", "--search", "--explain",
+                            "--info", "--doctor", "--validate", "--lint", "--dump-pmus", "--marker",
+                            "--stethoscope", "--timeline", "--interval", "--turn", "--pid", "--perfpid",
+                            "--ranks"});
   };
   const auto has_files = [&tool] { return !tool.command().empty(); };
   declare("--report", Action::report, "merge the JSON files of a job's ranks")
@@ -210,7 +235,8 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
   CommandLine line{
       .name = "perfctr",
       .summary = "count what a program does on each CPU",
-      .synopses = {"[-C EXPR | -c EXPR] [-g GROUP]... [-m | -t TIME] COMMAND [ARG...]",
+      .synopses = {"--analyze [-C EXPR | --ranks LAYOUT] (COMMAND [ARG...] | --pid PID -S TIME)",
+                   "[-C EXPR | -c EXPR] [-g GROUP]... [-m | -t TIME] COMMAND [ARG...]",
                    "[-c EXPR] [-g GROUP]... [-S TIME | -t TIME] [--pid PID]",
                    "[-g GROUP]... -t TIME (--prometheus FILE | --influx)",
                    "--ranks LAYOUT [-g GROUP]... [-m] -o 'run/%h.%r.json' COMMAND...", "--report FILE...",
@@ -225,6 +251,7 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
           {"--influx",
            "it sends nothing itself, and writes to standard output; let Telegraf's execd input run it"}}};
   CounterRequest& request = options.request;
+  declare_analysis(line, tool, options);
   declare_counting(line, options);
   declare_placement(line, tool, options);
   declare_actions(line, tool, options);
@@ -240,7 +267,9 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
         .needs("-c in place of -C; pin --pid moves a running process", [&] { return !request.pins_to_cpus; })
         .needs("this machine, so leave out --topology", [&] { return !tool.shared.topology; });
   }
-  declare_rank_options(line, request.ranks, [&] { return request.verifies || options.strict; });
+  declare_rank_options(line, request.ranks, [&] {
+    return request.verifies || options.strict || options.action == Action::analyze;
+  });
   line["--ranks"].needs("a command", [&] { return !tool.command().empty(); });
   line.flag("--oversubscribe", request.ranks.oversubscribe,
             "with --ranks: let ranks share CPUs if there are too few")

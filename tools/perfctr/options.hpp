@@ -8,6 +8,7 @@ namespace numawise {
 struct PerfctrOptions {
   enum class Action {
     count,
+    analyze,
     list_groups,
     list_events,
     explain,
@@ -27,6 +28,7 @@ struct PerfctrOptions {
   std::optional<std::string> search;
   std::optional<std::string> roofline;
   std::optional<std::string> profile;
+  std::optional<std::string> predicted_machine;
   std::optional<std::string> prometheus;
   bool influx = false;
   // Only under LIKWID's names.
