@@ -5,6 +5,7 @@
 #include "affinity/shell_words.hpp"
 #include "analysis/cpu_findings.hpp"
 #include "analysis/hardware_counters.hpp"
+#include "arrays/allocation_observer.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -58,7 +59,7 @@ struct AnalysisParts::Observers {
 
     // functions
 
-    // allocations
+    recording.add(allocations);
 
     // vectors
   }
@@ -73,7 +74,7 @@ struct AnalysisParts::Observers {
 
   // functions
 
-  // allocations
+  AllocationObserver allocations{context};
 
   // vectors
 };
@@ -110,7 +111,13 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
 
   // functions
 
-  // allocations
+  AccessRecord accesses = observers_->allocations.finish();
+  if (const std::optional<double> migrated = placement.observed.migrated_pages.value)
+    accesses.summary.migrated_pages = static_cast<std::uint64_t>(*migrated);
+  append_all(result.notes, observers.allocations.notes());
+  // data on the wrong node
+  result.allocations = std::move(accesses.allocations);
+  result.memory_accesses = accesses.summary;
 
   // vectors
 

@@ -24,7 +24,7 @@ struct SeenAccess {
   std::uint32_t row = 0;  ///< In AccessRecord::allocations.
   float position = 0;     ///< In its block, from 0 to 1.
   std::uint64_t address = 0;
-  double time = 0;    ///< Seconds since the first thread started.
+  double time = 0;    ///< Seconds since the recording began.
   float seconds = 0;  ///< The CPU time that it stands for, thinning included.
   int thread = 0;
   int cpu = 0;
@@ -60,7 +60,7 @@ struct AccessRecord {
   /// For each row, stretches_per_row of them; none if its blocks are smaller than 64 KiB.
   std::vector<std::vector<Stretch>> stretches{};
   std::vector<SeenAccess> accesses{};   ///< An even choice of at most 100,000, in no order.
-  std::map<int, SeenThread> threads{};  ///< Those with a sample or a first touch.
+  std::map<int, SeenThread> threads{};  ///< From the 4,097th on, threads share numbers.
   double sampled_seconds = 0;           ///< The CPU time of all samples, at memory accesses or not.
   /// For the key of a ResolvedAccess, its row. Absent if the row is too rarely used to be listed.
   std::map<std::uint32_t, std::size_t> row_of_key{};

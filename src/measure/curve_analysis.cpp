@@ -8,19 +8,19 @@
 namespace numawise {
 namespace {
 
-using Stretch = std::span<const CurvePoint>;
+using CurvePart = std::span<const CurvePoint>;
 
-double unevenness(Stretch run) {
+double unevenness(CurvePart run) {
   const auto [low, high] = std::ranges::minmax(run, {}, &CurvePoint::y);
   return high.y / low.y;
 }
 
 /// Of equally long runs, the flatter wins.
-Stretch longest_flat_run(Stretch points) {
-  Stretch best;
+CurvePart longest_flat_run(CurvePart points) {
+  CurvePart best;
   for (std::size_t first = 0; first < points.size(); ++first) {
     for (std::size_t count = std::max<std::size_t>(best.size(), 2); first + count <= points.size(); ++count) {
-      const Stretch run = points.subspan(first, count);
+      const CurvePart run = points.subspan(first, count);
       if (unevenness(run) > plateau_tolerance) break;
       if (count > best.size() || unevenness(run) < unevenness(best)) best = run;
     }
@@ -35,7 +35,7 @@ Plateau plateau_between(const std::vector<CurvePoint>& curve, const std::string&
     return point.x > above_bytes && point.x <= most_bytes;
   });
   if (points.size() < 2) return {level, Reading::missing("fewer than two of the measured sizes lie there")};
-  const Stretch run = longest_flat_run(points);
+  const CurvePart run = longest_flat_run(points);
   if (run.empty()) return {level, Reading::missing("the curve is nowhere flat there")};
   std::vector<double> heights;
   for (const CurvePoint& point : run) heights.push_back(point.y);

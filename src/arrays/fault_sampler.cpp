@@ -1,0 +1,175 @@
+#include "arrays/fault_sampler.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <bit>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/format.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr std::size_t smallest_fault_ring_bytes = 8 << 10;
+constexpr std::size_t largest_fault_ring_bytes = 256 << 10;
+constexpr std::uint32_t fault_stack_bytes = 1024;
+/// PERF_SAMPLE_DATA_PAGE_SIZE, which older headers lack. The event comes before the kernel handles the fault,
+/// so the size is 0 for a page that is yet to be made.
+constexpr std::uint64_t sample_page_size = 1U << 22U;
+constexpr double most_stack_credit = 512;
+constexpr double stack_credit_per_second = 200;
+
+/// Half of what a user may lock by default for each CPU, and half of ulimit -l. The rest is for the samples.
+std::size_t lockable_bytes(std::size_t cpus) {
+  constexpr rlim_t enough_bytes = 32 << 20;
+  rlimit limit{};
+  getrlimit(RLIMIT_MEMLOCK, &limit);
+  return cpus * (std::size_t{256} << 10U) + std::min(limit.rlim_cur, enough_bytes) / 2;
+}
+
+/// Faults at huge pages come slowly and count for much, so each should have its stack. The periods are prime,
+/// since a loop may touch several arrays in turn.
+std::uint64_t stack_period_for(double faults_per_second, bool has_credit) {
+  constexpr double stacks_per_second = 1000;
+  constexpr double most_huge_faults_per_second = 20000;
+  if (has_credit && faults_per_second < most_huge_faults_per_second) return 1;
+  for (const int period : {1, 7, 31, 127}) {
+    if (faults_per_second < stacks_per_second * period) return period;
+  }
+  return 251;
+}
+
+double time_field(SampleFields& fields) { return static_cast<double>(fields.number()) / 1e9; }
+
+}  // namespace
+
+std::uint16_t short_thread_number(std::size_t number) {
+  constexpr std::size_t kept = 4096;
+  return static_cast<std::uint16_t>(number < kept ? number : kept + number % kept);
+}
+
+FaultSampler::FaultSampler(const RecordingContext& context, CallStacks& stacks)
+    : context_(context), stacks_(stacks), most_locked_bytes_(lockable_bytes(context.topology.cpus.size())) {
+  if (context.method != SamplingMethod::perf_events)
+    reason_ = "page faults cannot be sampled without perf events";
+}
+
+std::optional<PerfRing> FaultSampler::open_faults(pid_t thread, std::size_t ring_bytes) {
+  constexpr std::uint64_t fields = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU;
+  if (asks_page_size_) {
+    std::optional<PerfRing> ring = PerfRing::open(
+        sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS, 1, fields | sample_page_size), thread, ring_bytes);
+    if (ring || errno != EINVAL) return ring;
+    asks_page_size_ = false;
+  }
+  return PerfRing::open(sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS, 1, fields), thread, ring_bytes);
+}
+
+void FaultSampler::watch(const RecordedThread& thread) {
+  if (context_.method != SamplingMethod::perf_events) return;
+  const std::size_t left_bytes = most_locked_bytes_ - std::min(locked_bytes_, most_locked_bytes_);
+  const std::size_t share_bytes =
+      std::min(most_locked_bytes_ / context_.topology.cpus.size(), left_bytes / 3);
+  const std::size_t ring_bytes =
+      std::clamp(std::bit_floor(share_bytes * 2 / 3), smallest_fault_ring_bytes, largest_fault_ring_bytes);
+  std::optional<PerfRing> faults = open_faults(thread.tid, ring_bytes);
+  if (!faults) {
+    if (errno != ESRCH)
+      reason_ =
+          text("the page faults of a thread could not be sampled ({}); check ulimit -l", errno_text(errno));
+    return;
+  }
+  perf_event_attr attributes =
+      sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS, 1, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
+  add_registers_and_stack(attributes, fault_stack_bytes);
+  Watch watch{
+      .thread = &thread,
+      .faults = std::move(*faults),
+      .stacks = PerfRing::open(attributes, thread.tid, std::max(ring_bytes / 2, smallest_fault_ring_bytes)),
+      .locked_bytes = ring_bytes * 3 / 2 + smallest_fault_ring_bytes,
+      .stack_credit = most_stack_credit};
+  context_.look_when_readable(watch.faults.descriptor());
+  if (watch.stacks) context_.look_when_readable(watch.stacks->descriptor());
+  locked_bytes_ += watch.locked_bytes;
+  watches_.emplace(thread.number, std::move(watch));
+}
+
+void FaultSampler::forget(const RecordedThread& thread) {
+  const auto found = watches_.find(thread.number);
+  if (found == watches_.end()) return;
+  lost_ += found->second.faults.lost();
+  locked_bytes_ -= found->second.locked_bytes;
+  watches_.erase(found);
+}
+
+std::vector<FaultSampler::StackSample> FaultSampler::read_stacks(Watch& watch) {
+  std::vector<StackSample> samples;
+  if (!watch.stacks) return samples;
+  watch.stacks->read([&](SampleFields fields) {
+    const double time = time_field(fields);
+    const std::uint64_t address = fields.number();
+    if (const std::optional<Registers> registers = fields.registers()) {
+      watch.thread->process->space->unwind(*registers, fields.stack(), frames_);
+      samples.push_back({time, registers->instruction, address, stacks_.number_of(frames_)});
+    }
+    return true;
+  });
+  return samples;
+}
+
+PageFault& FaultSampler::known_of(Watch& watch, std::uint64_t instruction) {
+  constexpr std::size_t most_instructions = 512;
+  if (watch.by_instruction.size() > most_instructions) watch.by_instruction.clear();
+  const auto [known, is_new] = watch.by_instruction.try_emplace(instruction);
+  if (is_new) {
+    const CodeAddress code = watch.thread->process->space->code_address(instruction);
+    known->second.instruction = stacks_.number_of({&code, 1});
+  }
+  return known->second;
+}
+
+void FaultSampler::read_thread(Watch& watch, double seconds, std::vector<PageFault>& faults) {
+  const std::vector<StackSample> samples = read_stacks(watch);
+  const std::size_t count_before = faults.size();
+  auto sample = samples.begin();
+  const auto take_sample = [&] {
+    PageFault& known = known_of(watch, sample->instruction);
+    known.stack = sample->stack;
+    known.address_of_stack = sample->address;
+    ++sample;
+  };
+  watch.faults.read([&](SampleFields fields) {
+    const std::uint64_t instruction = fields.number();
+    const double time = time_field(fields);
+    const std::uint64_t address = fields.number();
+    // The two events of one fault come in either order.
+    while (sample != samples.end() && (sample->time < time || sample->address == address)) take_sample();
+    PageFault& fault = faults.emplace_back(known_of(watch, instruction));
+    fault.time = time;
+    fault.process = watch.thread->process->number;
+    fault.address = address;
+    fault.thread = short_thread_number(watch.thread->number);
+    fault.cpu = static_cast<std::uint16_t>(fields.number());
+    if (asks_page_size_)
+      fault.page = fields.number() == 0 ? PageFault::Page::absent : PageFault::Page::present;
+    return true;
+  });
+  while (sample != samples.end()) take_sample();
+
+  const std::size_t count = faults.size() - count_before;
+  seen_ += count;
+  watch.stack_credit =
+      std::clamp(watch.stack_credit + seconds * stack_credit_per_second - static_cast<double>(samples.size()),
+                 -1.0, most_stack_credit);
+  const std::uint64_t period = stack_period_for(static_cast<double>(count) / seconds, watch.stack_credit > 0);
+  if (watch.stacks && period != std::exchange(watch.stack_period, period)) watch.stacks->set_period(period);
+}
+
+void FaultSampler::read(double now, std::vector<PageFault>& faults) {
+  const double seconds = std::max(now - std::exchange(read_at_, now), 1e-4);
+  for (auto& entry : watches_) read_thread(entry.second, seconds, faults);
+}
+
+}  // namespace numawise

@@ -1,0 +1,108 @@
+/* Chooses the blocks that get a record, since one costs perfctr some microseconds.
+ *
+ * Large blocks are listed, each power of two of sizes up to its own rate. The others are sampled: all of them
+ * while they are few, and then one for every so many bytes, which stands for those before it. */
+#include "recorder/alloc.h"
+
+enum {
+  LEAST_LISTED_BYTES = 16 << 10,
+  /* From here on, a look at the clock costs little beside the use of a block. */
+  ALWAYS_CONSIDERED_BYTES = 256 << 10,
+  ALWAYS_LISTED_BYTES = 64 << 20,
+  LISTED_IN_BURST = 4096,
+  SAMPLES_IN_BURST = 2048,
+  LONGEST_INTERVAL_NS = 1000 * 1000,
+  SHORTEST_INTERVAL_NS = 20 * 1000,
+  /* With more living blocks than this, each widens the gap between samples, which bounds their number. */
+  FEW_BLOCKS = 2048,
+  GAP_BYTES_FOR_BLOCK = 16
+};
+
+struct Sampling {
+  uint64_t step_bytes;    /* The mean of the countdown. */
+  uint64_t counted_bytes; /* What it began with. */
+  uint64_t skipped_bytes; /* Since the last sample, without the present countdown. */
+  uint64_t random;
+};
+
+PER_THREAD struct Countdown countdown;
+static PER_THREAD struct Sampling sampling;
+
+/* Threads that race here get one record too many, which does no harm. */
+static bool take_turn(int64_t* due_ns, int64_t interval_ns, int64_t burst) {
+  const int64_t now = now_ns();
+  const int64_t due = __atomic_load_n(due_ns, __ATOMIC_RELAXED);
+  if (due > now) return false;
+  const int64_t earliest = now - burst * interval_ns;
+  __atomic_store_n(due_ns, (due > earliest && due != 0 ? due : earliest) + interval_ns, __ATOMIC_RELAXED);
+  return true;
+}
+
+/* Larger blocks take longer to fill, so more records of them are affordable. */
+bool may_list(struct NumawiseAllocations* log, size_t size_bytes) {
+  if (size_bytes >= ALWAYS_LISTED_BYTES) return true;
+  const int64_t interval_ns = LONGEST_INTERVAL_NS / (int64_t)(1 + size_bytes / (ALWAYS_CONSIDERED_BYTES / 4));
+  return take_turn(&log->class_due_ns[__builtin_clzl(size_bytes | 1U)],
+                   interval_ns > SHORTEST_INTERVAL_NS ? interval_ns : SHORTEST_INTERVAL_NS, LISTED_IN_BURST);
+}
+
+/* At random, so that a loop's pattern of sizes cannot hide a line. */
+static void restart_countdown(void) {
+  sampling.random = sampling.random * 6364136223846793005U + 1442695040888963407U;
+  sampling.counted_bytes = sampling.step_bytes / 2 + (sampling.random >> 33U) % (sampling.step_bytes + 1);
+  countdown.bytes = (int64_t)sampling.counted_bytes;
+}
+
+/* For the block with which the countdown has run out. Returns the bytes that it stands for, or 0. */
+static size_t take_sample(struct NumawiseAllocations* log, size_t size_bytes) {
+  sampling.skipped_bytes += sampling.counted_bytes - (uint64_t)countdown.bytes;
+  const size_t living = remembered_blocks();
+  const size_t gap_bytes = living > FEW_BLOCKS ? (living - FEW_BLOCKS) * GAP_BYTES_FOR_BLOCK : 0;
+  size_t stands_for_bytes = 0;
+  if (sampling.skipped_bytes >= gap_bytes &&
+      take_turn(&log->sample_due_ns, LONGEST_INTERVAL_NS, SAMPLES_IN_BURST)) {
+    stands_for_bytes = sampling.skipped_bytes;
+    sampling.skipped_bytes = 0;
+    sampling.step_bytes /= 2;
+    countdown.least_listed_bytes = LEAST_LISTED_BYTES;
+  } else if (sampling.step_bytes < ALWAYS_CONSIDERED_BYTES ||
+             (size_bytes < ALWAYS_CONSIDERED_BYTES && sampling.step_bytes < 64 * size_bytes)) {
+    sampling.step_bytes = 2 * sampling.step_bytes + 256;
+  }
+  restart_countdown();
+  return stands_for_bytes;
+}
+
+/* The bytes that the block's record stands for, or 0 if it gets none. */
+static size_t choose_block(struct NumawiseAllocations* log, size_t size_bytes) {
+  if (size_bytes >= countdown.least_listed_bytes) { /* It has not been counted. */
+    if (countdown.least_listed_bytes == 0) countdown.least_listed_bytes = LEAST_LISTED_BYTES;
+    if (size_bytes >= LEAST_LISTED_BYTES) {
+      if (may_list(log, size_bytes)) return size_bytes;
+      if (size_bytes < ALWAYS_CONSIDERED_BYTES) countdown.least_listed_bytes = size_bytes + 1;
+    }
+    countdown.bytes -= (int64_t)size_bytes;
+  }
+  return countdown.bytes < 0 ? take_sample(log, size_bytes) : 0;
+}
+
+void* note_allocation(void* block, size_t size_bytes, const void* caller, bool is_calloc) {
+  /* Another library's constructor may come before ours. Small blocks may be the C library's, under a lock. */
+  if (is_log_awaited() && size_bytes >= ALWAYS_CONSIDERED_BYTES) open_allocation_log();
+  struct NumawiseAllocations* log = allocation_log();
+  if (log == NULL && !is_log_awaited() && !is_recording())
+    countdown = (struct Countdown){ALWAYS_LISTED_BYTES, INT64_MAX};
+  if (log == NULL || block == NULL) return block;
+  const size_t stands_for_bytes = choose_block(log, size_bytes);
+  if (stands_for_bytes == 0 || size_bytes == 0) return block;
+  /* Without a record of its end, a block lasts until another takes its place. */
+  if (!remember_block(block, size_bytes) && size_bytes < ALWAYS_CONSIDERED_BYTES) return block;
+  log_change(&(struct MemoryChange){.change = MEMORY_ALLOCATED,
+                                    .time_ns = now_ns(),
+                                    .address = (uintptr_t)block,
+                                    .size_bytes = size_bytes,
+                                    .stands_for_bytes = stands_for_bytes,
+                                    .caller = caller,
+                                    .is_calloc = is_calloc});
+  return block;
+}
