@@ -20,6 +20,16 @@ std::optional<double> FigureSpread::imbalance() const {
   return min >= 0 ? std::optional(*max / *mean() - 1) : std::nullopt;
 }
 
+CounterWarning::Kind CounterWarning::kind_of_text(std::string_view warning) {
+  if (warning.starts_with("only ")) return Kind::uncounted_time;
+  if (warning.starts_with("the process keeps starting threads")) return Kind::missed_threads;
+  if (warning.starts_with("the command marked no region")) return Kind::no_regions;
+  const bool is_about_calls = warning.starts_with("ignored ") ||
+                              warning.starts_with("the program's marker library") ||
+                              warning.ends_with("on CPUs that are not measured");
+  return is_about_calls ? Kind::uncounted_calls : Kind::marker_misuse;
+}
+
 std::string Series::reason() const {
   const auto missing =
       std::ranges::find_if(values, [](const Reading& reading) { return !reading.reason.empty(); });

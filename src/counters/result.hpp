@@ -9,19 +9,11 @@
 #include "affinity/launcher.hpp"
 #include "counters/count.hpp"
 #include "counters/saved_formulas.hpp"
-#include "report/json_mapping.hpp"
+#include "report/json_members.hpp"
 #include "topology/settings.hpp"
 
 // What counting gives, whether it was just measured or read from a file. view.hpp shows it.
 namespace numawise {
-
-/// A struct's JSON members, to be joined with others in one document.
-template <typename T>
-Value::Object json_members(const T& source) {
-  JsonWriter writer;
-  T::map_json(writer, source);
-  return std::move(writer.members);
-}
 
 /// One figure over the columns or the ranks that have it. Without any, all is null.
 struct FigureSpread {
@@ -207,6 +199,8 @@ struct CounterWarning {
   Kind kind = Kind::marker_misuse;
   std::string text{};
 
+  /// By the words of version 0.1.0, whose files have no kinds.
+  static Kind kind_of_text(std::string_view warning);
   /// Whether the counts may be too small without showing it.
   [[nodiscard]] bool casts_doubt() const { return kind >= Kind::uncounted_calls; }
 };
@@ -237,24 +231,11 @@ struct CounterTotals {
   std::optional<bool> user_space_reads{};  ///< Only under -m.
   std::vector<CounterWarning> warnings{};
 
-  /// "warnings" has always been a list of strings, so their kinds are a second list.
-  template <typename Self>
-  static void map_json(auto& json, Self& self) {
-    std::vector<std::string> texts;
-    std::vector<CounterWarning::Kind> kinds;
-    for (const CounterWarning& warning : self.warnings) {
-      texts.push_back(warning.text);
-      kinds.push_back(warning.kind);
-    }
+  static void map_json(auto& json, auto& self) {
     json("seconds", self.seconds);
     json("groups", self.groups);
     json.if_any("user_space_reads", self.user_space_reads);
-    json("warnings", texts);
-    json("warning_kinds", kinds);
-    if constexpr (!std::is_const_v<Self>) {
-      kinds.resize(texts.size());
-      for (std::size_t i = 0; i < texts.size(); ++i) self.warnings.push_back({kinds[i], texts[i]});
-    }
+    map_warnings(json, self.warnings, false);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 
 namespace numawise {
+namespace {
 
 GroupValidation validate_group(const Group& group, const Topology& topology, int cpu) {
   using Verdict = GroupValidation::Verdict;
@@ -43,6 +44,29 @@ Report validation_report(const std::vector<GroupValidation>& groups, const Topol
       {verdicts}};
   if (!counts.rows.empty()) report.blocks.emplace_back(counts);
   return report;
+}
+
+}  // namespace
+
+std::vector<GroupValidation> validate_groups(const std::vector<Group>& groups, const BenchSetup& setup,
+                                             const std::function<void(const Report&)>& save) {
+  const int cpu = setup.cpus.front();
+  // Sized beforehand, since another thread may save the finished ones while the next is checked.
+  std::vector<GroupValidation> validations(groups.size());
+  BenchPlan plan;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    plan.points.push_back({groups[i].name, {}, [&, i](const Sampling&) {
+                             validations[i] = validate_group(groups[i], setup.topology, cpu);
+                             return Value();
+                           }});
+  }
+  run_plan(plan, setup, [&](const BenchResults& results) {
+    Report report = validation_report({validations.begin(), validations.begin() + std::ssize(results.points)},
+                                      setup.topology, cpu);
+    report.data.emplace_back("complete", results.is_complete);
+    save(report);
+  });
+  return validations;
 }
 
 }  // namespace numawise

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "measure/known_work.hpp"
-#include "report/report.hpp"
+#include "measure/runner.hpp"
 
 // perfctr --validate: whether a group's counts are right on this machine.
 namespace numawise {
@@ -25,8 +25,9 @@ struct GroupValidation {
   }
 };
 
-GroupValidation validate_group(const Group& group, const Topology& topology, int cpu);
-
-Report validation_report(const std::vector<GroupValidation>& groups, const Topology& topology, int cpu);
+/// Checks the groups on the first of the setup's CPUs. `save` gets the report as run_plan() describes, so an
+/// interrupted run keeps its verdicts.
+std::vector<GroupValidation> validate_groups(const std::vector<Group>& groups, const BenchSetup& setup,
+                                             const std::function<void(const Report&)>& save);
 
 }  // namespace numawise

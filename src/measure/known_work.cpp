@@ -12,8 +12,8 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
-#include "counters/rotation.hpp"
 #include "measure/stream.hpp"
+#include "measure/thread_counters.hpp"
 #include "report/cell.hpp"
 #include "schedule/team.hpp"
 
@@ -159,43 +159,21 @@ constexpr auto recipes = std::to_array<Recipe>({{"FAULTS", "new pages", Home::l1
                                                 {"MEM_BYTES", "load_scalar", Home::memory, 6.5, 10},
                                                 {"LOCAL_BYTES", "load_scalar", Home::memory, 6.5, 10}});
 
-/// Counts one group on the threads that it is given.
-class Observer {
- public:
-  Observer(const Group& group, const Topology& topology, int cpu)
-      : groups_{group}, columns_({cpu}, topology), constants_(machine_constants(topology)) {}
-
-  void start(const std::vector<pid_t>& threads) {
-    rotation_.emplace(kernel_, Target{threads}, groups_, columns_, false);
-    rotation_->start(monotonic_seconds());
+Reading total_of(std::string_view name, const Group& group, const GroupResult& result) {
+  for (std::size_t i = 0; i < group.counters.size(); ++i) {
+    if (equal_ignoring_case(group.counters[i].name, name)) return result.events[i].total;
   }
-  void stop() { rotation_->finish(monotonic_seconds()); }
+  return result.quantity_totals.at(upper(name));
+}
 
-  [[nodiscard]] Reading total_of(std::string_view name) const {
-    const Group& group = groups_.front();
-    const GroupResult result = evaluate_group(group, rotation_->total(0), columns_, constants_);
-    for (std::size_t i = 0; i < group.counters.size(); ++i) {
-      if (equal_ignoring_case(group.counters[i].name, name)) return result.events[i].total;
-    }
-    return result.quantity_totals.at(upper(name));
-  }
-
- private:
-  std::vector<Group> groups_;
-  Columns columns_;
-  MachineConstants constants_;
-  PerfCalls kernel_;
-  std::optional<Rotation> rotation_;
-};
-
-double run_own_work(const OwnWork& work, Observer& observer, int cpu) {
+double run_own_work(const OwnWork& work, ThreadCounters& counters, int cpu) {
   Team team({cpu});
   std::function<double()> run;
   team.run([&](std::size_t) { run = work.prepare(); });
   double steps = 0;
-  observer.start(team.thread_ids());
+  counters.start(team.thread_ids());
   team.run([&](std::size_t) { steps = run(); });
-  observer.stop();
+  counters.stop();
   return steps;
 }
 
@@ -209,7 +187,7 @@ std::optional<std::uint64_t> size_for(Home home, const Topology& topology, int c
   return home == Home::l1 ? l1_bytes / 2 : 4 * l1_bytes;
 }
 
-double run_kernel(const Recipe& recipe, Observer& observer, const Topology& topology, int cpu,
+double run_kernel(const Recipe& recipe, ThreadCounters& counters, const Topology& topology, int cpu,
                   std::string& description) {
   const StreamPlan plan = plan_stream(select_variants(recipe.work, Stores::regular, true), topology, {cpu},
                                       Placement(), size_for(recipe.home, topology, cpu));
@@ -217,8 +195,8 @@ double run_kernel(const Recipe& recipe, Observer& observer, const Topology& topo
   const StreamResult result =
       run_stream(plan, topology,
                  {.samples = 3,
-                  .before_samples = [&](const std::vector<pid_t>& threads) { observer.start(threads); },
-                  .after_samples = [&] { observer.stop(); }});
+                  .before_samples = [&](const std::vector<pid_t>& threads) { counters.start(threads); },
+                  .after_samples = [&] { counters.stop(); }});
   description = text("{} on {}", result.variant.name, size_text(plan.size_bytes()));
   return plan.work_per_sweep().updates *
          static_cast<double>(result.samples.steps * result.samples.seconds.size());
@@ -231,7 +209,7 @@ bool KnownAnswer::agrees() const { return counted.value >= least && counted.valu
 std::vector<KnownAnswer> count_known_work(const Group& group, const Topology& topology, int cpu,
                                           const std::vector<std::string>& skipped) {
   std::vector<KnownAnswer> answers;
-  Observer observer(group, topology, cpu);
+  ThreadCounters counters({group}, topology, {cpu});
   for (const Recipe& recipe : recipes) {
     const auto is_it = [&](const auto& each) { return equal_ignoring_case(each.name, recipe.name); };
     if (std::ranges::count(skipped, recipe.name) > 0 ||
@@ -240,19 +218,19 @@ std::vector<KnownAnswer> count_known_work(const Group& group, const Topology& to
     KnownAnswer& answer = answers.emplace_back(KnownAnswer{.name = std::string(recipe.name)});
     // A trial on no work tells what the kernel refuses, and saves seconds of streaming.
     const Team idle({cpu});
-    observer.start(idle.thread_ids());
-    observer.stop();
-    answer.counted = observer.total_of(recipe.name);
+    counters.start(idle.thread_ids());
+    counters.stop();
+    answer.counted = total_of(recipe.name, group, counters.results().front());
     if (!answer.counted.value && answer.counted.reason != undefined_reason &&
         answer.counted.reason != never_counted_reason)
       continue;
     const auto* own = std::ranges::find(all_own_work, recipe.work, &OwnWork::name);
     if (own != all_own_work.end()) answer.work = own->description;
-    const double steps = own != all_own_work.end() ? run_own_work(*own, observer, cpu)
-                                                   : run_kernel(recipe, observer, topology, cpu, answer.work);
+    const double steps = own != all_own_work.end() ? run_own_work(*own, counters, cpu)
+                                                   : run_kernel(recipe, counters, topology, cpu, answer.work);
     answer.least = recipe.least * steps;
     answer.most = recipe.most * steps;
-    answer.counted = observer.total_of(recipe.name);
+    answer.counted = total_of(recipe.name, group, counters.results().front());
   }
   return answers;
 }

@@ -1,7 +1,5 @@
 #include "measure/point.hpp"
 
-#include <set>
-
 #include "base/format.hpp"
 #include "memory/mapping.hpp"
 
@@ -31,25 +29,29 @@ void MemoryPoint::record_pages(const PageCensus& census, const Reading& remote, 
 
 std::string MemoryPoint::pages_text() const { return describe({pages.value_or(PagesByNode()), reason}); }
 
-std::map<std::string, std::size_t> count_warnings(const Value& document) {
-  std::map<std::string, std::size_t> counts;
+void WarningCounts::add_point(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings)
+    by_kind.try_emplace(warning.kind, WarnedPoints{warning})
+        .first->second.positions.insert(static_cast<int>(points));
+  ++points;
+}
+
+std::optional<std::string> WarningCounts::disturbance() const {
+  const auto busy = by_kind.find(Warning::Kind::busy);
+  if (busy == by_kind.end()) return std::nullopt;
+  return text("measured on a busy machine (at {} of {})", busy->second.positions.size(),
+              count_of(points, "point"));
+}
+
+WarningCounts count_warnings(const Value& document) {
+  WarningCounts counts;
   for (const Value& point : document["results"].items()) {
     // Nothing else of a point is read, since a fleet has millions of them.
     std::vector<Warning> warnings;
     map_warnings(JsonReader{point}, warnings);
-    // A point that is measured in parts can have the same warning from each.
-    std::set<std::string> headlines;
-    for (const Warning& warning : warnings) headlines.insert(warning.headline());
-    for (const std::string& headline : headlines) ++counts[headline];
+    counts.add_point(warnings);
   }
   return counts;
-}
-
-std::optional<std::string> disturbance_of(const Value& document) {
-  const std::size_t points = count_warnings(document)[Warning{Warning::Kind::busy}.headline()];
-  if (points == 0) return std::nullopt;
-  return text("measured on a busy machine (at {} of {})", points,
-              count_of(document["results"].items().size(), "point"));
 }
 
 }  // namespace numawise

@@ -97,10 +97,22 @@ std::vector<P> points_in(const Value& document, const std::string& part = {}) {
   return points;
 }
 
-/// At how many of a document's points each warning arose, by its headline.
-std::map<std::string, std::size_t> count_warnings(const Value& document);
+/// The points that have one kind of warning.
+struct WarnedPoints {
+  Warning first;
+  IdSet positions{};
+};
 
-/// "measured on a busy machine (at 3 of 96 points)", or null if nothing else ran.
-std::optional<std::string> disturbance_of(const Value& document);
+/// Sorts points by the kinds of their warnings. One that is measured in parts can have a kind several times.
+struct WarningCounts {
+  std::map<Warning::Kind, WarnedPoints> by_kind{};
+  std::size_t points = 0;
+
+  void add_point(const std::vector<Warning>& warnings);
+  /// "measured on a busy machine (at 3 of 96 points)", or null if nothing else ran.
+  [[nodiscard]] std::optional<std::string> disturbance() const;
+};
+
+WarningCounts count_warnings(const Value& document);
 
 }  // namespace numawise

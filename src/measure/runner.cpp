@@ -1,46 +1,27 @@
 #include "measure/runner.hpp"
 
 #include <algorithm>
-#include <deque>
 #include <mutex>
 
 #include "affinity/selection.hpp"
-#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "counters/measurement.hpp"
-#include "counters/rotation.hpp"
 #include "measure/interruption.hpp"
+#include "measure/thread_counters.hpp"
 
 namespace numawise {
 namespace {
 
 CpuList cpus_of_point(const PlannedPoint& planned) { return from_value<Point>(planned.members).cpus; }
 
-/// Counts the groups on the point's threads, during its samples alone. Several groups share the counters.
+/// Counts the groups on the point's threads, during its samples alone.
 Value::Object measure_and_count(const PlannedPoint& planned, const BenchSetup& setup) {
-  const Columns columns(cpus_of_point(planned), setup.topology);
-  std::vector<std::vector<Group>> each_alone;
-  for (const Group& group : setup.groups) each_alone.push_back({group});
-  PerfCalls calls;
-  std::deque<Rotation> counters;
-  std::vector<GroupResult> counted;
+  ThreadCounters counters(setup.groups, setup.topology, cpus_of_point(planned));
   Sampling sampling = setup.sampling;
-  sampling.before_samples = [&](const std::vector<pid_t>& threads) {
-    raise_descriptor_limit();
-    for (const std::vector<Group>& group : each_alone)
-      counters.emplace_back(calls, Target{threads}, group, columns, false);
-    for (Rotation& counter : counters) counter.start(monotonic_seconds());
-  };
-  sampling.after_samples = [&] {
-    for (Rotation& counter : counters) counter.finish(monotonic_seconds());
-    for (std::size_t i = 0; i < counters.size(); ++i)
-      counted.push_back(
-          evaluate_group(setup.groups[i], counters[i].total(0), columns, machine_constants(setup.topology)));
-    counters.clear();
-  };
+  sampling.before_samples = [&](const std::vector<pid_t>& threads) { counters.start(threads); };
+  sampling.after_samples = [&] { counters.stop(); };
   Value::Object members = planned.measure(sampling).members();
-  members.emplace_back("groups", to_value(counted));
+  members.emplace_back("groups", to_value(counters.results()));
   return members;
 }
 
@@ -70,11 +51,7 @@ class ResultCollector {
     const std::lock_guard lock(mutex_);
     const auto point = from_value<AnyPoint>(results_.points.emplace_back(std::move(members)));
     if (point.has_failed()) results_.failed.push_back(planned.label);
-    for (const Warning& warning : point.warnings) {
-      WarnedPoints& warned = warned_[warning.headline()];
-      if (warned.positions.empty()) warned.first_text = warning.text;
-      warned.positions.insert(static_cast<int>(results_.points.size()) - 1);
-    }
+    warnings_.add_point(point.warnings);
   }
 
   const BenchResults& finish() {
@@ -98,11 +75,6 @@ class ResultCollector {
   }
 
  private:
-  struct WarnedPoints {
-    std::string first_text;
-    IdSet positions;
-  };
-
   void show_progress(std::size_t done, const std::string& label) const {
     if (setup_.progress && plan_.points.size() > 1) setup_.progress(done, plan_.points.size(), label);
   }
@@ -113,11 +85,12 @@ class ResultCollector {
     if (!results_.is_complete && done > 0 && save_)
       messages.warn(
           text("stopped after {} of {}, which are kept", done, count_of(plan_.points.size(), "point")));
-    for (const auto& [headline, warned] : warned_) {
+    for (const auto& [kind, warned] : warnings_.by_kind) {
       const PlannedPoint& first = plan_.points.at(static_cast<std::size_t>(*warned.positions.begin()));
-      messages.warn(done == 1 ? warned.first_text
-                              : text("{} at {} of {}, first at {}; --json has the details", headline,
-                                     warned.positions.size(), count_of(done, "point"), first.label));
+      messages.warn(done == 1
+                        ? warned.first.text
+                        : text("{} at {} of {}, first at {}; --json has the details", warned.first.headline(),
+                               warned.positions.size(), count_of(done, "point"), first.label));
     }
     for (const std::string& label : results_.failed)
       messages.warn(label + " failed its check: the result is wrong, so its figures mean nothing");
@@ -128,7 +101,7 @@ class ResultCollector {
   const std::function<void(const BenchResults&)>& save_;
   std::mutex mutex_;
   BenchResults results_;
-  std::map<std::string, WarnedPoints> warned_;
+  WarningCounts warnings_;
   bool is_finished_ = false;
 };
 

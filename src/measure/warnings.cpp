@@ -13,13 +13,6 @@ namespace {
 /// By kind. In files without "warning_kinds" these words tell the kind, so they must stay.
 constexpr std::array<std::string_view, 2> warning_headlines{"the machine is busy", "the samples are noisy"};
 
-Warning::Kind kind_in_older_file(std::string_view warning) {
-  for (const Warning::Kind kind : {Warning::Kind::busy, Warning::Kind::noisy}) {
-    if (warning.starts_with(warning_headlines.at(static_cast<std::size_t>(kind)))) return kind;
-  }
-  return Warning::Kind::other;
-}
-
 CpuTimes whole_machine() {
   CpuTimes sum;
   for (const auto& [cpu, times] : read_cpu_times())
@@ -43,27 +36,11 @@ std::string Warning::headline() const {
   return kind == Kind::other ? text : std::string(warning_headlines.at(static_cast<std::size_t>(kind)));
 }
 
-void map_warnings(JsonWriter& json, const std::vector<Warning>& warnings) {
-  std::vector<std::string> texts;
-  std::vector<Warning::Kind> kinds;
-  for (const Warning& warning : warnings) {
-    texts.push_back(warning.text);
-    kinds.push_back(warning.kind);
+Warning::Kind Warning::kind_of_text(std::string_view warning) {
+  for (const Kind each : {Kind::busy, Kind::noisy}) {
+    if (warning.starts_with(Warning{each}.headline())) return each;
   }
-  json("warnings", texts);
-  json.if_any("warning_kinds", kinds);
-}
-
-void map_warnings(const JsonReader& json, std::vector<Warning>& warnings) {
-  std::vector<std::string> texts;
-  std::vector<std::optional<Warning::Kind>> kinds;
-  json("warnings", texts);
-  json("warning_kinds", kinds);
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    warnings.push_back(
-        {i < kinds.size() ? kinds[i].value_or(Warning::Kind::other) : kind_in_older_file(texts[i]),
-         texts[i]});
-  }
+  return Kind::other;
 }
 
 BusyWatch::BusyWatch()

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/cpu_times.hpp"
-#include "report/json_mapping.hpp"
+#include "report/json_members.hpp"
 
 namespace numawise {
 
@@ -21,13 +21,11 @@ struct Warning {
   static Warning of(Kind kind, const std::string& details);
   /// What all warnings of its kind say, such as "the machine is busy".
   [[nodiscard]] std::string headline() const;
+  /// For a file that has no kinds.
+  static Kind kind_of_text(std::string_view warning);
 };
 
 constexpr auto names_of(Warning::Kind /*kind*/) { return std::array{"busy", "noisy", "other"}; }
-
-/// "warnings" holds the texts, and "warning_kinds" their kinds. Older files have only the texts.
-void map_warnings(JsonWriter& json, const std::vector<Warning>& warnings);
-void map_warnings(const JsonReader& json, std::vector<Warning>& warnings);
 
 /// A warning if the middle half of the samples spans more than a tenth of their median.
 std::optional<Warning> noise_warning(const Summary& samples);

@@ -63,6 +63,12 @@ std::vector<ProfilePoint> Profile::points_of(ProfilePart part) const {
   return found;
 }
 
+std::optional<std::string> Profile::disturbance() const {
+  WarningCounts counts;
+  for (const ProfilePoint& point : points) counts.add_point(point.warnings);
+  return counts.disturbance();
+}
+
 PlannedPoint plan_cpu_clocks(const CpuList& cpus) {
   const ProfilePoint point{{"clock", cpus, "clock of each CPU"}, ProfilePart::clock};
   PlannedPoint planned = plan_point(point.label, point, measure_cpu_clocks);

@@ -93,7 +93,7 @@ struct Profile {
   /// Without those that failed their check.
   [[nodiscard]] std::vector<ProfilePoint> points_of(ProfilePart part) const;
   /// "measured on a busy machine (at 3 of 96 points)", or null if nothing else ran.
-  [[nodiscard]] std::optional<std::string> disturbance() const { return disturbance_of(to_value(*this)); }
+  [[nodiscard]] std::optional<std::string> disturbance() const;
 
   static void map_json(auto& json, auto& self) {
     json("machine", self.machine);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/strings.hpp"
 #include "report/cell.hpp"
 
 namespace numawise {
@@ -49,7 +50,9 @@ std::optional<std::uint64_t> Value::count() const {
 }
 
 std::optional<int> Value::id() const {
-  const std::uint64_t whole = count().value_or(max_cpus);
+  // Spreadsheets and converters put numbers in quotes.
+  const auto* digits = std::get_if<std::string>(&content_);
+  const std::uint64_t whole = (digits != nullptr ? to_unsigned(*digits) : count()).value_or(max_cpus);
   return whole < max_cpus ? std::optional(static_cast<int>(whole)) : std::nullopt;
 }
 

@@ -34,23 +34,26 @@ std::vector<const ExperimentDefinition*> all_experiments() {
 
 std::vector<std::string> doubts_about_points(const Value& document) {
   std::vector<std::string> doubts;
-  const Value::Array& points = document["results"].items();
-  if (document["complete"] == false) doubts.emplace_back("The run was cut short, so points are missing.");
-  for (const Value& point : points) {
-    if (from_value<AnyPoint>(point).has_failed())
-      doubts.push_back(label_of(point) + " failed its check, so its figures mean nothing.");
+  if (from_value<SavedHead>(document).is_complete == false)
+    doubts.emplace_back("The run was cut short, so points are missing.");
+  for (const SavedPoint& point : points_in<SavedPoint>(document)) {
+    if (point.has_failed())
+      doubts.push_back(point.full_label() + " failed its check, so its figures mean nothing.");
   }
-  for (const auto& [headline, count] : count_warnings(document)) {
+  const WarningCounts warnings = count_warnings(document);
+  for (const auto& [kind, warned] : warnings.by_kind) {
+    const std::size_t count = warned.positions.size();
     // A healthy machine has a few noisy points too. The notes at the end of the page count them.
-    if (headline == Warning{Warning::Kind::noisy}.headline() && 4 * count < points.size()) continue;
-    doubts.push_back(text("At {} of {}, {}.", count, count_of(points.size(), "point"), headline));
+    if (kind == Warning::Kind::noisy && 4 * count < warnings.points) continue;
+    doubts.push_back(
+        text("At {} of {}, {}.", count, count_of(warnings.points, "point"), warned.first.headline()));
   }
   return doubts;
 }
 
 std::optional<Report> experiment_report(const Value& document) {
   if (kind_of(document) != "results") return std::nullopt;
-  const std::optional<std::string> name = document["experiment"].string();
+  const std::optional<std::string> name = from_value<SavedHead>(document).experiment;
   auto* view = name ? nullptr : view_kernel_run;
   for (const ExperimentDefinition* experiment : all_experiments()) {
     if (name == experiment->name) view = experiment->view;

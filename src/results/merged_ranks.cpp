@@ -17,22 +17,18 @@ using Sums = MergedRanks::Sums;
 class RankMerger {
  public:
   /// Throws, and changes nothing, for a file that does not belong to the job.
-  void add(const Value& document) {
-    auto setup = from_value<CounterSetup>(document);
-    const auto totals = from_value<CounterTotals>(document);
-    admit(setup.rank.value_or(RankIdentity()), totals.seconds);
-    formulas_.clear();
-    for (SavedFormulas& each : setup.formulas)
-      formulas_.push_back(std::make_shared<SavedFormulas>(std::move(each)));
+  void add(const CounterResult& file) {
+    admit(file.rank.value_or(RankIdentity()), file.seconds);
+    formulas_.assign(file.formulas.size(), nullptr);
+    file_ = &file;
 
-    const std::string host = setup.machine.host.empty() ? "n/a" : setup.machine.host;
+    const std::string host = file.machine.host.empty() ? "n/a" : file.machine.host;
     host_ = host_positions_.try_emplace(host, job.hosts.size()).first->second;
     if (host_ == job.hosts.size()) job.hosts.push_back({host});
-    job.hosts[host_].seconds.add(rank_, *totals.seconds);
-    job.seconds.add(rank_, *totals.seconds);
-    const Value& regions = document[CounterResult::regions_key];
-    if (regions.is_null()) add_groups(job.groups, totals.groups);
-    for (const Value& region : regions.items()) add_region(from_value<RegionResult>(region));
+    job.hosts[host_].seconds.add(rank_, *file.seconds);
+    job.seconds.add(rank_, *file.seconds);
+    if (!file.regions) return add_groups(job.groups, file.groups);
+    for (const RegionResult& region : *file.regions) add_region(region);
   }
 
   void finish() {
@@ -83,7 +79,7 @@ class RankMerger {
     }
   }
 
-  Sums& sums_for(std::vector<Sums>& all, const GroupResult& group, std::size_t position) const {
+  Sums& sums_for(std::vector<Sums>& all, const GroupResult& group, std::size_t position) {
     for (Sums& sums : all) {
       const auto have_same_names = [](const auto& rows, const auto& series) {
         return std::ranges::equal(rows, series, {}, &MergedRanks::Row::name, &Series::name);
@@ -96,7 +92,10 @@ class RankMerger {
     for (const Series& event : group.events)
       sums.events.push_back({event.name, event.unit.empty() ? std::nullopt : std::optional(event.unit)});
     for (const Series& metric : group.metrics) sums.metrics.push_back({metric.name, metric.unit});
-    if (position < formulas_.size()) sums.formulas = formulas_[position];
+    if (position >= formulas_.size()) return sums;
+    if (!formulas_[position])
+      formulas_[position] = std::make_shared<SavedFormulas>(file_->formulas[position]);
+    sums.formulas = formulas_[position];
     return sums;
   }
 
@@ -138,9 +137,10 @@ class RankMerger {
   /// By the number of events too. All regions of a file share their formulas.
   std::map<std::pair<const SavedFormulas*, std::size_t>, std::optional<Group>> compiled_;
   // Of the file that is being added.
+  const CounterResult* file_ = nullptr;
   std::size_t rank_ = 0;
   std::size_t host_ = 0;
-  std::vector<std::shared_ptr<const SavedFormulas>> formulas_;
+  std::vector<std::shared_ptr<const SavedFormulas>> formulas_;  ///< Copied when first needed.
 };
 
 /// The labels, and then the spread.
@@ -173,9 +173,10 @@ void add_sums(std::vector<Block>& blocks, const Sums& sums, const std::string& p
 
 MergedRanks merge_ranks(const std::vector<std::string>& files) {
   RankMerger merger;
-  merger.job.skipped =
-      for_each_saved_file(files, {"counters"}, CounterResult::timeline_key,
-                          [&](std::size_t /*position*/, const Value& file) { merger.add(file); });
+  merger.job.skipped = for_each_saved_file(
+      files, {"counters"}, CounterResult::timeline_key, [&](std::size_t /*position*/, const Value& document) {
+        return [&merger, file = from_value<CounterResult>(document)] { merger.add(file); };
+      });
   merger.finish();
   return std::move(merger.job);
 }
@@ -191,13 +192,14 @@ std::vector<Block> merged_ranks_blocks(const MergedRanks& job) {
                      {"Slowest rank", text("{} on {}, with {} s", *job.seconds.place_of_max, slowest->name,
                                            Cell::number(job.seconds.max).shown)},
                      {"Imbalance", Cell::percent(job.seconds.imbalance())}}};
+  const Paragraph meaning{MergedRanks::imbalance_note};
   constexpr std::size_t most_hosts_shown = 32;
   Table hosts{.names = {"Hosts"},
               .columns = {"Host", "Ranks", "Min [s]", "Max [s]", "Mean [s]", "Imbalance", "Slowest rank"},
               .style = job.hosts.size() > most_hosts_shown ? Table::Style::csv_only : Table::Style::boxed};
   for (const MergedRanks::Host& host : job.hosts)
     hosts.rows.push_back(spread_row({host.name, host.seconds.count}, host.seconds));
-  std::vector<Block> blocks{head, hosts};
+  std::vector<Block> blocks{head, meaning, hosts};
   for (const Sums& sums : job.groups) add_sums(blocks, sums, "");
 
   Table regions{

@@ -11,6 +11,12 @@ namespace numawise {
 
 /// perfctr's results of a job's ranks, added up.
 struct MergedRanks {
+  static constexpr const char* imbalance_note =
+      "Imbalance is by how much the largest value exceeds the mean. Times and counts include waiting, so "
+      "ranks "
+      "that wait for each other look even, however uneven their work is. To compare their work, run them "
+      "under perfctr --analyze.";
+
   struct Spread : FigureSpread {
     static void map_json(auto& json, auto& self) {
       json("ranks", self.count);
@@ -91,6 +97,7 @@ struct MergedRanks {
     json("skipped", self.skipped);
     json("slowest_rank", self.seconds.place_of_max);
     json("seconds", self.seconds);
+    json.derived("imbalance_note", [] { return imbalance_note; });
     json("hosts", self.hosts);
     json("groups", self.groups);
     json("regions", self.regions);

@@ -16,59 +16,58 @@
 namespace numawise {
 namespace {
 
-Report view_of(const Value& document) {
+Report view_of(const Value& document, const SavedHead& head) {
   const std::string kind = kind_of(document);
   if (kind == "counters") return counters_page(from_value<CounterResult>(document));
   if (kind == "topology") return topology_report(topology_from(document), {.drawing = true}, false);
-  const std::string host = document["machine"]["host"].shown();
+  const std::string host = head.machine && !head.machine->host.empty() ? head.machine->host : "n/a";
   if (kind == "profile") {
     Report report = profile_report(from_value<Profile>(document));
     report.title = "Node profile of " + host;
     report.doubts = doubts_about_points(document);
     return report;
   }
-  const std::string experiment = document["experiment"].string().value_or("-t");
+  const std::string experiment = head.experiment.value_or("-t");
   std::optional<Report> report = experiment_report(document);
   if (!report) throw Error("it holds the unknown experiment " + quote(experiment));
   report->title = text("bench {} on {}", experiment, host);
   return *std::move(report);
 }
 
-Fields machine_fields(const Value& document) {
-  const Value& machine = document["machine"];
+Fields machine_fields(const Value& document, const SavedHead& head) {
+  const MachineSettings machine = head.machine.value_or(MachineSettings{.cpu_name = head.cpu_name});
   Fields fields{"Machine"};
   const auto add = [&](const char* label, const Value& value) {
     if (!value.is_null()) fields.rows.emplace_back(label, value.shown());
   };
-  add("Host", machine["host"]);
-  add("CPU", machine.is_null() ? document["cpu_name"] : machine["cpu"]);
-  add("Fingerprint", document["fingerprint"]);
-  add("Measured", document["time"]);
-  if (kind_of(document) == "profile") add("Disturbed", disturbance_of(document));
-  if (machine.is_null()) return fields;
-  const Value& cpus = document["cpus"].is_null() ? machine["allowed_cpus"] : document["cpus"];
-  fields.rows.insert(fields.rows.end(), {{"CPUs", CpuSet(cpus.ids()).to_list()},
-                                         {"Kernel", machine["kernel"].shown()},
-                                         {"Governor", machine["governor"].shown()},
-                                         {"Huge pages", machine["thp"].shown()},
-                                         {"NUMA balancing", machine["numa_balancing"].shown()}});
-  add("Turbo", document["settings"]["turbo"]);
+  add("Host", text_or_null(machine.host));
+  add("CPU", machine.cpu_name);
+  add("Fingerprint", head.fingerprint);
+  add("Measured", head.time);
+  if (kind_of(document) == "profile") add("Disturbed", count_warnings(document).disturbance());
+  if (!head.machine) return fields;
+  fields.rows.insert(fields.rows.end(), {{"CPUs", head.cpus.value_or(machine.allowed_cpus).to_list()},
+                                         {"Kernel", text_or_null(machine.kernel).shown()},
+                                         {"Governor", machine.governor.value_or("n/a")},
+                                         {"Huge pages", machine.transparent_huge_pages.value_or("n/a")},
+                                         {"NUMA balancing", Value(machine.numa_balancing).shown()}});
+  add("Turbo", head.settings["turbo"]);
   return fields;
 }
 
 /// What keeps a reader from trusting the figures. Text and CSV have no banner for it.
-void add_caveats(Report& page, const Value& document) {
+void add_caveats(Report& page, const Value& document, const SavedHead& head) {
   Fields notes{"Notes"};
-  if (document["complete"] == false) notes.rows.emplace_back("Incomplete", "the run was cut short");
-  for (const Value& result : document["results"].items()) {
-    const auto point = from_value<AnyPoint>(result);
+  if (head.is_complete == false) notes.rows.emplace_back("Incomplete", "the run was cut short");
+  for (const SavedPoint& point : points_in<SavedPoint>(document)) {
     if (point.has_failed())
-      notes.rows.emplace_back("WRONG RESULT", label_of(result) + " failed its check, and is left out");
-    if (point.is_missing()) notes.rows.emplace_back("n/a", text("{}: {}", label_of(result), point.reason));
+      notes.rows.emplace_back("WRONG RESULT", point.full_label() + " failed its check, and is left out");
+    if (point.is_missing()) notes.rows.emplace_back("n/a", text("{}: {}", point.full_label(), point.reason));
   }
-  for (const auto& [trouble, count] : count_warnings(document))
-    notes.rows.emplace_back("Warning", text("{} at {} of {}", trouble, count,
-                                            count_of(document["results"].items().size(), "point")));
+  const WarningCounts warnings = count_warnings(document);
+  for (const auto& [kind, warned] : warnings.by_kind)
+    notes.rows.emplace_back("Warning", text("{} at {} of {}", warned.first.headline(),
+                                            warned.positions.size(), count_of(warnings.points, "point")));
   if (!notes.rows.empty()) page.blocks.insert(page.blocks.end(), {Heading{"Notes"}, notes});
 }
 
@@ -76,7 +75,7 @@ void add_caveats(Report& page, const Value& document) {
 /// stay, and it comes before the experiment's own tables. Curves and barriers have none.
 std::vector<Block> overview_of(const Value& document) {
   if (kind_of(document) != "results") return {};
-  const Value& experiment = document["experiment"];
+  const std::optional<std::string> experiment = from_value<SavedHead>(document).experiment;
   if (experiment == "sweep" || experiment == "scale" || experiment == "latency" || experiment == "sync")
     return {};
   if (experiment == "numa") {
@@ -87,11 +86,11 @@ std::vector<Block> overview_of(const Value& document) {
   Table table{{"Results"}, {"Run", "Unit"}};
   add_summary_titles(table, "Median");
   table.columns.insert(table.columns.end(), {"Remote", "Variant"});
-  for (const Value& result : document["results"].items()) {
-    for (const SavedFigure& figure : figures_of_result(result)) {
+  for (const SavedPoint& point : points_in<SavedPoint>(document)) {
+    for (const SavedFigure& figure : point.figures()) {
       std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{figure.label, figure.measure->unit});
       add_summary_cells(row, figure.summary, figure.measure->divisor, 2);
-      row.insert(row.end(), {Cell::percent(result["remote_share"].number()), figure.variant});
+      row.insert(row.end(), {Cell::percent(point.remote_share), figure.variant});
     }
   }
   if (table.rows.empty()) return {};
@@ -100,17 +99,32 @@ std::vector<Block> overview_of(const Value& document) {
               "Remote is the share of bytes that lay on another NUMA node than the thread that used them."}};
 }
 
+/// It goes below the machine. A reader of CSV finds a table by its name, so no other may have the overview's.
+void add_overview(Report& page, const Value& document) {
+  const std::vector<Block> overview = overview_of(document);
+  const auto first =
+      std::ranges::find_if(overview, [](const Block& block) { return std::holds_alternative<Table>(block); });
+  if (first == overview.end()) return;
+  for (Block& block : page.blocks) {
+    auto* table = std::get_if<Table>(&block);
+    if (table != nullptr && table->names == std::get<Table>(*first).names)
+      table->names.back() += " in detail";
+  }
+  page.blocks.insert(page.blocks.begin() + 2, overview.begin(), overview.end());
+}
+
 }  // namespace
 
 Report page_of(const Value& document) {
-  const Report view = view_of(document);
-  Report page{.blocks = {Heading{"Machine"}, machine_fields(document)},
+  const auto head = from_value<SavedHead>(document);
+  const Report view = view_of(document, head);
+  Report page{.blocks = {Heading{"Machine"}, machine_fields(document, head)},
               .title = view.title,
               .summary = view.summary,
               .doubts = view.doubts};
   std::ranges::copy(view.blocks, std::back_inserter(page.blocks));
   std::ranges::copy(view.figures, std::back_inserter(page.blocks));
-  add_caveats(page, document);
+  add_caveats(page, document, head);
   return page;
 }
 
@@ -122,7 +136,7 @@ std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<st
   Value::Array shown;
   const auto add = [&](std::size_t i, const Value& document) {
     Report page = page_of(document);
-    const std::optional<std::string> disturbance = disturbance_of(document);
+    const std::optional<std::string> disturbance = count_warnings(document).disturbance();
     shown.emplace_back(
         Value::Object{{"file", files[i]}, {"title", page.title}, {"disturbance", disturbance}});
     const std::string prefix = files.size() == 1 ? "" : files[i] + ": ";
@@ -133,16 +147,14 @@ std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<st
     for (const std::string& doubt : page.doubts) all.doubts.push_back(prefix + doubt);
     if (files.size() > 1) std::get<Heading>(page.blocks.front()).title = page.title;
     std::get<Fields>(page.blocks.at(1)).rows.emplace_back("File", files[i]);
-    if (form == ReportForm::text) {
-      const std::vector<Block> overview = overview_of(document);
-      page.blocks.insert(page.blocks.begin() + 2, overview.begin(), overview.end());
-    }
+    if (form == ReportForm::text) add_overview(page, document);
     if (form == ReportForm::picture && disturbance && kind_of(document) == "profile")
       mark_plots_as_disturbed(page);
     std::ranges::move(page.blocks, std::back_inserter(all.blocks));
   };
   std::vector<SkippedFile> skipped =
-      for_each_saved_file(files, {"profile", "results", "counters", "topology"}, "", add);
+      for_each_saved_file(files, {"profile", "results", "counters", "topology"}, "",
+                          [&](std::size_t i, const Value& document) { return [&, i] { add(i, document); }; });
   if (const std::size_t doubts = all.doubts.size(); doubts > most_doubts) {
     all.doubts.resize(most_doubts);
     all.doubts.push_back(text("The notes below have {} more.", doubts - most_doubts));

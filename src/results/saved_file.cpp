@@ -70,6 +70,12 @@ Value read_document(const std::string& path, const Kinds& kinds, std::string_vie
   if (is_doubtful && bytes->find(text("\"{}", schema_prefix)) == std::string::npos) throw Error(foreign_file);
   Value document = parse_json(*bytes, unwanted_member);
   check_schema(document, kinds);
+  // Values stand in the order of this list, so with an entry less they would go to the wrong CPUs.
+  const Value& cpus = document["cpus"];
+  const bool is_list_of_ids =
+      std::holds_alternative<Value::Array>(cpus.content()) && cpus.ids().size() == cpus.items().size();
+  if (kind_of(document) != "topology" && !cpus.is_null() && !is_list_of_ids)
+    throw Error("its \"cpus\" is not a list of CPU numbers");
   return document;
 }
 
@@ -114,8 +120,7 @@ std::vector<std::string> saved_files_in(std::span<const std::string> paths) {
 }
 
 std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,
-                                             std::string_view unwanted_member,
-                                             const std::function<void(std::size_t, const Value&)>& use) {
+                                             std::string_view unwanted_member, const SavedFileReader& read) {
   std::vector<SkippedFile> refusals;
   std::atomic<std::size_t> next = 0;
   std::size_t turn = 0;
@@ -124,6 +129,7 @@ std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths,
   const auto work = [&] {
     for (std::size_t i = next++; i < paths.size(); i = next++) {
       Value document;
+      std::function<void()> use;
       std::string refusal;
       const auto attempt = [&](const auto& action) {
         try {
@@ -133,9 +139,10 @@ std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths,
         }
       };
       attempt([&] { document = read_document(paths[i], kinds, unwanted_member); });
+      attempt([&] { use = read(i, document); });
       std::unique_lock lock(mutex);
       turn_passed.wait(lock, [&] { return turn == i; });
-      attempt([&] { use(i, document); });
+      attempt(use);
       if (!refusal.empty()) refusals.push_back({paths[i], refusal});
       ++turn;
       turn_passed.notify_all();

@@ -35,11 +35,13 @@ struct SkippedFile {
   }
 };
 
-/// Reads the files on several threads, and hands each to `use` with its position: one at a time, in their
-/// order, and without keeping any. Returns those that could not be read, or that `use` has
-/// refused by throwing.
+/// Gets a file's position and content, on any thread and beside other calls. Returns what is then to be done
+/// with the file, which may still refer to the content.
+using SavedFileReader = std::function<std::function<void()>(std::size_t, const Value&)>;
+
+/// Reads the files on several threads, without keeping any. What `read` returns is called for one file at a
+/// time, in their order. Returns the files that could not be read, or that were refused by throwing.
 std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,
-                                             std::string_view unwanted_member,
-                                             const std::function<void(std::size_t, const Value&)>& use);
+                                             std::string_view unwanted_member, const SavedFileReader& read);
 
 }  // namespace numawise

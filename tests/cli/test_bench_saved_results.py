@@ -13,6 +13,7 @@ import profiles
 from support import ROOT, document, output, refusal, run
 
 DATA = ROOT / "tests/data"
+SAMPLES = DATA / "version1"
 PROFILE = json.loads((DATA / "profile-1.json").read_text())
 HOSTILE = '=<script>alert("x")</script>&é'
 
@@ -177,3 +178,44 @@ def test_damaged_values_never_crash_a_reader(tmp_path):
     for i in range(1, 150, len(samples)):
         result = run("bench", "model", "-t", "triad", "--profile", tmp_path / f"{i}.json")
         assert result.returncode in (0, 2) and "internal error" not in result.stderr
+
+
+def changed_sample(directory, name, **members):
+    path = directory / f"{name}.json"
+    path.write_text(json.dumps(json.loads((SAMPLES / path.name).read_text()) | members))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("warning", "casts_doubt"),
+    [
+        ("only 3.0% of the command's CPU time was counted; the rest ran on other CPUs", True),
+        ("region 'a': left out 2 calls on CPUs that are not measured", True),
+        ("ignored 1 marker call with a null name", True),
+        ("region 'a': left out 1 call that never stopped", False),
+    ],
+)
+def test_the_warnings_of_a_counters_file_without_kinds_bring_the_banner(tmp_path, warning, casts_doubt):
+    output(
+        "bench", "report", changed_sample(tmp_path, "counters", warnings=[warning]), "-o", tmp_path / "a.html"
+    )
+    assert (warning[-18:] in (tmp_path / "a.html").read_text()) == casts_doubt
+
+
+def test_cpu_numbers_in_quotes_are_read_and_other_words_are_refused(tmp_path):
+    assert re.search(
+        r"CPUs: +4-5\n", output("bench", "report", changed_sample(tmp_path, "counters", cpus=["4", "5"]))
+    )
+    for cpus in (["a", 1], "0-1"):
+        refused = run("bench", "report", changed_sample(tmp_path, "counters", cpus=cpus))
+        assert refused.returncode != 0 and "not a list of CPU numbers" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "name", ["kernel", "numa", "smt", "jacobi", "stencil", "cg", "amr", "sync", "latency"]
+)
+def test_no_two_tables_of_a_csv_have_one_name(name):
+    rows = output("bench", "report", "-O", SAMPLES / f"{name}.json").splitlines()
+    # The counters of each run have LIKWID's table names, which repeat.
+    names = [row.rstrip(",").rsplit(",", 1)[0] for row in rows if re.match("TABLE,(?!Group )", row)]
+    assert names and len(set(names)) == len(names), names

@@ -134,7 +134,9 @@ def test_the_examples_in_the_help_work(tmp_path):
         words = example.replace("$(pgrep -n app)", str(os.getpid())).split()
         # Few machines have the CPUs that they name, so they plan for one that does.
         plan = [] if "--status" in words else ["--topology", "package:2 [numa] core:4 pu:2"]
-        assert output("pin", *plan, *(word for word in words if word not in ("./app", "--verify")))
+        assert output(
+            "pin", *plan, *(word for word in words if word not in ("./app", "--verify", "--watch-only"))
+        )
 
 
 def test_counting_pages_walks_a_process_a_few_times_and_then_a_gigabyte_a_second(tmp_path):
@@ -203,6 +205,8 @@ def test_memory_policies_are_inherited():
         ("--pid 1", "needs -c"),
         ("--strict", "needs a command, or --status"),
         ("--verify", "no command"),
+        ("--watch-only", "needs a command"),
+        ("--watch-only -c 0 true", "excludes"),
         ("-i -m true", "excludes"),
         ("--mem membind:999 true", "there is no node 999"),
         ("--mem serial true", "up to the program"),

@@ -96,6 +96,7 @@ SPECIAL = {
     "pin": {
         "--verify": "--verify true",
         "--strict": "--verify --strict true",
+        "--watch-only": "--watch-only true",
         "--status": "--status {pid}",
         "--pid": "--pid {pid} -c N:0",
         **dict.fromkeys(("--ranks", "--local-size"), f"-p {ONE_RANK}"),

@@ -13,7 +13,7 @@ from support import ROOT, document, output, refusal, run
         ("perfctr -g SOFTWARE,TIME true", "repeat -g"),
         ("perfctr -H MEM", "-H -g MEM"),
         ("perfctr -e cycles true", "-g cycles"),
-        ("perfctr --verify true", "option of pin"),
+        ("perfctr --verify -S 1s", "needs a command"),
         ("pin --membind=0 true", "--mem membind:0"),
         ("pin -N 0 true", "-c M0"),
         ("pin --mem 0 true", "use first-touch, interleave"),

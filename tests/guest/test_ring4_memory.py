@@ -51,12 +51,12 @@ def moved_as_told():
         status=$?; kill $pid; exit $status"""
 
 
-def marked_pages(options):
-    """How many pages automatic balancing marks during a run. Nothing else runs long enough to be scanned."""
-    count = "awk '/numa_pte_updates/ { print $2 }' /proc/vmstat"
-    return (
-        f"a=$({count}); pin -c 4 {options} {probes.work()} parallel 16 3 >/dev/null; echo $(($({count}) - a))"
-    )
+def balanced(options):
+    """Initializes serially, and uses the array on two nodes. Prints the report, and on stderr how many
+    pages the kernel marked and moved meanwhile. Nothing else runs long enough to be scanned."""
+    counts = "grep -e numa_pte_updates -e numa_pages_migrated /proc/vmstat >&2"
+    run = f"pin -o report.json -c M:scatter:2 {options} {probes.work()} serial 32 3 >/dev/null"
+    return f"{counts}; USE_ARRAY=1 KEEP_ARRAY=1 {run}; {counts}; cat report.json"
 
 
 def moved(options):
@@ -83,8 +83,9 @@ def ring4(tmp_path_factory):
         "serial": verified("-c M:scatter:4", work, "serial 32 0.3"),
         **{f"remedy-{name}": followed(*fault[:2]) for name, fault in FAULTS.items()},
         "remedy-moved": moved_as_told(),
-        "balanced": marked_pages(""),
-        "exempt": marked_pages("--no-numa-balancing"),
+        "balanced": balanced(""),
+        "exempt": balanced("--no-numa-balancing"),
+        "watched": verified("--watch-only env OMP_NUM_THREADS=2 OMP_PLACES='{0},{4}'", work, "serial 12 0.3"),
         "follow": moved("-c M3:1-0"),
         "bind": moved("-c M3:1-0 --mem membind:1"),
         "spread": moved("-c M3:1-0 --mem interleave:1-2"),
@@ -144,9 +145,28 @@ def test_the_remedies_of_the_check_that_need_no_root(ring4):
     assert (verdicts["page_cache"], verdicts["numa_balancing"]) == ("ok", "ok")
 
 
+def marked_and_moved(outcome):
+    marked, moved, marked_after, moved_after = map(int, outcome.stderr.split()[1::2])
+    return marked_after - marked, moved_after - moved
+
+
 def test_balancing_is_off_for_that_program_alone(ring4):
-    assert int(ring4["balanced"].text()) >= 4096
-    assert int(ring4["exempt"].text()) < 500
+    assert marked_and_moved(ring4["balanced"])[0] >= 4096
+    assert marked_and_moved(ring4["exempt"])[0] < 500
+
+
+def test_migrations_are_counted_as_by_the_kernel_and_are_a_finding(ring4):
+    report, exempt = ring4["balanced"].json(), ring4["exempt"].json()
+    assert report["migrated_pages"] == pytest.approx(marked_and_moved(ring4["balanced"])[1], rel=0.1)
+    assert finding_kinds(report) == ["migrated_pages"]
+    assert report["findings"][0]["text"].endswith("--mem interleave:0-1")
+    assert (exempt["migrated_pages"], finding_kinds(exempt)) == (0, ["uneven_pages"])
+
+
+def test_the_pages_of_a_users_own_binding_are_judged(ring4):
+    report = ring4["watched"].json(status=1)
+    assert finding_kinds(report) == ["uneven_pages"]
+    assert report["findings"][0]["text"].endswith("--mem interleave:0-1")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
  *
  * An OpenMP program that initialises an array as told, keeps each thread busy for that much CPU time, and
  * prints the array's line of numa_maps. "override" also binds every thread to the main thread's CPU.
- * It frees the array before it ends, unless KEEP_ARRAY is set. */
+ * If USE_ARRAY is set, each thread writes to its part meanwhile. It frees the array before it ends, unless
+ * KEEP_ARRAY is set. */
 #include <omp.h>
 #include <sched.h>
 #include <stdio.h>
@@ -41,6 +42,7 @@ int main(int argc, char** argv) {
   if (argc < 4) return 2;
   const size_t size = strtoul(argv[2], NULL, 10) << 20;
   const double seconds = strtod(argv[3], NULL);
+  const int uses_array = getenv("USE_ARRAY") != NULL;
   char* array = map_array(size);
 #pragma omp parallel for schedule(static) if (strcmp(argv[1], "serial") != 0)
   for (size_t offset = 0; offset < size; offset += PAGE) array[offset] = 1;
@@ -54,7 +56,11 @@ int main(int argc, char** argv) {
 #pragma omp barrier
 #pragma omp master
     if (argc > 4) fclose(fopen(argv[4], "w"));
-    for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) continue;
+    const size_t part = size / (size_t)omp_get_num_threads();
+    char* own = array + part * (size_t)omp_get_thread_num();
+    for (const double end = cpu_seconds() + seconds; cpu_seconds() < end;) {
+      for (size_t offset = 0; uses_array && offset < part; offset += PAGE) ++own[offset];
+    }
   }
   print_pages(array);
   if (getenv("KEEP_ARRAY") == NULL) munmap(array, size);

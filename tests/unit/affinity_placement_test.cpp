@@ -28,11 +28,15 @@ ObservedThread busy_on(const CpuSet& cpus, Span active = {0, 1}, Role role = Rol
           .active = {active}};
 }
 
-std::string kinds_for(const std::vector<ObservedThread>& threads, const PagesByNode& pages = {}) {
+std::string kinds_in(const ObservedPlacement& observed) {
   std::vector<std::string> kinds;
-  for (const PlacementFinding& finding : placement_findings({threads, {pages}}, machine()))
+  for (const PlacementFinding& finding : placement_findings(observed, machine()))
     kinds.push_back(to_value(finding.kind).shown());
   return join(kinds, " ");
+}
+
+std::string kinds_for(const std::vector<ObservedThread>& threads, const PagesByNode& pages = {}) {
+  return kinds_in({threads, {pages}});
 }
 
 }  // namespace
@@ -61,6 +65,36 @@ TEST_CASE("pages are judged against the nodes where work is done") {
   CHECK(kinds_for({busy_on({0}), busy_on({4})}, {{0, 9900}, {1, 100}}) == "uneven_pages");
   CHECK(kinds_for({busy_on({0}), busy_on({4})}, {{0, 6000}, {1, 4000}}).empty());
   CHECK(kinds_for({busy_on({0}), busy_on({4})}, {{0, 100}}).empty());
+}
+
+TEST_CASE("a launch that is only watched is judged by what happened to its threads") {
+  const auto kinds = [](const std::vector<ObservedThread>& threads) {
+    return kinds_in({.threads = threads, .pages = {{{0, 5000}, {1, 5000}}}, .is_watch_only = true});
+  };
+  const auto on = [](const CpuSet& cpus, const std::map<int, double>& seconds_by_cpu, double waited_seconds) {
+    ObservedThread thread = busy_on(cpus);
+    thread.cpu_seconds = 1;
+    thread.waited_seconds = waited_seconds;
+    thread.seconds_by_cpu = seconds_by_cpu;
+    return thread;
+  };
+  CHECK(kinds({on({0, 2, 4}, {{0, 0.5}, {2, 0.4}, {4, 0.1}}, 0)}).empty());
+  CHECK(kinds({on({0, 2, 4}, {{0, 0.5}, {4, 0.5}}, 0)}) == "floating_thread");
+  CHECK(kinds(std::vector(2, on({0, 2}, {{0, 1}}, 0.5))).empty());
+  CHECK(kinds(std::vector(3, on({0, 2}, {{0, 1}}, 0.5))) == "shared_core");
+  CHECK(kinds(std::vector(3, on({0, 2}, {{0, 1}}, 0))).empty());
+  CHECK(kinds(std::vector(2, on({0}, {{0, 1}}, 0))).empty());
+  CHECK(kinds({}).empty());
+}
+
+TEST_CASE("migrations are a finding if they are many, and a good part of the pages") {
+  const auto kinds = [](std::uint64_t pages, double migrated) {
+    return kinds_in(
+        {.threads = {busy_on({0})}, .pages = {{{0, pages}}}, .migrated_pages = Reading::of(migrated)});
+  };
+  CHECK(kinds(20'000, 5000) == "migrated_pages");
+  CHECK(kinds(200'000, 5000).empty());
+  CHECK(kinds(200, 100).empty());
 }
 
 TEST_CASE("numa_maps gives a process's own pages, in base pages") {

@@ -39,14 +39,15 @@ int run_compare(const CompareOptions& options, const Tool& tool) {
   Fleet fleet;
   std::vector<SavedRun> pair;
   std::vector<DoubtfulRun> doubtful;
-  const auto use = [&](std::size_t i, const Value& document) {
-    const SavedRun run = saved_run(files[i], document);
+  const auto add = [&](const SavedRun& run) {
     if (run.disturbance || run.failed_checks > 0)
       doubtful.push_back({run.file, run.disturbance, run.failed_checks > 0});
     is_pair ? pair.push_back(run) : fleet.add(run);
   };
-  const std::vector<SkippedFile> skipped =
-      for_each_saved_file(files, {"profile", "results"}, "topology", use);
+  const std::vector<SkippedFile> skipped = for_each_saved_file(
+      files, {"profile", "results"}, "topology", [&](std::size_t i, const Value& document) {
+        return [&add, run = saved_run(files[i], document)] { add(run); };
+      });
   const int status = say_skipped_files(tool, skipped, files.size());
   if (is_pair && pair.size() < 2) throw Error("one file is nothing to compare", "name two that can be used");
   fleet.tolerance = options.tolerance.value_or(fleet.tolerance);

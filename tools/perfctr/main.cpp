@@ -32,18 +32,13 @@ int validate(const Tool& tool, const CounterRequest& request, const Output& outp
     plan.groups.clear();
     for (const std::string& path : shipped_group_paths()) plan.groups.push_back(load_group(path, host));
   }
-  const int cpu = plan.columns.cpus.front();
-  std::vector<GroupValidation> validations;
+  const BenchSetup setup{tool, plan.topology, plan.columns.cpus, {}, progress_bar(tool)};
   std::vector<std::string> reasons;
-  const Progress progress = progress_bar(tool);
-  for (const Group& group : plan.groups) {
-    if (progress) progress(validations.size(), plan.groups.size(), group.name);
-    validations.push_back(validate_group(group, plan.topology, cpu));
-    if (validations.back().verdict == GroupValidation::Verdict::disagrees)
+  for (const GroupValidation& group :
+       validate_groups(plan.groups, setup, [&](const Report& report) { output.write(report); })) {
+    if (group.verdict == GroupValidation::Verdict::disagrees)
       reasons.push_back(text("the counts of {} disagree with known work", group.name));
   }
-  if (progress) progress(validations.size(), plan.groups.size(), "");
-  output.write(validation_report(validations, plan.topology, cpu));
   return status_because(tool, reasons.empty() ? 0 : status_finding, reasons);
 }
 

@@ -1,0 +1,28 @@
+#include "measure/thread_counters.hpp"
+
+#include "base/clock.hpp"
+
+namespace numawise {
+
+ThreadCounters::ThreadCounters(const std::vector<Group>& groups, const Topology& topology,
+                               const CpuList& cpus)
+    : columns_(cpus, topology), constants_(machine_constants(topology)) {
+  for (const Group& group : groups) each_alone_.push_back({group});
+}
+
+void ThreadCounters::start(const std::vector<pid_t>& threads) {
+  raise_descriptor_limit();
+  for (const std::vector<Group>& group : each_alone_)
+    counters_.emplace_back(kernel_, Target{threads}, group, columns_, false);
+  for (Rotation& counter : counters_) counter.start(monotonic_seconds());
+}
+
+void ThreadCounters::stop() {
+  for (Rotation& counter : counters_) counter.finish(monotonic_seconds());
+  results_.clear();
+  for (std::size_t i = 0; i < counters_.size(); ++i)
+    results_.push_back(evaluate_group(each_alone_[i].front(), counters_[i].total(0), columns_, constants_));
+  counters_.clear();
+}
+
+}  // namespace numawise
