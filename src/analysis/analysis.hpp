@@ -3,6 +3,7 @@
 #include "affinity/launcher.hpp"
 #include "analysis/function_result.hpp"
 #include "analysis/hardware.hpp"
+#include "analysis/ranks.hpp"
 #include "analysis/time_result.hpp"
 #include "arrays/allocation.hpp"
 #include "arrays/data_placement.hpp"
@@ -31,13 +32,15 @@ struct Analysis {
   MachineSettings machine{};
   std::vector<std::string> command{};
   std::optional<RankIdentity> rank{};
-  double seconds = 0;  ///< Wall time.
+  std::optional<double> started_at{};  ///< Seconds since 1970.
+  double seconds = 0;                  ///< Wall time.
   /// How the program ended. Both are null if it was still running.
   std::optional<int> exit_status{};
   std::optional<int> signal{};
   SamplingSummary sampling{};
 
   TimeBreakdown time{};
+  std::optional<JobRanks> job{};  ///< Only if the analysis covers several ranks.
 
   FunctionProfile profile{};
 
@@ -55,12 +58,14 @@ struct Analysis {
     json("machine", self.machine);
     json("command", self.command);
     json.if_any("rank", self.rank);
+    json("unix_time", self.started_at);
     json("seconds", self.seconds);
     json("exit_status", self.exit_status);
     json("signal", self.signal);
     json("sampling", self.sampling);
 
     TimeBreakdown::map_json(json, self.time);
+    json.if_any("job", self.job);
 
     FunctionProfile::map_json(json, self.profile);
 

@@ -1,6 +1,7 @@
 #include "analysis/parts.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "affinity/shell_words.hpp"
 #include "analysis/cpu_findings.hpp"
@@ -84,10 +85,13 @@ AnalysisParts::AnalysisParts(const AnalysisRequest& request, Recording& recordin
     : request_(request),
       recording_(recording),
       observers_(std::make_unique<Observers>(request, recording, process)),
-      analysis_{.machine = read_machine_settings(request.plan.topology),
-                .command = request.plan.process ? command_of(process) : request.plan.request.command,
-                .rank = request.plan.rank,
-                .sampling = {to_value(sampling.method).shown(), sampling.reason}} {}
+      analysis_{
+          .machine = read_machine_settings(request.plan.topology),
+          .command = request.plan.process ? command_of(process) : request.plan.request.command,
+          .rank = request.plan.rank,
+          .started_at =
+              std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count(),
+          .sampling = {to_value(sampling.method).shown(), sampling.reason}} {}
 
 AnalysisParts::~AnalysisParts() = default;
 
@@ -125,6 +129,7 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
                                request_.plan.topology,  command,     result.rank.has_value()};
   append_all(result.findings, cpu_findings(situation));
   add_placement_findings(result.findings, *placement.findings);
+  judge_own_ranks(result);
   std::ranges::stable_sort(result.findings, std::greater(), &Finding::gain);
   return std::move(result);
 }

@@ -3,12 +3,12 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "report/report.hpp"
+#include "report/text_layout.hpp"
 #include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
 
-constexpr std::size_t rule_width = 80;
 constexpr std::size_t value_column = 20;
 
 std::string padded(const std::string& shown, std::size_t width, bool on_the_left) {
@@ -22,7 +22,7 @@ void add_line(std::string& out, std::string line) {
 }
 
 void write(std::string& out, const Heading& heading) {
-  const std::string rule(rule_width, '*');
+  const std::string rule(screen_columns, '*');
   out += text("{}\n{}\n{}\n", rule, printable(heading.title), rule);
 }
 
@@ -30,31 +30,16 @@ void write(std::string& out, const Lines& lines) {
   for (const std::string& line : lines.lines) out.append(line).append("\n");
 }
 
-/// `lead` begins the first line, and `indent` the others.
-void write_wrapped(std::string& out, const std::string& unwrapped, std::string lead,
-                   const std::string& indent) {
-  const std::string sentences = printable(unwrapped);
-  std::string line = std::move(lead);
-  bool has_words = false;
-  for (const std::string_view word : words(sentences)) {
-    if (has_words && text_width(line) + text_width(word) > rule_width)
-      add_line(out, std::exchange(line, indent));
-    line.append(word).append(" ");
-    has_words = true;
-  }
-  add_line(out, line);
-}
-
 void write(std::string& out, const Paragraph& paragraph) {
-  write_wrapped(out, paragraph.sentences, "", "");
+  write(out, wrapped_lines(paragraph.sentences));
   out += '\n';
 }
 
 void write(std::string& out, const Advice& advice) {
   const std::string indent(3, ' ');
-  write_wrapped(out, advice.title, "", indent);
-  write_wrapped(out, advice.evidence, indent, indent);
-  if (!advice.remedy.empty()) write_wrapped(out, advice.remedy, indent + "Remedy: ", indent);
+  write(out, wrapped_lines(advice.title, "", indent));
+  write(out, wrapped_lines(advice.evidence, indent, indent));
+  if (!advice.remedy.empty()) write(out, wrapped_lines(advice.remedy, indent + "Remedy: ", indent));
   if (!advice.command_line.empty()) add_line(out, text("{0}{0}{1}", indent, printable(advice.command_line)));
 }
 
@@ -167,7 +152,7 @@ std::string to_text(const Report& report) {
     if (style_of(block) == Table::Style::csv_only) continue;
     const bool has_entries = std::holds_alternative<Fields>(block) || std::holds_alternative<Table>(block);
     if (follows_entries && has_entries) {
-      out.append(style_of(block) == Table::Style::plain ? rule_width : 0, '-').append("\n");
+      out.append(style_of(block) == Table::Style::plain ? screen_columns : 0, '-').append("\n");
     }
     std::visit([&](const auto& each) { write(out, each); }, block);
     follows_entries = has_entries;

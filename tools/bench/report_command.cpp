@@ -1,12 +1,15 @@
 #include "bench/command.hpp"
+#include "common/job_report.hpp"
 #include "results/page.hpp"
+#include "results/saved_analysis.hpp"
 
 namespace numawise {
 namespace {
 
 int run_report(const Tool& tool) {
-  const Output output(tool, {Output::Format::svg, Output::Format::html});
   const std::vector<std::string> files = saved_files_in(tool.command());
+  if (are_analyses(files)) return report_analyses(tool, files);
+  const Output output(tool, {Output::Format::svg, Output::Format::html});
   const ReportForm form = output.format() == Output::Format::svg    ? ReportForm::picture
                           : output.format() == Output::Format::html ? ReportForm::page
                                                                     : ReportForm::text;

@@ -2,9 +2,34 @@
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "common/analysis_output.hpp"
+#include "results/analysis_difference.hpp"
+#include "results/merged_analyses.hpp"
 #include "results/merged_ranks.hpp"
 
 namespace numawise {
+namespace {
+
+/// Raises `status` if a file was skipped or a rank is missing.
+Analysis read_analyses(const Tool& tool, const std::vector<std::string>& files, bool wants_stacks,
+                       int& status) {
+  MergedAnalyses merged = merge_analyses(files, wants_stacks);
+  status = std::max(status, say_skipped_files(tool, merged.skipped, files.size()));
+  Analysis& analysis = merged.analysis;
+  if (!merged.skipped.empty()) {
+    analysis.notes.push_back(text("{} could not be used, such as {}.",
+                                  count_of(merged.skipped.size(), "file"),
+                                  merged.skipped.front().sentence()));
+  }
+  if (files.size() > 1 && !analysis.job->missing.empty()) {
+    const std::vector<std::size_t>& missing = analysis.job->missing;
+    tool.warn(text("the sums lack {}: {}", count_of(missing.size(), "rank"), rank_list(missing)));
+    status = status_finding;
+  }
+  return std::move(analysis);
+}
+
+}  // namespace
 
 int report_job(const Tool& tool, const Output& output, const std::vector<std::string>& paths) {
   const std::vector<std::string> files = saved_files_in(paths);
@@ -20,6 +45,28 @@ int report_job(const Tool& tool, const Output& output, const std::vector<std::st
     output.write(Report{.blocks = merged_ranks_blocks(job)});
   }
   return missing.empty() ? status : status_finding;
+}
+
+int report_analyses(const Tool& tool, const std::vector<std::string>& files) {
+  const Output output = analysis_output(tool);
+  const bool wants_stacks =
+      output.format() == Output::Format::folded || output.format() == Output::Format::json;
+  int status = 0;
+  write_analysis(output, read_analyses(tool, files, wants_stacks, status));
+  return status;
+}
+
+int report_difference(const Tool& tool, const std::string& before, const std::string& after) {
+  const Output output(tool, {Output::Format::html});
+  int status = 0;
+  const Analysis earlier = read_analyses(tool, saved_files_in({&before, 1}), false, status);
+  const Analysis later = read_analyses(tool, saved_files_in({&after, 1}), false, status);
+  AnalysisDifference difference = difference_between(earlier, later);
+  difference.before.file = before;
+  difference.after.file = after;
+  output.write(output.format() == Output::Format::html ? difference_page(difference)
+                                                       : difference_report(difference));
+  return status;
 }
 
 }  // namespace numawise

@@ -7,4 +7,10 @@ namespace numawise {
 /// Merges the results of a job's ranks, from files or their directories. Returns the exit status.
 int report_job(const Tool& tool, const Output& output, const std::vector<std::string>& paths);
 
+/// Shows a saved analysis, or merges those of a job's ranks. Returns the exit status.
+int report_analyses(const Tool& tool, const std::vector<std::string>& files);
+
+/// Each of the two paths is an analysis, or the directory of a job's. Returns the exit status.
+int report_difference(const Tool& tool, const std::string& before, const std::string& after);
+
 }  // namespace numawise

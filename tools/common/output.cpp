@@ -25,8 +25,9 @@ Format format_for(const std::string& pattern, std::optional<Format> asked, const
                   bool is_for_likwid) {
   std::map<std::string, Format> by_suffix{
       {".txt", Format::text}, {".csv", Format::csv}, {".json", Format::json}};
-  for (const Format format : extra)
-    by_suffix.emplace(format == Format::svg ? ".svg" : format == Format::html ? ".html" : ".xml", format);
+  const std::map<Format, const char*> extra_suffixes{
+      {Format::svg, ".svg"}, {Format::xml, ".xml"}, {Format::html, ".html"}, {Format::folded, ".folded"}};
+  for (const Format format : extra) by_suffix.emplace(extra_suffixes.at(format), format);
   const std::string_view name = base_name(pattern);
   const std::size_t dot = name.rfind('.');
   if (dot == std::string_view::npos) return asked.value_or(Format::csv);  // As LIKWID does.

@@ -12,7 +12,7 @@ namespace numawise {
 /// Where a result goes and in which format, from -o, -O and --json.
 class Output {
  public:
-  enum class Format { text, csv, json, svg, xml, html };
+  enum class Format { text, csv, json, svg, xml, html, folded };
 
   /// Throws now if the file could not be written later, so construct it before any work.
   /// `extra` are the formats that this result has beyond the first three.

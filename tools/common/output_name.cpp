@@ -89,7 +89,8 @@ void refuse_option_or_address(std::string_view option, const std::string& name) 
 }
 
 bool is_name_of_format(std::string_view name) {
-  return name == "json" || name == "txt" || name == "svg" || name == "html" || name == "xml";
+  return name == "json" || name == "txt" || name == "svg" || name == "html" || name == "xml" ||
+         name == "folded";
 }
 
 }  // namespace numawise

@@ -3,7 +3,7 @@
 #include "analysis/hardware_counters.hpp"
 #include "analysis/run.hpp"
 #include "base/format.hpp"
-#include "common/output.hpp"
+#include "common/analysis_output.hpp"
 #include "common/status_reason.hpp"
 #include "results/profile_cache.hpp"
 
@@ -29,11 +29,11 @@ AnalysisRequest analysis_request(const Tool& tool, const PerfctrOptions& options
 }  // namespace
 
 int analyze_and_write(const Tool& tool, const PerfctrOptions& options) {
-  const Output output(tool);
+  const Output output = analysis_output(tool);
   const AnalysisRequest request = analysis_request(tool, options);
   std::vector<std::string> findings;
   const auto write = [&](const Analysis& analysis) {
-    output.write(Report{"analysis", json_members(analysis)});
+    write_analysis(output, analysis);
     for (const Finding& finding : analysis.findings)
       findings.push_back(text("{}: {}", to_value(finding.kind).shown(), finding.text));
   };

@@ -9,6 +9,7 @@
 #include "measure/group_validation.hpp"
 #include "perfctr/analyze.hpp"
 #include "perfctr/counting.hpp"
+#include "results/saved_analysis.hpp"
 
 namespace numawise {
 namespace {
@@ -72,16 +73,22 @@ Report listing(const Tool& tool, const PerfctrOptions& options, Output::Format f
   }
 }
 
+int report_saved_files(const Tool& tool, const PerfctrOptions& options) {
+  if (options.compares_runs) return report_difference(tool, tool.command().front(), tool.command().back());
+  const std::vector<std::string> files = saved_files_in(tool.command());
+  return are_analyses(files) ? report_analyses(tool, files) : report_job(tool, Output(tool), files);
+}
+
 int run(const Tool& tool, PerfctrOptions& options) {
   complete_request(tool, options);
   if (options.action == Action::analyze) return analyze_and_write(tool, options);
+  if (options.action == Action::report) return report_saved_files(tool, options);
   const Output output = options.request.interval_seconds      ? Output(tool, {Output::Format::svg})
                         : options.action == Action::dump_pmus ? Output::json_only(tool)
                                                               : Output(tool);
   const CounterHost host(!tool.likwid_name.empty());
   if (options.action == Action::count && !tool.shared.only_plans())
     return count_and_write(tool, options, output, host);
-  if (options.action == Action::report) return report_job(tool, output, tool.command());
   if (options.action == Action::validate) return validate(tool, options.request, output, host);
   if (options.action == Action::lint) {
     const LintResult lint = lint_files(tool.command(), host, tool);

@@ -127,10 +127,14 @@ void declare_actions(CommandLine& line, const Tool& tool, PerfctrOptions& option
                             "--ranks"});
   };
   const auto has_files = [&tool] { return !tool.command().empty(); };
-  declare("--report", Action::report, "merge the JSON files of a job's ranks")
+  declare("--report", Action::report, "merge the JSON files of a job's ranks, or show a saved analysis")
       .with_files()
       .needs("the files to merge", has_files)
       .excludes({"--group", "--cpus", "--pin"});
+  line.flag("--diff", options.compares_runs, "with --report: show what changed between two analyses")
+      .needs("--report")
+      .needs("two analyses, each a file or the directory of a job's ranks",
+             [&tool] { return tool.command().size() == 2; });
   declare("-a,--groups", Action::list_groups, "list the groups, and whether they work here");
   declare("-e,--events", Action::list_events, "list the events, and whether they work here");
   Option& search = declare("-E,--search", Action::list_events, "list the events whose name holds this text");
@@ -239,7 +243,8 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
                    "[-C EXPR | -c EXPR] [-g GROUP]... [-m | -t TIME] COMMAND [ARG...]",
                    "[-c EXPR] [-g GROUP]... [-S TIME | -t TIME] [--pid PID]",
                    "[-g GROUP]... -t TIME (--prometheus FILE | --influx)",
-                   "--ranks LAYOUT [-g GROUP]... [-m] -o 'run/%h.%r.json' COMMAND...", "--report FILE...",
+                   "--ranks LAYOUT [-g GROUP]... [-m] -o 'run/%h.%r.json' COMMAND...",
+                   "--report FILE... | --report BEFORE AFTER --diff",
                    "-a | -e | -E TEXT | -H -g GROUP | -i | --lint FILE...",
                    "--doctor | --validate [-g GROUP]... | --dump-pmus"},
       .epilogue = epilogue,

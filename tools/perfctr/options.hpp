@@ -25,6 +25,7 @@ struct PerfctrOptions {
   bool strict = false;
   bool counts_regions = false;
   bool always_with_stats = false;
+  bool compares_runs = false;
   std::optional<std::string> search;
   std::optional<std::string> roofline;
   std::optional<std::string> profile;

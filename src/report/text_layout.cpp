@@ -1,0 +1,104 @@
+#include "report/text_layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "report/utf8.hpp"
+
+namespace numawise {
+namespace {
+
+/// Empties the outermost pairs of brackets. A name in which they do not pair up, as with operator<, is kept.
+std::string with_empty_brackets(const std::string& name, char opening, char closing) {
+  std::string kept;
+  int depth = 0;
+  for (const char c : name) {
+    depth -= c == closing ? 1 : 0;
+    if (depth < 0) return name;
+    if (depth == 0) kept += c;
+    depth += c == opening ? 1 : 0;
+  }
+  return depth == 0 ? kept : name;
+}
+
+/// Where the character with that number begins.
+std::size_t byte_of_character(const std::string& utf8, std::size_t character) {
+  for (std::size_t byte = 0; byte < utf8.size(); ++byte) {
+    if ((static_cast<unsigned char>(utf8[byte]) & 0xc0U) != 0x80 && character-- == 0) return byte;
+  }
+  return utf8.size();
+}
+
+std::string without_final_blanks(std::string line) {
+  line.erase(line.find_last_not_of(' ') + 1);
+  return line;
+}
+
+}  // namespace
+
+Lines wrapped_lines(const std::string& sentences, const std::string& lead, const std::string& indent) {
+  const std::string shown = printable(sentences);
+  Lines wrapped{{lead}};
+  bool has_words = false;
+  for (const std::string_view word : words(shown)) {
+    if (has_words && text_width(wrapped.lines.back()) + text_width(word) > screen_columns)
+      wrapped.lines.push_back(indent);
+    wrapped.lines.back().append(word).append(" ");
+    has_words = true;
+  }
+  for (std::string& line : wrapped.lines) line = without_final_blanks(line);
+  return wrapped;
+}
+
+std::string shortened(const std::string& name, std::size_t width) {
+  std::string shown = printable(valid_utf8(name));
+  if (text_width(shown) > width) shown = with_empty_brackets(shown, '(', ')');
+  if (text_width(shown) > width) shown = with_empty_brackets(shown, '<', '>');
+  const std::size_t length = text_width(shown);
+  if (length <= width) return shown;
+  // The end has the function's own name, or the line's number.
+  const std::size_t kept = std::max<std::size_t>(width, 3) - 3;
+  const std::size_t head = kept / 3;
+  return text("{}...{}", shown.substr(0, byte_of_character(shown, head)),
+              shown.substr(byte_of_character(shown, length - (kept - head))));
+}
+
+Lines narrow_table(const Table& table, std::size_t most_rows) {
+  constexpr std::size_t gap = 2;
+  std::vector<std::vector<Cell>> rows{{table.columns.begin(), table.columns.end()}};
+  std::copy_n(table.rows.begin(), std::min(most_rows, table.rows.size()), std::back_inserter(rows));
+  std::vector<std::size_t> widths(table.columns.size());
+  std::vector<bool> holds_numbers(widths.size());
+  for (std::vector<Cell>& row : rows) {
+    row.resize(widths.size());
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::clamp(text_width(printable(row[i].shown)), widths[i], screen_columns);
+      holds_numbers[i] = holds_numbers[i] || row[i].is_number;
+    }
+  }
+  while (std::reduce(widths.begin(), widths.end()) + gap * widths.size() > screen_columns + gap)
+    --*std::ranges::max_element(widths);
+  for (std::size_t i = 0; i < widths.size(); ++i) {
+    std::size_t needed = 0;
+    for (std::vector<Cell>& row : rows) {
+      row[i].shown = shortened(row[i].shown, widths[i]);
+      needed = std::max(needed, text_width(row[i].shown));
+    }
+    widths[i] = needed;
+  }
+  Lines lines;
+  for (const std::vector<Cell>& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string blanks(widths[i] - text_width(row[i].shown), ' ');
+      line += holds_numbers[i] ? blanks + row[i].shown : row[i].shown + blanks;
+      line.append(gap, ' ');
+    }
+    lines.lines.push_back(without_final_blanks(line));
+  }
+  return lines;
+}
+
+}  // namespace numawise

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "report/report.hpp"
+
+// For a view that must fit on one screen, and so lays out its own Lines. Users' text comes out printable.
+namespace numawise {
+
+constexpr std::size_t screen_columns = 80;
+
+/// `lead` begins the first line, and `indent` the others.
+Lines wrapped_lines(const std::string& sentences, const std::string& lead = "",
+                    const std::string& indent = "");
+
+/// At most `width` characters. A C++ name first loses its parameters and template arguments; after that,
+/// "..." replaces the middle.
+std::string shortened(const std::string& name, std::size_t width);
+
+/// The titles and the first rows, without rules. The widest columns of text are shortened to fit the screen.
+Lines narrow_table(const Table& table, std::size_t most_rows);
+
+}  // namespace numawise
