@@ -43,7 +43,9 @@ def placement(language, level):
     flags = ["-g", f"-{level}", *vectors, "-fopenmp", helper, *library_flags()]
     flags += {"c": [], "cpp": ["-std=c++17"], "f90": []}[language]
     compiler = "gfortran" if language == "f90" else None
-    return program(f"analysis/placement.{language}", f"placement_{language}_{level}", *flags, compiler=compiler)
+    return program(
+        f"analysis/placement.{language}", f"placement_{language}_{level}", *flags, compiler=compiler
+    )
 
 
 def chosen_runs(covering, cases):

@@ -7,6 +7,7 @@
 #include "analysis/cpu_findings.hpp"
 #include "analysis/hardware_counters.hpp"
 #include "arrays/allocation_observer.hpp"
+#include "arrays/data_verdict.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -42,6 +43,19 @@ std::vector<std::string> notes_on_recording(const RecordingTotals& totals, const
              count_of(totals.unsampled_threads, "thread")));
   }
   return notes;
+}
+
+DataContext data_context(const AnalysisRequest& request, double seconds) {
+  const CounterPlan& plan = request.plan;
+  DataContext context{.machine = plan.topology, .seconds = seconds, .predicted_name = request.predicted_name};
+  if (request.predicted_machine) context.predicted_machine = &*request.predicted_machine;
+  if (request.profile) context.profile = &*request.profile;
+  if (plan.rank)
+    context.ranks = plan.rank->local_size.value_or(1);
+  else
+    context.launch.command = plan.request.command;
+  if (plan.request.pins_to_cpus) context.launch.cpus = plan.request.cpus.expression;
+  return context;
 }
 
 template <typename T>
@@ -119,7 +133,9 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
   if (const std::optional<double> migrated = placement.observed.migrated_pages.value)
     accesses.summary.migrated_pages = static_cast<std::uint64_t>(*migrated);
   append_all(result.notes, observers.allocations.notes());
-  // data on the wrong node
+  DataVerdict verdict = judge_data(accesses, data_context(request_, result.seconds));
+  result.data_placement = std::move(verdict.placement);
+  append_all(result.findings, std::move(verdict.findings));
   result.allocations = std::move(accesses.allocations);
   result.memory_accesses = accesses.summary;
 

@@ -11,6 +11,7 @@ struct AnalysisRequest {
   CounterPlan plan;
   std::optional<Topology> predicted_machine{};  ///< Of --predict.
   std::optional<Profile> profile{};             ///< Of --profile, or else the cached one, if there is one.
+  std::string predicted_name{};                 ///< The word after --predict.
 };
 
 }  // namespace numawise

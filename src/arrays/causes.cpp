@@ -34,8 +34,7 @@ class FaultFinder {
     for (const auto& [number, thread] : record_.threads) {
       for (const auto& on_cpu : thread.seconds_on_cpu) cpus.insert(on_cpu.first);
     }
-    std::size_t processes = 1;
-    for (const auto& process : replay.teams().processes) processes = std::max(processes, process.second.size);
+    const std::size_t processes = replay.teams().most_processes();
     threads_at_once_ = std::clamp<std::size_t>(cpus.size(), 1, processes * replay.teams().largest());
     for (std::size_t row = 0; row < record_.allocations.size(); ++row) {
       if (record_.allocations[row].access_share >= least_access_share) all_used_bytes_ += used_bytes(row);

@@ -1,5 +1,6 @@
 #include "arrays/causes_text.hpp"
 
+#include "affinity/shell_words.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "report/cell.hpp"
@@ -94,11 +95,11 @@ class FaultWriter {
         finding.remedy =
             "Clear the nodes of page cache with pin -S. If the data is too large for them, "
             "spread the threads over more nodes.";
-        finding.command_line = under_pin(" -S");
+        finding.command_line = under_pin({"-S"});
         break;
       default:
         finding.remedy = "Pin the threads, and keep the program from binding them itself.";
-        finding.command_line = under_pin("");
+        finding.command_line = under_pin({});
     }
   }
 
@@ -120,11 +121,17 @@ class FaultWriter {
     return touch.function.empty() ? "" : text(" in {}", touch.function);
   }
 
-  [[nodiscard]] std::optional<std::string> under_pin(std::string_view options) const {
-    if (launch_.command.empty()) return std::nullopt;
+  /// Null if that would change nothing, and for several processes at once, which need a pin each.
+  [[nodiscard]] std::optional<std::string> under_pin(const Command& options) const {
+    Command line = launch_.command;
+    if (line.empty() || replay_.teams().most_processes() > 1) return std::nullopt;
+    const bool is_under_pin = line.front() == "pin" || line.front().ends_with("/pin");
+    if (options.empty() && (is_under_pin || launch_.cpus)) return std::nullopt;
     // The user's CPUs may not exist on a predicted machine.
-    const bool keeps_pinning = !launch_.pinning.empty() && !replay_.is_predicted();
-    return text("pin {}{} {}", keeps_pinning ? launch_.pinning : "-c M:scatter", options, launch_.command);
+    const std::string cpus = launch_.cpus && !replay_.is_predicted() ? *launch_.cpus : "M:scatter";
+    if (!is_under_pin) line.insert(line.begin(), {"pin", "-c", cpus});
+    line.insert(line.begin() + (is_under_pin ? 1 : 3), options.begin(), options.end());
+    return shell_line(line);
   }
 
   /// A policy for the whole process also scatters the data that first touch has placed well.
@@ -137,7 +144,7 @@ class FaultWriter {
     finding.remedy = "Interleave it over the nodes, as numawise::PlacedMemory can, or give each node a copy.";
     if (well_placed_seconds > seconds_of(replay_.accesses_to(fault_.row)) / 4) return;
     finding.remedy = "Interleave it over the nodes, or give each node a copy if it is only read.";
-    finding.command_line = under_pin(" --mem interleave");
+    finding.command_line = under_pin({"--mem", "interleave"});
   }
 
   const DataFault& fault_;

@@ -6,8 +6,8 @@ namespace numawise {
 
 /// For remedies that are launch lines.
 struct RemedyLaunch {
-  std::string command{};  ///< As a shell reads it. Empty if the program cannot simply be started again.
-  std::string pinning{};  ///< The user's own, in pin's words, such as "-c S0". Empty if there was none.
+  Command command{};  ///< Empty if the program cannot simply be started again, like one rank of a job.
+  std::optional<std::string> cpus{};  ///< The expression with which perfctr pinned it.
 };
 
 /// "main at app.c:12" or "grid", for a label.

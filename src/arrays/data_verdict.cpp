@@ -24,9 +24,7 @@ Topology two_node_machine() {
 }
 
 std::string assumed_placement(const Replay& replay, std::size_t ranks) {
-  std::size_t processes = 1;
-  for (const auto& process : replay.teams().processes) processes = std::max(processes, process.second.size);
-  processes *= ranks;
+  const std::size_t processes = replay.teams().most_processes() * ranks;
   const std::size_t threads = replay.teams().largest();
   const std::size_t nodes = std::max<std::size_t>(replay.nodes().size() / processes, 1);
   if (processes > 1 && nodes == 1) return text("with each of {} processes pinned within one node", processes);

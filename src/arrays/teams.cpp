@@ -119,6 +119,12 @@ std::size_t Teams::largest() const {
   return most;
 }
 
+std::size_t Teams::most_processes() const {
+  std::size_t most = 1;
+  for (const auto& process : processes) most = std::max(most, process.second.size);
+  return most;
+}
+
 Teams teams_of(const AccessRecord& record) {
   AccessesByThread accesses;
   for (const SeenAccess& access : record.accesses) accesses[access.thread].push_back(&access);

@@ -16,7 +16,9 @@ struct Teams {
   std::map<int, TeamPlace> threads{};            ///< Each within its process.
   std::map<std::size_t, TeamPlace> processes{};  ///< Only those that did a good part of the work.
 
+  /// The most threads that one process had at work at one time.
   [[nodiscard]] std::size_t largest() const;
+  [[nodiscard]] std::size_t most_processes() const;
 };
 
 Teams teams_of(const AccessRecord& record);

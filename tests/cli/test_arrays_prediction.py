@@ -49,7 +49,9 @@ def test_one_node_predicts_two_and_the_page_draws_them(tmp_path):
     megabytes = max(MEGABYTES, cache // 10**6 + 1)
     analysis = analyzed(megabytes=megabytes, sweeps=max(8, SWEEPS * MEGABYTES // megabytes))
     (finding,) = data_findings(analysis)
-    assert finding["kind"] == "serial_first_touch" and finding["text"].startswith("Predicted for 2 NUMA nodes")
+    assert finding["kind"] == "serial_first_touch" and finding["text"].startswith(
+        "Predicted for 2 NUMA nodes"
+    )
     data = analysis["data_placement"]
     assert data["time_at_stake"]["low_seconds"] is None and "--profile" in data["time_at_stake"]["reason"]
     (strips,) = (each for each in data["strips"] if f":{finding['line']}," in each["name"])

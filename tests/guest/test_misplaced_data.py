@@ -64,7 +64,9 @@ def guest(tmp_path_factory):
     commands["paranoid"] = f"""{setting('perf_event_paranoid', 3)}; {analyzed('c', 'O2', 'serial')}
         {setting('perf_event_paranoid', 2)}"""
     commands["balancing"] = f"{setting('numa_balancing', 1)}; {analyzed('c', 'O2', 'serial', sweeps=80)}"
-    commands["balancing-twin"] = f"{analyzed('c', 'O2', 'healthy', sweeps=80)}; {setting('numa_balancing', 0)}"
+    commands["balancing-twin"] = (
+        f"{analyzed('c', 'O2', 'healthy', sweeps=80)}; {setting('numa_balancing', 0)}"
+    )
     # Reserved huge pages take most of the node at once, and page cache takes the rest.
     filler = page_cache_filler(tmp_path_factory.mktemp("disk"), 260)
     commands["fill"] = f"""echo 380 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages
@@ -121,7 +123,9 @@ def test_the_sampled_remote_share_agrees_with_the_exact_one_of_bench(guest, solv
     assert outcome.json()["memory_accesses"]["remote_share"] == pytest.approx(exact, abs=0.1)
 
 
-@pytest.mark.parametrize("run", [run for run in RUNS if run[2] in ("serial", "reversed", "changing", "shared")])
+@pytest.mark.parametrize(
+    "run", [run for run in RUNS if run[2] in ("serial", "reversed", "changing", "shared")]
+)
 def test_a_prediction_on_this_machine_agrees_with_the_guest(guest, run):
     language, level, case = run
     words = command(*run, sweeps=160).split()

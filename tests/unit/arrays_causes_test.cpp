@@ -32,6 +32,7 @@ struct MadeRun {
   bool ran_on_one_node = false;
   std::uint64_t migrated_pages = 0;
   unsigned seed = 1;
+  RemedyLaunch launch{{"./app", "a b"}, "N"};
 
   [[nodiscard]] int node_of(int cpu) const { return ran_on_one_node ? 0 : cpu * nodes / threads; }
 
@@ -114,8 +115,7 @@ struct MadeRun {
   [[nodiscard]] DataVerdict verdict(const Profile* profile = nullptr) const {
     AccessRecord made = record();
     const Topology here = machine();
-    return judge_data(made,
-                      {.machine = here, .seconds = 1, .profile = profile, .launch = {"./app 7", "-c N"}});
+    return judge_data(made, {.machine = here, .seconds = 1, .profile = profile, .launch = launch});
   }
 };
 
@@ -229,9 +229,13 @@ TEST_CASE("remedies that are launch lines are ready to paste") {
     return text("{} {}", *to_value(verdict.findings[0].kind).string(),
                 verdict.findings[0].command_line.value_or("-"));
   };
-  CHECK(only_finding({.arrays = {spilled, spilled}}) == "spilled_pages pin -c N -S ./app 7");
-  CHECK(only_finding({.arrays = {{}, {}}, .wanders = true}) == "wandering_threads pin -c N ./app 7");
-  CHECK(only_finding({.arrays = {table}}) == "shared_data pin -c N --mem interleave ./app 7");
+  CHECK(only_finding({.arrays = {spilled, spilled}}) == "spilled_pages pin -c N -S ./app 'a b'");
+  CHECK(only_finding({.arrays = {spilled}, .launch = {{"pin", "-c", "S0", "./app"}}}) ==
+        "spilled_pages pin -S -c S0 ./app");
+  CHECK(only_finding({.arrays = {{}, {}}, .wanders = true, .launch = {{"./app"}}}) ==
+        "wandering_threads pin -c M:scatter ./app");
+  CHECK(only_finding({.arrays = {{}}, .wanders = true}) == "wandering_threads -");
+  CHECK(only_finding({.arrays = {table}}) == "shared_data pin -c N --mem interleave ./app 'a b'");
   // Interleaving everything would spoil the other array.
   CHECK(only_finding({.arrays = {table, {}}}) == "shared_data -");
 }

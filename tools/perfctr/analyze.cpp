@@ -20,6 +20,7 @@ AnalysisRequest analysis_request(const Tool& tool, const PerfctrOptions& options
   std::optional<Profile> profile;
   if (options.profile) profile = read_profile(*options.profile);
   AnalysisRequest request{plan_counting(counting, CounterHost(false), tool), predicted, profile};
+  request.predicted_name = options.predicted_machine.value_or("");
   if (!profile)
     request.profile = cached_profile(request.plan.topology, request.plan.topology.allowed_cpus().ids());
   if (request.profile) warn_if_disturbed(*request.profile, tool);
