@@ -6,8 +6,11 @@
 #include "affinity/shell_words.hpp"
 #include "analysis/cpu_findings.hpp"
 #include "analysis/hardware_counters.hpp"
+#include "analysis/vector_use.hpp"
 #include "arrays/allocation_observer.hpp"
 #include "arrays/data_verdict.hpp"
+#include "arrays/false_sharing.hpp"
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -58,6 +61,16 @@ DataContext data_context(const AnalysisRequest& request, double seconds) {
   return context;
 }
 
+void judge_vectors(const VectorUseObserver& vectors, Symbols& symbols, Analysis& result) {
+  try {
+    if (auto finding = narrow_vectors_finding(vectors.use(symbols), result.seconds)) {
+      result.findings.push_back(std::move(*finding));
+    }
+  } catch (const Error& error) {
+    result.notes.push_back(text("The width of vectors is not judged, because {}.", error.what()));
+  }
+}
+
 template <typename T>
 void append_all(std::vector<T>& target, std::vector<T> more) {
   std::ranges::move(more, std::back_inserter(target));
@@ -76,7 +89,7 @@ struct AnalysisParts::Observers {
 
     recording.add(allocations);
 
-    // vectors
+    recording.add(vectors);
   }
 
   const AnalysisRequest& request;
@@ -89,9 +102,12 @@ struct AnalysisParts::Observers {
 
   // functions
 
-  AllocationObserver allocations{context};
-
-  // vectors
+  VectorUseObserver vectors;
+  FalseSharing false_sharing{context.topology};
+  AllocationObserver allocations{context, [this](const ResolvedAccess& access) {
+                                   vectors.add(access);
+                                   false_sharing.add(access);
+                                 }};
 };
 
 AnalysisParts::AnalysisParts(const AnalysisRequest& request, Recording& recording,
@@ -136,10 +152,14 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
   DataVerdict verdict = judge_data(accesses, data_context(request_, result.seconds));
   result.data_placement = std::move(verdict.placement);
   append_all(result.findings, std::move(verdict.findings));
+  append_all(result.findings,
+             observers.false_sharing.findings(accesses, result.seconds, [&](CodeAddress write) {
+               return observers.context.symbols.users_place(std::array{write});
+             }));
   result.allocations = std::move(accesses.allocations);
   result.memory_accesses = accesses.summary;
 
-  // vectors
+  judge_vectors(observers.vectors, observers.context.symbols, result);
 
   const CpuSituation situation{observers.cpu_use.use(), result.time, result.seconds,
                                request_.plan.topology,  command,     result.rank.has_value()};

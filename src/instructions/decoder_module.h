@@ -63,6 +63,7 @@ struct NumawiseInstruction {
   uint8_t operand_count;
   uint8_t assigned; /* One of the written registers whose new value is a sum, or NO_REGISTER. */
   bool assigns_32_bits;
+  bool is_avx;       /* Its arithmetic was compiled for a CPU with wide vectors, whatever its own width. */
   bool repeats;      /* It can be interrupted half way, as rep movs can. */
   bool synchronises; /* An atomic update, or a hint that the thread spins. */
 };

@@ -46,14 +46,20 @@ bool are_same_sum(const NumawiseSum& left, const NumawiseSum& right) {
          (left.index == NO_REGISTER || left.scale == right.scale);
 }
 
-/// Whether the first instruction's operand is written before its registers change.
-bool is_written_in(std::span<const Instruction> path, const NumawiseSum& address) {
+/// Whether the path writes to the place that `address` names at its start.
+bool is_written_in(std::span<const Instruction> path, NumawiseSum address) {
   for (const Instruction& instruction : path) {
     for (const NumawiseOperand& operand : std::span(instruction.operands, instruction.operand_count)) {
       if (operand.is_write && are_same_sum(operand.address, address)) return true;
     }
-    if ((instruction.written_registers & (register_bit(address.base) | register_bit(address.index))) != 0)
-      break;
+    const std::uint32_t changed =
+        instruction.written_registers & (register_bit(address.base) | register_bit(address.index));
+    if (changed == 0) continue;
+    const NumawiseSum& value = instruction.value;
+    const bool is_step = value.base == instruction.assigned && value.index == NO_REGISTER;
+    if (changed != register_bit(instruction.assigned) || !is_step) break;
+    if (address.base == instruction.assigned) address.constant -= value.constant;
+    if (address.index == instruction.assigned) address.constant -= value.constant * address.scale;
   }
   return false;
 }

@@ -170,6 +170,7 @@ static void find_arithmetic(const ZydisDecodedInstruction* decoded, const ZydisD
   if (begins_with(name, "div") || begins_with(name, "sqrt"))
     instruction->arithmetic = ARITHMETIC_DIVISION_OR_ROOT;
   if (instruction->arithmetic == ARITHMETIC_NONE) return;
+  instruction->is_avx = has_three_operands;
   instruction->element_bytes = suffix[1] == 's' ? 4 : 8;
   instruction->vector_bytes = suffix[0] == 's'     ? instruction->element_bytes
                               : has_three_operands ? decoded->avx.vector_length / 8
