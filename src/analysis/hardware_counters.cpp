@@ -14,6 +14,8 @@ namespace {
 constexpr double memory_bound_share = 0.7;
 
 Reading quantity_in(const GroupResult& counted, const std::string& name) {
+  const auto event = std::ranges::find(counted.events, name, &EventSeries::counter);
+  if (event != counted.events.end()) return event->total;
   const auto found = counted.quantity_totals.find(name);
   return found != counted.quantity_totals.end() ? found->second
                                                 : Reading::missing("this CPU does not count it");

@@ -2,6 +2,7 @@
 
 import pytest
 
+from analysis import analysis_program, finding, kinds
 from counting import by_name
 from fake_pmus import DEVICES
 from guest.boot import boot
@@ -15,6 +16,11 @@ mkdir -p power/events power/format
 cd power && echo 1 >type && echo 0 >cpumask && echo config:0-7 >format/event
 echo event=0 >events/energy-pkg"""
 
+# The limit is on the job, one level above the task.
+IN_CGROUP = """job=/sys/fs/cgroup/job
+[ -e /sys/fs/cgroup/cgroup.procs ] || mount -t cgroup2 none /sys/fs/cgroup
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control; mkdir -p $job/task; echo 0 >$job/task/cgroup.procs"""
+
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
@@ -25,6 +31,7 @@ def guest(tmp_path_factory):
         "stethoscope": "-c 0 -S 50ms",
         "energy": "-c 0 -g ENERGY true",
         "doctor": "--doctor",
+        "analysis": f"--analyze {analysis_program('behave.c', '-pthread')} work",
     }
     commands = {"setup": FAKE_POWER}
     for level in LEVELS:
@@ -32,6 +39,11 @@ def guest(tmp_path_factory):
         commands |= {
             f"{name}-{level}": f"{AS_USER} perfctr --json {request}" for name, request in requests.items()
         }
+    launched = f"taskset -c 0,1 perfctr --analyze --json {analysis_program('launched.c', '-fopenmp')}"
+    commands |= {
+        "throttled": f"{IN_CGROUP}; echo '20000 100000' >$job/cpu.max; {AS_USER} {launched}",
+        "unthrottled": f"{IN_CGROUP}; echo '300000 100000' >$job/cpu.max; {AS_USER} {launched}",
+    }
     return boot(tmp_path_factory.mktemp("paranoid"), "pair", commands)
 
 
@@ -82,3 +94,17 @@ def test_the_doctor_names_the_level_that_each_thing_needs(guest, level):
         assert remedies[kind] == (
             None if level <= highest else f"as root: sysctl -w kernel.perf_event_paranoid={highest}"
         )
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_a_program_is_analyzed_at_any_level(guest, level):
+    analysis = guest[f"analysis-{level}"].json()
+    sampling = analysis["sampling"]
+    expected = ("timer", "perf_event_paranoid is 3") if level == 3 else ("perf_events", None)
+    assert (sampling["method"], sampling["reason"]) == expected
+    assert analysis["functions"][0]["name"] == "first_work"
+
+
+def test_an_analysis_finds_a_cgroups_limit_only_if_it_bites(guest):
+    assert "only 0.2 CPUs" in finding(guest["throttled"].json(), "cpu_throttled")["text"]
+    assert "cpu_throttled" not in kinds(guest["unthrottled"].json())
