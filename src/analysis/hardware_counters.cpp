@@ -65,7 +65,8 @@ HardwareCounters::HardwareCounters(const CounterPlan& plan, pid_t process)
   Target target{{process}, !plan.process, are_events_alike_on_all_cpus(plan)};
   if (plan.process) {
     target.tasks.clear();
-    for (const pid_t member : ProcessTree::of_running(process).refresh()) {
+    ProcessTree tree = ProcessTree::of_running(process);
+    for (const pid_t member : tree.refresh()) {
       for (const ThreadState& thread : read_threads(member)) target.tasks.push_back(thread.tid);
     }
     if (target.tasks.empty()) target.tasks = {process};

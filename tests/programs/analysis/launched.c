@@ -1,4 +1,5 @@
-/* Balanced OpenMP work, so that only its launch can be wrong. With "buffers", it allocates and frees one. */
+/* launched [SECONDS]: balanced OpenMP work, so that only its launch can be wrong.
+ * launched buffers: allocates and frees a large buffer again and again. */
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +15,16 @@ static unsigned long scramble(unsigned long value, long rounds) {
 int main(int argc, char** argv) {
   unsigned long sum = 0;
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-  for (int round = 0; argc > 1 && strcmp(argv[1], "buffers") == 0 && round < 20; ++round) {
+  const int uses_buffers = argc > 1 && strcmp(argv[1], "buffers") == 0;
+  for (int round = 0; uses_buffers && round < 20; ++round) {
     volatile char* buffer = malloc(BUFFER_BYTES);
     for (int i = 0; i < BUFFER_BYTES; i += PAGE_BYTES) buffer[i] = 1;
     sum += scramble((unsigned long)round, 8000000);
     free((char*)buffer);
   }
-  if (argc > 1) return sum == 0;
+  if (uses_buffers) return sum == 0;
   /* For a fixed time, since machines differ. */
-  const double end = omp_get_wtime() + 0.5;
+  const double end = omp_get_wtime() + (argc > 1 ? strtod(argv[1], NULL) : 0.5);
 #pragma omp parallel reduction(+ : sum)
   while (omp_get_wtime() < end) sum += scramble(sum, 100000);
   return sum == 0;
