@@ -67,6 +67,7 @@ group_build() {
 group_optional() {
   need oneTBB libtbb-dev tbb-devel tbb-devel 'tbb-devel>=2021' header tbb oneapi/tbb/version.h
   need Scotch libscotch-dev scotch-devel scotch-devel libscotch scotch
+  need 'libdw, for perfctr --analyze' libdw-dev elfutils-devel libdw-devel elfutils header libdw elfutils/libdw.h
   if is_arm; then need_capstone; else need_zydis; fi
   # Its module files are of use only to the compiler that the site's users have.
   need gfortran gfortran gcc-gfortran gcc-fortran - program gfortran
@@ -89,6 +90,7 @@ group_oracles() {
   need 'Pillow' python3-pil python3-pillow python3-Pillow pillow pillow
   need 'the font DejaVu Sans' fonts-dejavu-core dejavu-sans-fonts dejavu-fonts - dejavu
   need objdump binutils binutils binutils binutils program objdump
+  need libdebuginfod libdebuginfod1 elfutils-debuginfod-client libdebuginfod1 - shared_library libdebuginfod.so.1
   need libpfm4 libpfm4 libpfm libpfm4 - shared_library libpfm.so.4
 }
 

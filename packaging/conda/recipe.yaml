@@ -13,10 +13,13 @@ build:
   script:
     - make -j"$CPU_COUNT" install PREFIX="$PREFIX" FORTRAN= DEPS=/nonexistent
     - patchelf --remove-rpath "$PREFIX"/lib/libnumawise-pin.so "$PREFIX"/lib/libnumawise-marker.so.1
+    - patchelf --remove-rpath "$PREFIX"/lib/libnumawise-record.so
   dynamic_linking:
     binary_relocation:
       - bin/*
       - lib/libnumawise.so.1
+      - lib/numawise/decoder.so
+      - lib/numawise/elfutils.so
       - lib/numawise/openmp.so
       - lib/numawise/scotch.so
       - lib/numawise/tbb.so
@@ -31,6 +34,7 @@ requirements:
     - pkg-config
   host:
     - cli11 >=2.1
+    - elfutils
     - fmt >=8
     - libgomp
     - libhwloc >=2.4
@@ -52,6 +56,7 @@ tests:
       - topo | grep '^NUMA domains'
       - pin -c N --verify true | grep '^Findings'
       - perfctr -g SOFTWARE true | grep page-faults
+      - perfctr --analyze --json true | grep '"functions"'
       - bench -t triad --size 1MB -i 10 | grep '^Verified. *yes'
       - bench jacobi --size 32x32x32 --sweeps 2 --samples 1 --runtime openmp --runtime tbb
 

@@ -13,8 +13,18 @@ BuildRequires:  make
 BuildRequires:  pkgconfig(hwloc) >= 2.4
 BuildRequires:  pkgconfig(fmt) >= 8
 BuildRequires:  pkgconfig(numa)
+BuildRequires:  pkgconfig(libdw)
 BuildRequires:  cli11-devel >= 2.1
 BuildRequires:  rapidjson-devel >= 1.1
+# perfctr --analyze decodes instructions with one of these. If yours lacks it, add RPM_FLAGS='--without decoder'.
+%bcond_without decoder
+%if %{with decoder}
+%ifarch aarch64
+BuildRequires:  pkgconfig(capstone) >= 4
+%else
+BuildRequires:  zydis-devel >= 4
+%endif
+%endif
 %if 0%{?suse_version} && 0%{?suse_version} < 1600
 BuildRequires:  gcc13-c++
 %else

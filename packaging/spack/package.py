@@ -22,6 +22,9 @@ class Numawise(MakefilePackage):
     depends_on("cli11@2.1:")
     depends_on("rapidjson@1.1:")
     depends_on("numactl")
+    depends_on("elfutils@0.176:")
+    # Spack has no Zydis, which does the same on x86-64.
+    depends_on("capstone@4:", when="target=aarch64:")
     # Loaded by dlopen, which finds it through the run path that only a link dependency gets.
     depends_on("libpfm4", type=("link", "run"))
     depends_on("intel-tbb@2021:", when="+tbb")

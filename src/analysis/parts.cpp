@@ -5,6 +5,7 @@
 
 #include "affinity/shell_words.hpp"
 #include "analysis/cpu_findings.hpp"
+#include "analysis/functions.hpp"
 #include "analysis/hardware_counters.hpp"
 #include "analysis/vector_use.hpp"
 #include "arrays/allocation_observer.hpp"
@@ -85,7 +86,7 @@ struct AnalysisParts::Observers {
 
     // time
 
-    // functions
+    recording.add(functions);
 
     recording.add(allocations);
 
@@ -100,7 +101,7 @@ struct AnalysisParts::Observers {
 
   // time
 
-  // functions
+  FunctionObserver functions{context.symbols};
 
   VectorUseObserver vectors;
   FalseSharing false_sharing{context.topology};
@@ -143,7 +144,7 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
 
   // time
 
-  // functions
+  result.profile = observers.functions.result(result.notes);
 
   AccessRecord accesses = observers_->allocations.finish();
   if (const std::optional<double> migrated = placement.observed.migrated_pages.value)

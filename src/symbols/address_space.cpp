@@ -156,6 +156,20 @@ struct AddressSpace::State {
     return objects.files[known->second];
   }
 
+  /// Whether the instruction before that address is an x86-64 call of the function, directly or through the
+  /// PLT. Stacks are full of old return addresses, so no other call is trusted.
+  [[nodiscard]] bool follows_call_of(std::uint64_t address, const Symbol* function) const {
+    const LoadedObject* object = function != nullptr ? range_holding(loaded, address) : nullptr;
+    if (object == nullptr) return false;
+    const std::span<const std::uint8_t> call = object->file->code_at(address - object->bias - 5);
+    if (call.size() < 5 || call[0] != 0xe8) return false;
+    std::int32_t distance = 0;
+    std::memcpy(&distance, &call[1], sizeof distance);
+    const Symbol* target = object->file->function_at(address - object->bias + distance);
+    return target == function ||
+           (target != nullptr && !function->name.empty() && target->name == text("{}@plt", function->name));
+  }
+
   /// A process whose main thread has ended shows its mappings only in its other threads.
   [[nodiscard]] std::string read_maps() const {
     std::string maps = try_read_file(text("/proc/{}/maps", process), most_maps_bytes).value_or("");
@@ -238,7 +252,13 @@ void AddressSpace::unwind(const Registers& registers, std::span<const std::uint8
           function != nullptr && (function->name.ends_with("@plt") || function->start == here);
       rule = is_leaf ? &leaf_frame_rule() : &frame_pointer_rule();
     }
-    if (!walk.step(*rule) || walk.instruction() == 0) return;
+    const auto returns_from_here = [&](std::uint64_t word) {
+      return state_->follows_call_of(word, file->function_at(here.offset));
+    };
+    const bool has_caller =
+        walk.step(*rule) ||
+        (!is_guess && !rule->is_outermost && walk.find_frame_pointer(returns_from_here) && walk.step(*rule));
+    if (!has_caller || walk.instruction() == 0) return;
     const std::uint64_t caller = walk.instruction() - (rule->is_signal_frame ? 0 : 1);
     if (const MappedRange* range = range_at(caller); is_guess && (range == nullptr || !range->is_executable))
       return;

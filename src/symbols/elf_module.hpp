@@ -84,6 +84,8 @@ class ElfFile {
   virtual std::vector<DebugPlace> places(std::uint64_t address) = 0;
   /// Where the real function at that address is defined.
   virtual std::optional<DebugPlace> definition(std::uint64_t address) = 0;
+  /// Where the static variable at that address is defined. Takes the time for new units from `seconds_left`.
+  virtual std::optional<DebugPlace> declaration(std::uint64_t address, double& seconds_left) = 0;
   /// The function that holds the OpenMP body at that address: the last one to begin before it in the source,
   /// of those that have this linker's name, or of all if it is empty.
   virtual std::optional<DebugPlace> holder(std::uint64_t address, std::string_view name) = 0;

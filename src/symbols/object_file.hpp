@@ -93,6 +93,7 @@ struct Symbols::Objects {
   /// By the device, inode and path that /proc gives.
   std::map<std::string, ObjectId, std::less<>> ids;
   std::map<CodeAddress, std::optional<DebugPlace>> holders;
+  double seconds_for_variables = 0.3;
 
   ElfFile* debug_file_of(ObjectId object);
   /// ElfFile::holder, remembered.

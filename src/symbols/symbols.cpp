@@ -136,6 +136,17 @@ SourcePlace Symbols::definition_of(CodeAddress address) {
                       file_name_of(address.object));
 }
 
+SourcePlace Symbols::declaration_of(CodeAddress variable) {
+  if (variable.object == no_object) return {unknown_object_name, unknown_object_name};
+  const Symbol* symbol = objects_->files[variable.object].variable_at(variable.offset);
+  ElfFile* file = objects_->debug_file_of(variable.object);
+  const std::optional<DebugPlace> found =
+      file != nullptr ? file->declaration(variable.offset, objects_->seconds_for_variables) : std::nullopt;
+  return source_place(found.value_or(DebugPlace{}),
+                      symbol != nullptr ? readable_name(symbol->name) : function_name(variable),
+                      file_name_of(variable.object));
+}
+
 SourcePlace Symbols::holder_of(CodeAddress address) {
   const Symbol* symbol = function_at(address);
   if (symbol != nullptr && is_openmp_body(symbol->name)) {

@@ -47,6 +47,9 @@ class Symbols {
   SourcePlace definition_of(CodeAddress address);
   /// The same, except that an OpenMP body gets the definition of the function that holds it.
   SourcePlace holder_of(CodeAddress address);
+  /// Where the static variable that starts there is defined; `function` is its readable name. Nothing leads
+  /// to a variable's unit, so the search covers the units already read, and then others for 0.3 s in all.
+  SourcePlace declaration_of(CodeAddress variable);
   bool has_debug_information(ObjectId object);
   /// A sentence, if the user has asked for debuginfod and it cannot be used.
   static std::optional<std::string> debuginfod_problem();

@@ -144,6 +144,18 @@ bool FrameWalk::step(const FrameRule& rule) {
   return true;
 }
 
+bool FrameWalk::find_frame_pointer(const std::function<bool(std::uint64_t)>& is_return_address) {
+  if (link_register < NUMAWISE_REGISTERS || register_value(frame_pointer_register)) return false;
+  for (std::uint64_t place = registers_.values[stack_pointer_register];; place += 8) {
+    const std::optional<std::uint64_t> word = word_at(place + 8);
+    if (!word) return false;
+    if (!is_return_address(*word)) continue;
+    registers_.values[frame_pointer_register] = place;
+    registers_.known |= 1U << frame_pointer_register;
+    return true;
+  }
+}
+
 const FrameRule& leaf_frame_rule() {
 #if defined(__aarch64__)
   static const FrameRule rule{.frame_address = {{op_bregx, stack_pointer_register, 0}}};

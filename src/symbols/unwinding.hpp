@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "symbols/code_address.hpp"
 #include "symbols/elf_module.hpp"
 
@@ -13,6 +15,11 @@ class FrameWalk {
   [[nodiscard]] std::uint64_t instruction() const { return registers_.instruction; }
   /// False if there is no caller, or if a register or a part of the stack that the rule needs is missing.
   bool step(const FrameRule& rule);
+
+  /// Of a sleeping thread only the stack pointer is known. On x86-64, this finds the frame pointer below the
+  /// first word of the stack that is the present function's return address. False if it was known, or is not
+  /// found.
+  bool find_frame_pointer(const std::function<bool(std::uint64_t)>& is_return_address);
 
  private:
   [[nodiscard]] std::optional<std::uint64_t> register_value(std::uint64_t number) const;

@@ -1,5 +1,6 @@
 """The installed tree and the packages for Debian and RPM, used as a site would."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ from probes import in_order, masks
 from support import BUILD, ROOT, make, output, require, run, unprivileged
 
 TOOLS = ("topo", "pin", "perfctr", "bench")
+BUSY_SHELL = ("sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done")
 
 
 def do_their_main_jobs(start, two_cpus, probe, **options):
@@ -22,6 +24,8 @@ def do_their_main_jobs(start, two_cpus, probe, **options):
         output(f"{start}pin", "-c", "P:{},{}".format(*two_cpus), probe, "pool", 1, **options)
     ) == in_order(two_cpus)
     assert "page-faults" in output(f"{start}perfctr", "-g", "SOFTWARE", "true", **options)
+    analysis = json.loads(output(f"{start}perfctr", "--analyze", "--json", *BUSY_SHELL, **options))
+    assert analysis["functions"]
     assert "MByte/s" in output(f"{start}bench", "-t", "copy_scalar", "--size", "1MB", "-i", 1, **options)
 
 
@@ -157,7 +161,8 @@ def test_the_rpm_holds_every_file_and_works(tmp_path, two_cpus):
         timeout=900,
     )
     (package,) = tmp_path.glob("RPMS/*/*.rpm")
-    assert "libhwloc.so" in output("rpm", "-qp", "--requires", package)
+    needs = output("rpm", "-qp", "--requires", package)
+    assert "libhwloc.so" in needs and "libdw.so" in needs
     output("sh", "-c", 'rpm2cpio "$0" | cpio -id', package, cwd=tmp_path)
     do_their_main_jobs(f"{tmp_path}/usr/bin/", two_cpus, probes.threads(), cwd="/")
     found = output(

@@ -10,13 +10,19 @@ from pathlib import Path
 import pytest
 
 import probes
+from analysis import line_of
 from kernel_code import HOST
 from portable import portable
 from probes import in_order, masks
 from support import CC, CXX, ROOT, TWO_SOCKETS, document, output, program, run, unavailable, unprivileged
 
 ARCHITECTURES = sorted({HOST, "aarch64"})
-INSIDE_PROGRAMS = ("libnumawise-pin.so", "libnumawise-marker.so.1", "libnumawise.so.1")
+INSIDE_PROGRAMS = (
+    "libnumawise-pin.so",
+    "libnumawise-record.so",
+    "libnumawise-marker.so.1",
+    "libnumawise.so.1",
+)
 
 
 def binaries(tree):
@@ -53,6 +59,8 @@ def test_the_libraries_offer_nothing_of_what_they_carry(architecture):
     build = portable(architecture)
     for name in INSIDE_PROGRAMS:
         offered = output(build.tool("nm"), "-D", "--defined-only", "-C", build.tree / "lib" / name)
+        if name == "libnumawise-record.so":  # It stands in for the program's allocators.
+            offered = re.sub(" operator (new|delete)", " wrapper", offered)
         assert offered and not re.search(
             r" [A-Za-z] (hwloc_|fmt::|std::|operator |__cxa_|_Unwind_)", offered
         ), name
@@ -69,9 +77,19 @@ def test_what_is_carried_has_its_licence(architecture):
     }
     assert "GNU GENERAL PUBLIC LICENSE" in (licences / "GPL-3.0").read_text()
     packages = {"libz": "libzlib", "libbz2": "bzip2", "libtbb": "tbb", "libstdc++": "libstdcxx"}
-    packages |= {"libgcc_s": "libgcc", "libscotcherr": "libscotch"}
+    packages |= {"libgcc_s": "libgcc", "libscotcherr": "libscotch", "libzstd": "zstd"}
+    packages |= dict.fromkeys(("libdw", "libelf", "libelfutils"), "elfutils")
+    decoder = "capstone" if architecture == "aarch64" else "zydis"
     carried = [path.name.split(".so")[0] for path in (tree / "lib/numawise/bundled").iterdir()]
-    for name in ["hwloc", "fmt", "cli11", "rapidjson", *(packages.get(name, name) for name in carried)]:
+    for name in [
+        "hwloc",
+        "fmt",
+        "cli11",
+        "rapidjson",
+        "elfutils",
+        decoder,
+        *(packages.get(name, name) for name in carried),
+    ]:
         assert any(part.startswith(name) and len(text) > 500 for part, text in texts.items()), name
 
 
@@ -99,6 +117,7 @@ def on_this_system(home):
     """Runs a command of the tarball as a plain user. ./team is built by the system's compiler."""
     output(*CC, "-D_GNU_SOURCE", "-fopenmp", ROOT / "examples/hello_threads.c", "-o", home / "team")
     shutil.copy(probes.threads(), home / "threads")
+    shutil.copy(program("analysis/functions.c", "functions_here", "-g"), home / "functions")
     settings = {"HOME": "/nonexistent", "PATH": f"{home}/numawise/bin:/usr/bin:/bin"}
     return lambda *command: output(*command, env=settings, cwd=home, **unprivileged())
 
@@ -117,6 +136,7 @@ def on_old_glibc(home):
     for name, source, flag in (
         ("team", "../../examples/hello_threads.c", "-fopenmp"),
         ("threads", "threads.c", "-pthread"),
+        ("functions", "analysis/functions.c", "-g"),
     ):
         shutil.copy(program(source, f"{name}_old", flag, compiler=build.tool("gcc")), root / name)
     for part in ("proc", "sys", "dev"):
@@ -163,6 +183,11 @@ def test_perfctr(use):
     events = json.loads(report[report.index("{") :])["groups"][0]["events"]
     faults = next(event["total"] for event in events if event["name"] == "page-faults")
     assert faults >= 1000 * len(os.sched_getaffinity(0))
+
+
+def test_an_analysis_names_source_lines(use):
+    top = json.loads(use("perfctr", "--analyze", "--json", "./functions", 10))["functions"][0]
+    assert (top["name"], top["line"]) == ("half", line_of("functions.c", "double half("))
 
 
 def test_bench(use):

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "symbols/modules/elfutils.hpp"
 
 namespace numawise {
@@ -91,6 +92,26 @@ bool may_hold_functions(int tag) {
          tag == DW_TAG_lexical_block;
 }
 
+std::optional<std::uint64_t> static_address_of(Dwarf_Die& variable) {
+  Dwarf_Attribute location;
+  Dwarf_Block block;
+  // Looking at the first byte spares parsing the locations of all local variables.
+  if (dwarf_formblock(dwarf_attr(&variable, DW_AT_location, &location), &block) != 0 || block.length == 0 ||
+      (block.data[0] != DW_OP_addr && block.data[0] != DW_OP_addrx &&
+       block.data[0] != DW_OP_GNU_addr_index)) {
+    return std::nullopt;
+  }
+  Dwarf_Op* operations = nullptr;
+  std::size_t count = 0;
+  if (dwarf_getlocation(&location, &operations, &count) != 0 || count != 1) return std::nullopt;
+  if (operations->atom == DW_OP_addr) return operations->number;
+  Dwarf_Attribute indexed;
+  Dwarf_Addr address = 0;
+  if (dwarf_getlocation_attr(&location, operations, &indexed) != 0 || dwarf_formaddr(&indexed, &address) != 0)
+    return std::nullopt;
+  return address;
+}
+
 bool is_class_tag(int tag) {
   return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;
 }
@@ -102,8 +123,11 @@ DebugInformation::DebugInformation(Elf* elf) : dwarf_(dwarf_begin_elf(elf, DWARF
   Dwarf_Die entry;
   for (Dwarf_CU* unit = nullptr;
        dwarf_get_units(dwarf_, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {
-    if (entry.addr != nullptr) add_ranges(entry, units_);
+    if (entry.addr == nullptr) continue;
+    add_ranges(entry, units_);
+    unread_units_.push_back(entry);
   }
+  std::ranges::reverse(unread_units_);
   std::ranges::stable_sort(units_, std::greater{}, &Range::start);
 }
 
@@ -117,7 +141,7 @@ void DebugInformation::add_ranges(Dwarf_Die& entry, std::vector<Range>& ranges) 
   }
 }
 
-void DebugInformation::add_functions(Dwarf_Die& parent, int depth, Functions& functions) {
+void DebugInformation::add_entries(Dwarf_Die& parent, int depth, Functions& functions) {
   const int parents_tag = dwarf_tag(&parent);
   const bool is_local = parents_tag == DW_TAG_subprogram || parents_tag == DW_TAG_lexical_block;
   Dwarf_Die entry;
@@ -127,8 +151,12 @@ void DebugInformation::add_functions(Dwarf_Die& parent, int depth, Functions& fu
       add_ranges(entry, functions.ranges);
       functions.defined.push_back(entry);
     }
+    if (tag == DW_TAG_variable || tag == DW_TAG_common_block) {
+      if (const std::optional<std::uint64_t> address = static_address_of(entry))
+        variables_.try_emplace(*address, entry);
+    }
     if (depth < deepest_entry && (may_hold_functions(tag) || (is_local && is_class_tag(tag)))) {
-      add_functions(entry, depth + 1, functions);
+      add_entries(entry, depth + 1, functions);
     }
   }
 }
@@ -146,7 +174,7 @@ DebugInformation::Functions& DebugInformation::functions_of(Dwarf_Die& unit) {
     // With -gsplit-dwarf the entries are in a file of their own.
     Dwarf_Die split{};
     dwarf_cu_info(unit.cu, nullptr, nullptr, nullptr, &split, nullptr, nullptr, nullptr);
-    add_functions(split.addr != nullptr ? split : unit, 0, known->second);
+    add_entries(split.addr != nullptr ? split : unit, 0, known->second);
     std::ranges::stable_sort(known->second.ranges, std::greater{}, &Range::start);
   }
   return known->second;
@@ -175,6 +203,18 @@ std::optional<DebugPlace> DebugInformation::definition(std::uint64_t address) {
   if (place.line == 0) place = entry_place(*unit, address);
   if (function) place.function = function_name_of(*function);
   return place;
+}
+
+std::optional<DebugPlace> DebugInformation::declaration(std::uint64_t address, double& seconds_left) {
+  for (; !variables_.contains(address) && !unread_units_.empty() && seconds_left > 0;
+       unread_units_.pop_back()) {
+    const double start = monotonic_seconds();
+    functions_of(unread_units_.back());
+    seconds_left -= monotonic_seconds() - start;
+  }
+  const auto found = variables_.find(address);
+  if (found == variables_.end()) return std::nullopt;
+  return attributed_place(found->second, DW_AT_decl_file, DW_AT_decl_line);
 }
 
 std::optional<DebugPlace> DebugInformation::holder(std::uint64_t address, std::string_view name) {

@@ -63,6 +63,9 @@ class LibelfFile : public ElfFile {
   std::optional<DebugPlace> holder(std::uint64_t address, std::string_view name) override {
     return debug().holder(address, name);
   }
+  std::optional<DebugPlace> declaration(std::uint64_t address, double& seconds_left) override {
+    return debug().declaration(address, seconds_left);
+  }
 
  private:
   bool has_section(std::string_view name) {

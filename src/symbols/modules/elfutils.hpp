@@ -38,6 +38,7 @@ class DebugInformation {
   std::vector<DebugPlace> places(std::uint64_t address);
   std::optional<DebugPlace> definition(std::uint64_t address);
   std::optional<DebugPlace> holder(std::uint64_t address, std::string_view name);
+  std::optional<DebugPlace> declaration(std::uint64_t address, double& seconds_left);
   [[nodiscard]] bool has_units() const { return !units_.empty(); }
 
  private:
@@ -53,11 +54,13 @@ class DebugInformation {
   };
 
   static void add_ranges(Dwarf_Die& entry, std::vector<Range>& ranges);
-  static void add_functions(Dwarf_Die& parent, int depth, Functions& functions);
+  void add_entries(Dwarf_Die& parent, int depth, Functions& functions);
   static std::optional<Dwarf_Die> entry_at(const std::vector<Range>& ranges, std::uint64_t address);
   Functions& functions_of(Dwarf_Die& unit);
 
   Dwarf* dwarf_;
+  std::vector<Dwarf_Die> unread_units_;  ///< The first is the last.
+  std::map<std::uint64_t, Dwarf_Die> variables_;
   std::vector<Range> units_;
   std::map<Dwarf_CU*, Functions> functions_;
 };
