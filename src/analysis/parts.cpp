@@ -49,9 +49,10 @@ std::vector<std::string> notes_on_recording(const RecordingTotals& totals, const
   return notes;
 }
 
-DataContext data_context(const AnalysisRequest& request, double seconds) {
+DataContext data_context(const AnalysisRequest& request, double seconds, const CpuUse& use) {
   const CounterPlan& plan = request.plan;
   DataContext context{.machine = plan.topology, .seconds = seconds, .predicted_name = request.predicted_name};
+  context.queued_seconds = use.queued_seconds;
   if (request.predicted_machine) context.predicted_machine = &*request.predicted_machine;
   if (request.profile) context.profile = &*request.profile;
   if (plan.rank)
@@ -150,7 +151,7 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
   if (const std::optional<double> migrated = placement.observed.migrated_pages.value)
     accesses.summary.migrated_pages = static_cast<std::uint64_t>(*migrated);
   append_all(result.notes, observers.allocations.notes());
-  DataVerdict verdict = judge_data(accesses, data_context(request_, result.seconds));
+  DataVerdict verdict = judge_data(accesses, data_context(request_, result.seconds, observers.cpu_use.use()));
   result.data_placement = std::move(verdict.placement);
   append_all(result.findings, std::move(verdict.findings));
   append_all(result.findings,

@@ -17,6 +17,20 @@ std::uint64_t last_level_bytes(const Topology& machine) {
   return bytes;
 }
 
+/// The wall time without the waits for a CPU, so that a busy machine does not make a fault look small.
+double undisturbed_seconds(const AccessRecord& record, const DataContext& context) {
+  std::map<int, double> cpus;
+  double least = 0;
+  for (const auto& thread : record.threads) {
+    double seconds = 0;
+    for (const auto& [cpu, on_cpu] : thread.second.seconds_on_cpu) {
+      seconds += on_cpu;
+      least = std::max({least, seconds, cpus[cpu] += on_cpu});
+    }
+  }
+  return std::min(context.seconds, std::max(least, context.seconds - context.queued_seconds));
+}
+
 Topology two_node_machine() {
   Topology machine;
   machine.nodes = {{.id = 0, .cpus = {0}}, {.id = 1, .cpus = {1}}};
@@ -83,7 +97,7 @@ std::size_t most_findings_of(Finding::Kind kind) {
 void add_data_findings(const std::vector<DataFault>& faults, const Replay& replay, const DataContext& context,
                        const RemoteCost& cost, std::vector<Finding>& findings) {
   std::map<Finding::Kind, std::vector<DataFault>> by_kind;
-  double run_seconds = context.seconds;
+  double run_seconds = undisturbed_seconds(replay.record(), context);
   for (const DataFault& fault : faults) {
     by_kind[fault.kind].push_back(fault);
     if (replay.is_predicted()) run_seconds += cost.lost_seconds(fault, true);
@@ -108,8 +122,9 @@ DataVerdict judge_data(AccessRecord& record, const DataContext& context) {
   std::vector<DataFault> reported;
   const auto judge = [&](const Replay& replay) {
     const std::uint64_t cache_bytes = last_level_bytes(replay.machine());
-    std::vector<DataFault> faults = data_faults(
-        replay, context.seconds, cache_bytes != 0 ? cache_bytes : last_level_bytes(context.machine));
+    std::vector<DataFault> faults =
+        data_faults(replay, undisturbed_seconds(record, context),
+                    cache_bytes != 0 ? cache_bytes : last_level_bytes(context.machine));
     verdict.placement.time_at_stake = cost.time_at_stake(faults, replay.is_predicted());
     // What has been measured need not be predicted as well.
     std::erase_if(faults, [&](const DataFault& fault) {

@@ -17,6 +17,7 @@ struct DataContext {
   const Profile* profile = nullptr;
   std::size_t ranks = 1;  ///< Runs like this one that share the machine.
   RemedyLaunch launch{};
+  double queued_seconds = 0;  ///< That its threads waited for a CPU, in all.
 };
 
 struct DataVerdict {

@@ -207,6 +207,14 @@ TEST_CASE("data that is rarely used, or stays in the caches, is no finding") {
       found_in({{.touch = MadeTouch::serial, .use = MadeUse::random, .size_bytes = 8U << 20U}, {}}).empty());
 }
 
+TEST_CASE("a fault is small in a run that mostly sleeps, but not in one that mostly waits for a CPU") {
+  const MadeRun run{.arrays = {{.touch = MadeTouch::serial}}};
+  AccessRecord record = run.record();
+  const Topology machine = run.machine();
+  CHECK(judge_data(record, {.machine = machine, .seconds = 20}).findings.empty());
+  CHECK(judge_data(record, {.machine = machine, .seconds = 20, .queued_seconds = 76}).findings.size() == 1);
+}
+
 TEST_CASE("many arrays that matter only together are found, in a few findings") {
   const DataVerdict verdict =
       MadeRun{.arrays = std::vector<MadeArray>(20, {.touch = MadeTouch::serial, .samples = 150})}.verdict();
