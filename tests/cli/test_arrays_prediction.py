@@ -6,7 +6,6 @@ import re
 import pytest
 
 from misplaced_data import (
-    MEGABYTES,
     PAIR,
     check_case,
     chosen_runs,
@@ -20,7 +19,7 @@ from support import TWO_SOCKETS, document, output, refusal
 
 COVERING = {"c O2": "serial changing shared copied", "cpp O3": "serial dynamic", "f90 O3": "reversed healthy"}
 CASES = ("healthy", "serial", "reversed", "changing", "dynamic", "shared", "spread", "copied")
-SWEEPS = 160
+MEGABYTES, SWEEPS = 20, 120
 
 
 def analyzed(*options, build=("c", "O2"), case="serial", threads=2, megabytes=MEGABYTES, sweeps=SWEEPS):
@@ -39,7 +38,9 @@ def can_see_first_touch(two_cpus):
 
 @pytest.mark.parametrize(("language", "level", "case"), chosen_runs(COVERING, CASES))
 def test_each_cause_is_predicted_and_its_twin_is_not(language, level, case):
-    analysis = analyzed("--predict", PAIR, build=(language, level), case=case)
+    # The first touch itself is local, so it must be a small part of the time.
+    sweeps = 2 * SWEEPS if case in ("serial", "reversed") else SWEEPS
+    analysis = analyzed("--predict", PAIR, build=(language, level), case=case, sweeps=sweeps)
     check_case(analysis, language, case, "predicted_remote_share")
     assert analysis["data_placement"]["prediction"]["machine"] == PAIR
 
@@ -68,7 +69,9 @@ def test_one_node_predicts_two_and_the_page_draws_them(tmp_path):
 def test_more_nodes_give_a_larger_share_and_a_profile_the_time_at_stake(tmp_path):
     machine = "package:2 l3:2(size=4MB) [numa(memory=8GB)] l2:1(size=1MB) l1d:1(size=32kB) core:1 pu:1"
     (tmp_path / "profile.json").write_text(json.dumps(made_up_profile(document, machine)))
-    analysis = analyzed("--predict", machine, "--profile", tmp_path / "profile.json", threads=4)
+    analysis = analyzed(
+        "--predict", machine, "--profile", tmp_path / "profile.json", threads=4, sweeps=2 * SWEEPS
+    )
     row = row_at(analysis, suspect_lines("c", "serial")[0])
     assert row["predicted_remote_share"] == pytest.approx(0.75, abs=0.1)
     stake = analysis["data_placement"]["time_at_stake"]
