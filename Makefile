@@ -39,10 +39,12 @@ all:
 	@$(PACKAGES) check build
 	@$(MAKE) $(JOBS) programs
 
+DEMO_EXAMPLES = $(BUILD)/examples/hello_threads $(BUILD)/examples/similar
+
 demo:
 	@$(PACKAGES) install build
 	@$(PACKAGES) install optional || echo 'Building without those.'
-	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
+	@$(MAKE) $(JOBS) programs $(DEMO_EXAMPLES)
 	@scripts/demo $(BUILD)
 
 clean:
@@ -150,7 +152,7 @@ $(DATA_FILES:%=$(BUILD)/share/numawise/%): $(BUILD)/share/numawise/%: %
 
 $(BUILD)/examples/%: examples/%.c Makefile
 	$(call step,CC)
-	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -fopenmp $(LDFLAGS) $< -o $@
+	$(Q)$(CC) $(OWN_CFLAGS) $(CFLAGS) -g -fopenmp $(LDFLAGS) $< -o $@
 
 # --- Installing ---
 

@@ -22,6 +22,7 @@ PARALLEL = """
     guest/test_ring4_memory guest/test_arm_pmu guest/test_slurm guest/test_locality guest/*
     cli/test_packaging_* cli/test_counters_* cli/test_expected_output cli/test_likwid_cmake cli/test_setup
     cli/test_build cli/test_tools_option_lists cli/test_tools_help cli/test_tools_input_files
+    cli/test_analysis_view cli/test_results_analyses
     cli/test_bench_saved_results cli/test_perfctr_plans cli/test_likwid_perfctr_listings
     cli/test_pin_expressions cli/test_pin_rank_plans cli/test_kernels_* cli/test_tools_usage_errors
     cli/test_analysis_functions

@@ -105,10 +105,10 @@ void add_timeline_part(Blocks& blocks, const Analysis& analysis) {
     }
   }
   const std::string caption = text(
-      "Each of the {} is a thread, or several that came one after the other. In each step of {} s, a colour "
-      "fills as "
-      "much of the lane's height as it has of the time.",
-      count_of(timeline.lanes.size(), "lane"), brief(timeline.bin_seconds));
+      "A lane is a thread, or several that came one after the other. Each step of {} s is divided among the "
+      "colours "
+      "by their shares of its time, in no particular order.",
+      brief(timeline.bin_seconds));
   blocks.insert(blocks.end(), {Heading{"Timeline"}, std::move(plot), Paragraph{caption}});
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -57,22 +58,31 @@ double left_of_rows(const std::vector<Row>& rows) {
   return Figure::margin + 10 + std::min(widest, row_name_room);
 }
 
-/// Each part's outline, in units of one bin by `steps` to a lane. Equal neighbours share a rectangle, which
-/// keeps the plot of 256 threads small.
-std::vector<std::string> lane_outlines(const LanePlot& plot, long steps, long gap) {
+/// A bin is a square of this many units.
+constexpr long bin_units = 8;
+
+/// Each part's outline. In a thick lane the parts of a bin lie above each other, with a unit between lanes.
+/// In a thin one their colours would blend, so they lie side by side.
+std::vector<std::string> lane_outlines(const LanePlot& plot, bool are_thick) {
   std::vector<std::string> outlines(plot.parts.size());
   for (std::size_t lane = 0; lane < plot.lanes.size(); ++lane) {
     const auto& bins = plot.lanes[lane].bins;
-    const long top = static_cast<long>(lane) * (steps + gap);
+    const long top = static_cast<long>(lane) * (bin_units + (are_thick ? 1 : 0));
     for (std::size_t bin = 0, end = 1; bin < bins.size(); bin = end++) {
-      while (end < bins.size() && bins[end] == bins[bin]) ++end;
+      // Equal neighbours share their rectangles, which keeps the page small.
+      const bool can_be_joined = are_thick || std::ranges::count(bins[bin], 1.0) == 1;
+      while (can_be_joined && end < bins.size() && bins[end] == bins[bin]) ++end;
+      const long left = static_cast<long>(bin) * bin_units;
+      const auto count = static_cast<long>(end - bin);
       double filled_share = 0;
       long from = 0;
       for (std::size_t part = 0; part < plot.parts.size(); ++part) {
         filled_share = std::min(1.0, filled_share + size_of_part(bins[bin], part));
-        const long to = std::lround(filled_share * static_cast<double>(steps));
-        if (to > from)
-          outlines[part] += text("M{0} {1}h{2}v{3}h-{2}z", bin, top + steps - to, end - bin, to - from);
+        const long to = std::lround(filled_share * bin_units);
+        if (to == from) continue;
+        const auto box = are_thick ? std::array{left, top + bin_units - to, count * bin_units, to - from}
+                                   : std::array{left + from, top, count * (to - from), bin_units};
+        outlines[part] += text("M{0} {1}h{2}v{3}h-{2}z", box[0], box[1], box[2], box[3]);
         from = to;
       }
     }
@@ -128,17 +138,17 @@ Figure to_figure(const LanePlot& plot) {
   const double left = left_of_rows(plot.lanes);
   const double top = figure.height;
 
-  constexpr long steps = 8;
-  const long gap = pitch >= 9 ? 1 : 0;
-  const std::vector<std::string> outlines = lane_outlines(plot, steps, gap);
+  const bool are_thick = pitch > bin_units;
+  const std::vector<std::string> outlines = lane_outlines(plot, are_thick);
   std::vector<bool> is_drawn;
   for (std::size_t part = 0; part < outlines.size(); ++part) {
     is_drawn.push_back(!outlines[part].empty());
     if (outlines[part].empty()) continue;
-    figure.body +=
-        text("<path transform=\"translate({:.1f} {:.1f}) scale({:.4f} {:.4f})\" {} d=\"{}\"/>\n", left, top,
-             (parts_right - left) / static_cast<double>(bins), pitch / static_cast<double>(steps + gap),
-             part_fill(plot.parts[part]), outlines[part]);
+    figure.body += text(
+        "<path transform=\"translate({:.1f} {:.1f}) scale({:.4f} {:.4f})\" {} "
+        "shape-rendering=\"crispEdges\" d=\"{}\"/>\n",
+        left, top, (parts_right - left) / static_cast<double>(bins) / bin_units,
+        pitch / (bin_units + (are_thick ? 1 : 0)), part_fill(plot.parts[part]), outlines[part]);
   }
 
   // Powers of two follow the machine's structure.

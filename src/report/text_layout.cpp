@@ -42,7 +42,13 @@ Lines wrapped_lines(const std::string& sentences, const std::string& lead, const
   const std::string shown = printable(sentences);
   Lines wrapped{{lead}};
   bool has_words = false;
-  for (const std::string_view word : words(shown)) {
+  const std::vector<std::string_view> all = words(shown);
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    std::string word(all[i]);
+    // Seconds stay with their number.
+    const std::string_view next = i + 1 < all.size() ? all[i + 1] : "";
+    if (is_digit(word.back()) && next.substr(0, next.find_first_of(".,;:)")) == "s")
+      word.append(" ").append(all[++i]);
     if (has_words && text_width(wrapped.lines.back()) + text_width(word) > screen_columns)
       wrapped.lines.push_back(indent);
     wrapped.lines.back().append(word).append(" ");

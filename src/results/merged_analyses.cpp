@@ -236,11 +236,11 @@ class AnalysisMerger {
                                                        merged.bin_seconds / timeline.bin_seconds, bins)});
       }
     }
-    if (stride > 1 || cuts_lanes_) {
+    if (stride > 1)
+      job_.notes.push_back(text("The page's timeline shows one rank in {}, and the slowest.", stride));
+    if (cuts_lanes_)
       job_.notes.push_back(
-          text("The timeline has only the first {} of {}.", count_of(lanes_of_a_rank_, "thread"),
-               stride > 1 ? text("one rank in {}, and of the slowest", stride) : "each rank"));
-    }
+          text("The page's timeline shows only {} of each rank.", count_of(lanes_of_a_rank_, "thread")));
   }
 
   const std::size_t lanes_of_a_rank_;

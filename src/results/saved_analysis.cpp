@@ -28,13 +28,12 @@ Analysis analysis_from(const Value& document) {
   if (!std::holds_alternative<Value::Array>(document["findings"].content()))
     throw Error("it has no list of findings, so it is damaged");
   // The mapping would give a finding of an unknown kind the first kind's name.
-  const Value::Array& saved = document["findings"].items();
-  for (std::size_t i = saved.size(); i-- > 0;) {
-    if (try_from_value<Finding::Kind>(saved[i]["kind"])) continue;
-    analysis.notes.push_back(text("The file has a finding of the unknown kind {}. {} {}",
-                                  quote(saved[i]["kind"].shown()), analysis.findings[i].text,
-                                  analysis.findings[i].remedy));
-    analysis.findings.erase(analysis.findings.begin() + static_cast<std::ptrdiff_t>(i));
+  for (const Value& finding : document["findings"].items()) {
+    if (!try_from_value<Finding::Kind>(finding["kind"])) {
+      throw Error(text(
+          "it has a finding of the unknown kind {}, so it is damaged or needs a later version of numawise",
+          quote(finding["kind"].shown())));
+    }
   }
   return analysis;
 }
