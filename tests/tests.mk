@@ -29,7 +29,7 @@ $(UNIT_HEADER).gch: Makefile tests/tests.mk
 $(BUILD)/combined/src/kernels/%.o $(BUILD)/combined/src/solvers/%.o: PRECOMPILED =
 $(BUILD)/combined/src/kernels/%.o $(BUILD)/combined/src/solvers/%.o: private override CXXFLAGS += -O1
 
-test-programs: programs $(UNIT) $(BUILD)/examples/hello_threads
+test-programs: programs $(UNIT) $(DEMO_EXAMPLES)
 
 test:
 	@$(PACKAGES) install build test
@@ -54,7 +54,7 @@ CI_BUILD = $(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 CXXFLAGS=-O1
 ci:
 	+@$(CI_BUILD) $(KERNEL_OBJECTS)
 	+@$(CI_BUILD) test-asan lint $(sort quick-dist-aarch64 quick-dist-$(shell uname -m)) programs \
-	  $(BUILD)/examples/hello_threads
+	  $(DEMO_EXAMPLES)
 	@$(MAKE) run-built-tests
 
 test-unit:
@@ -62,7 +62,7 @@ test-unit:
 	$(UNIT)
 
 test-cli test-guest: test-%:
-	@$(MAKE) $(JOBS) programs $(BUILD)/examples/hello_threads
+	@$(MAKE) $(JOBS) programs $(DEMO_EXAMPLES)
 	@$(PYTEST) $($*_FLAGS) tests/$*
 
 # TRANSCRIPTS names some of tests/expected/*.txt, without the suffix. The default is all.

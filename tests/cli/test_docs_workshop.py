@@ -28,4 +28,7 @@ def test_the_commands_work_in_order(tmp_path):
     assert serial[0] > 10 * max(serial[1:]) and parallel[0] < serial[0]
     temperatures = re.findall(r"it is (\S+) degrees", said)
     assert len(temperatures) == 6 and len(set(temperatures)) == 1
-    assert {"node.html", "heat.svg"} < {path.name for path in tmp_path.iterdir()}
+    # Part 8 mends one of its two flaws.
+    assert re.search(r"^imbalance +gone .* similar.c:\d+$", said, re.MULTILINE)
+    assert re.search(r"^serial_time +remaining ", said, re.MULTILINE)
+    assert {"node.html", "heat.svg", "before.html"} < {path.name for path in tmp_path.iterdir()}

@@ -135,3 +135,6 @@ def test_the_tour_visits_all_four_tools():
     assert re.search(r"^thread 0 touched 1000 pages and may run on CPU \d+$", tour, re.MULTILINE)
     assert "| page-faults " in tour
     assert re.search(r"^L1 .*^L2 .*^Memory +\d+\.\d GB/s .* triad_", tour, re.MULTILINE | re.DOTALL)
+    analysis = tour[tour.index("Analysis of ") :]
+    assert re.search(r"^count_similar .*% +similar.c:\d+$", analysis, re.MULTILINE)
+    assert ". serial_time" in analysis or len(os.sched_getaffinity(0)) == 1
