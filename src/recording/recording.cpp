@@ -167,7 +167,6 @@ Recording::Process& Recording::start_process(pid_t pid, std::optional<std::size_
   process.has_recorder = slot.has_value();
   process.program = program_of(pid).value_or(0);
   process.space = std::make_unique<AddressSpace>(pid, context_.symbols);
-  process.space->refresh();
   if (slot && (*slots_)[*slot].origin == ORIGIN_FORK) {
     const auto parent = process_by_id_.find((*slots_)[*slot].parent);
     if (parent != process_by_id_.end()) process.forked_from = parent->second->number;

@@ -20,6 +20,7 @@ namespace {
 constexpr std::size_t most_stack_frames = 128;
 constexpr std::size_t most_maps_bytes = 64U << 20U;
 constexpr std::uint64_t most_image_bytes = 256U << 20U;
+constexpr std::chrono::milliseconds shortest_refresh_interval{100};
 constexpr std::string_view deleted_mark = " (deleted)";
 
 struct MapsLine {
@@ -144,6 +145,9 @@ struct AddressSpace::State {
   std::vector<LoadedObject> loaded{};
   /// Refreshes that find nothing, as for generated code, may take 0.5% of the time, and 10 ms in advance.
   Clock::time_point refresh_debt_until{};
+  /// A library that takes the place of an unloaded one causes no miss. Looking for such may take 0.1% of the
+  /// time.
+  Clock::time_point stale_at{};
 
   ObjectFile& object_of(std::span<const MapsLine> lines, const MapsLine& line) {
     const auto [known, is_new] = objects.ids.try_emplace(std::string(line.identity));
@@ -190,12 +194,15 @@ AddressSpace::AddressSpace(pid_t process, Symbols& symbols)
 AddressSpace::~AddressSpace() = default;
 
 void AddressSpace::refresh() {
+  const auto started_at = State::Clock::now();
+  state_->stale_at = started_at + shortest_refresh_interval;
   const std::string maps = state_->read_maps();
   std::vector<MapsLine> lines;
   for (const std::string_view line : split(maps, '\n')) {
     if (std::optional<MapsLine> parsed = parse_maps_line(line)) lines.push_back(std::move(*parsed));
   }
   if (lines.empty()) return;
+  state_->stale_at += 1000 * (State::Clock::now() - started_at);
 
   std::vector<LoadedObject> loaded;
   for (const MapsLine& line : lines) {
@@ -204,9 +211,20 @@ void AddressSpace::refresh() {
     const LoadedObject object = loaded_at(state_->object_of(lines, line), range);
     if (loaded.empty() || loaded.back().end <= object.start) loaded.push_back(object);
   }
-  state_->loaded = std::move(loaded);
   state_->ranges.clear();
   for (MapsLine& line : lines) state_->ranges.push_back(std::move(line.range));
+  // Samples from before a dlclose or an exec may still come, so an object stays until something takes its
+  // place.
+  for (const LoadedObject& old : state_->loaded) {
+    const auto is_replaced_by = [&](const auto& others) {
+      const auto next =
+          std::ranges::find_if(others, [&](const auto& other) { return other.end > old.start; });
+      return next != others.end() && next->start < old.end;
+    };
+    if (is_replaced_by(loaded) || is_replaced_by(state_->ranges)) continue;
+    loaded.insert(std::ranges::upper_bound(loaded, old.start, {}, &LoadedObject::start), old);
+  }
+  state_->loaded = std::move(loaded);
 }
 
 const MappedRange* AddressSpace::range_at(std::uint64_t address) const {
@@ -239,6 +257,7 @@ std::optional<Variable> AddressSpace::variable_at(std::uint64_t address) {
 
 void AddressSpace::unwind(const Registers& registers, std::span<const std::uint8_t> stack,
                           std::vector<CodeAddress>& frames) {
+  if (State::Clock::now() > state_->stale_at) refresh();
   frames.assign(1, code_address(registers.instruction));
   for (FrameWalk walk(registers, stack); frames.size() < most_stack_frames;) {
     const CodeAddress here = frames.back();

@@ -32,7 +32,8 @@ class AddressSpace {
   /// Reads the process's mappings again, and opens the objects that are new.
   void refresh();
 
-  /// Null if nothing was mapped there. The pointer is valid until the next refresh.
+  /// Null if nothing was mapped there. The pointer is valid until the next refresh, which code_address() and
+  /// unwind() may cause.
   [[nodiscard]] const MappedRange* range_at(std::uint64_t address) const;
   /// An address in no known object causes a refresh, though not every time.
   CodeAddress code_address(std::uint64_t address);

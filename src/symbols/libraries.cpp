@@ -59,9 +59,10 @@ Library library_named(std::string_view path) {
 }
 
 bool is_system_source(std::string_view path) {
-  constexpr std::array<std::string_view, 8> parts{"/usr/include/", "/include/c++/",       "/lib/gcc/",
-                                                  "/lib64/gcc/",   "/lib/clang/",         "/libstdc++-v3/",
-                                                  "/libgfortran/", "/numpy/core/include/"};
+  constexpr std::array<std::string_view, 9> parts{
+      "/usr/include/", "/include/c++/",        "/lib/gcc/",
+      "/lib64/gcc/",   "/lib/clang/",          "/libstdc++-v3/",
+      "/libgfortran/", "/numpy/core/include/", "/numpy/_core/include/"};
   return std::ranges::any_of(parts, [&](auto part) { return path.find(part) != std::string_view::npos; });
 }
 
