@@ -69,8 +69,9 @@ void AllocationObserver::before_samples(double now) {
 void AllocationObserver::sampled(const Sample& sample) {
   record_.sampled_seconds += sample.seconds;
   record_.threads[short_thread_number(sample.thread.number)].seconds_on_cpu[sample.cpu] += sample.seconds;
-  const std::optional<MemoryAccess> access =
-      addresses_ ? addresses_->access_at(sample.frames.front(), sample.registers) : std::nullopt;
+  const CodeAddress code = sample.frames.front();
+  if (!addresses_ || context_.symbols.library_of(code.object) == Library::recorder) return;
+  const std::optional<MemoryAccess> access = addresses_->access_at(code, sample.registers);
   if (!access) return;
   waiting_.push_back({&sample.thread, sample.time, sample.seconds, sample.cpu, sample.registers,
                       std::vector(sample.frames.begin(), sample.frames.end()), *access});
@@ -149,7 +150,7 @@ void AllocationObserver::resolve(const WaitingAccess& waiting) {
   ProcessMemory& memory = processes_.at(thread.process->number);
   came_late_ = came_late_ || !thread.process->has_recorder;
   ++record_.summary.samples;
-  access_seconds_ += waiting.seconds;
+  access_seconds_ += static_cast<float>(waiting.seconds);  // As the sites get it, so that shares can reach 1.
   memory.note_stack(waiting.registers.values[stack_pointer_register]);
   const std::optional<AddressOwner> owner = memory.owner_of(waiting.access, waiting.time);
   const MemoryBlock* block = owner ? owner->block : nullptr;
@@ -240,7 +241,7 @@ void AllocationObserver::summarize() {
     located_seconds += sites_[id].located_seconds;
     remote_seconds += sites_[id].remote_seconds;
   }
-  summary.share_of_samples = access_seconds_ / record_.sampled_seconds;
+  summary.share_of_samples = std::min(1.0, access_seconds_ / record_.sampled_seconds);
   summary.resolved_share = std::min(1.0, resolved_seconds / access_seconds_);
   if (located_seconds > 0) {
     summary.remote_share = remote_seconds / located_seconds;
@@ -251,7 +252,9 @@ void AllocationObserver::summarize() {
 
 AccessRecord AllocationObserver::finish() {
   summarize();
-  make_rows(sites_, stacks_, context_.symbols, {fault_sampler_.reason(), survey_.refusal(), came_late_},
+  const std::string why_no_faults =
+      fault_sampler_.has_lost_many() ? "too many page faults were lost" : fault_sampler_.reason();
+  make_rows(sites_, stacks_, context_.symbols, {why_no_faults, survey_.refusal(), came_late_},
             access_seconds_, record_);
   std::erase_if(record_.accesses,
                 [&](const SeenAccess& access) { return !record_.row_of_key.contains(access.row); });
@@ -267,11 +270,10 @@ std::vector<std::string> AllocationObserver::notes() const {
   if (log_.lost() > 0)
     notes.push_back(
         text("{} calls of the allocator could not be recorded, since perfctr fell behind.", log_.lost()));
-  const std::uint64_t faults = fault_sampler_.seen() + fault_sampler_.lost();
-  if (fault_sampler_.lost() > faults / 10) {
+  if (fault_sampler_.has_lost_many()) {
     notes.push_back(text(
         "{} of {} page faults were lost, so first touch is known for fewer pages. A higher ulimit -l helps.",
-        fault_sampler_.lost(), faults));
+        fault_sampler_.lost(), fault_sampler_.seen() + fault_sampler_.lost()));
   }
   return notes;
 }

@@ -95,10 +95,13 @@ SourcePlace main_touching_place(const Site& site, const CallStacks& stacks, Symb
   for (const auto& [stack, bytes] : largest_values(site.bytes_touched_at, most_named_touches)) {
     if (stack == unknown_stack) continue;
     SourcePlace place = symbols.users_place(stacks.frames_of(stack));
+    const auto is_users = [&](CodeAddress frame) {
+      return symbols.library_of(frame.object) == Library::none;
+    };
+    if (std::ranges::none_of(stacks.frames_of(stack), is_users) ||
+        (place.file && is_system_source(*place.file)))
+      place = {.function = place.function};
     const std::pair key{place.line ? place.file.value_or("") : place.function, place.line.value_or(0)};
-    const bool is_users = stacks.frames_of(stack).size() > 1 ||
-                          symbols.library_of(stacks.frames_of(stack)[0].object) == Library::none;
-    if (place.file && (!is_users || is_system_source(*place.file))) place = {.function = place.function};
     places.try_emplace(key, 0, std::move(place)).first->second.first += bytes;
   }
   const auto best = std::ranges::max_element(places, {}, [](const auto& each) {
@@ -127,7 +130,7 @@ FirstTouch first_touch_of(const Site& site, const CallStacks& stacks, Symbols& s
           .line = place.line,
           .threads = notable_threads(site.bytes_touched_by),
           .shares = largest_shares(site.bytes_touched_by, most_listed_threads),
-          .reason = place.line ? "" : "the code that touched it has no line numbers; compile it with -g"};
+          .reason = place.line ? "" : "it was touched by a library, or by code that was compiled without -g"};
 }
 
 std::string why_no_pages(const Allocation& row, const MissingFigures& missing) {
@@ -138,6 +141,10 @@ std::string why_no_pages(const Allocation& row, const MissingFigures& missing) {
                             : "the sampled pages were gone before they were looked at";
   return row.huge_page_share ? ""
                              : "it was freed, or the run ended, before there was time to read its page sizes";
+}
+
+bool is_size_known(const Site& site) {
+  return site.samples_at_most_bytes == 0 || site.samples_at_most_bytes >= least_samples_for_size;
 }
 
 Allocation row_of(const SourcePlace& place, const Site& site, const MissingFigures& missing) {
@@ -154,20 +161,27 @@ Allocation row_of(const SourcePlace& place, const Site& site, const MissingFigur
                  .memory_policy = site.memory_policy};
   if (site.samples_at_most_bytes > 0 || site.guessed_seconds > site.seconds / 10)
     row.kind = Allocation::Kind::small_blocks;
-  const bool is_size_known =
-      site.samples_at_most_bytes == 0 || site.samples_at_most_bytes >= least_samples_for_size;
+  const bool has_size = is_size_known(site);
   // A stack's size is only room to grow.
-  if (is_size_known && row.kind != Allocation::Kind::stack) row.size_bytes = site.most_bytes;
-  if (site.pages && is_size_known) {
+  if (has_size && row.kind != Allocation::Kind::stack) row.size_bytes = site.most_bytes;
+  if (site.pages && has_size) {
     row.pages = std::map<int, std::uint64_t>();
     for (const auto& [node, bytes] : site.pages->bytes_on_node)
       (*row.pages)[node] =
           std::max<std::uint64_t>(1, std::llround(bytes / static_cast<double>(page_size_bytes())));
   }
   if (site.located_seconds > 0) row.remote_share = site.remote_seconds / site.located_seconds;
-  row.reason = is_size_known ? why_no_pages(row, missing)
-                             : "too few of its blocks lived at one time to estimate their size";
+  row.reason = has_size ? why_no_pages(row, missing)
+                        : "too few of its blocks lived at one time to estimate their size";
   return row;
+}
+
+/// Whether it deserves a row.
+bool is_notable(const Site& site) {
+  const double used_bytes =
+      std::max(sum_of_values(site.bytes_touched_by), site.pages ? site.pages->resident_bytes : 0);
+  const bool is_large = std::min(used_bytes, static_cast<double>(site.most_bytes)) >= notable_touched_bytes;
+  return site.samples >= notable_samples || (is_large && is_size_known(site));
 }
 
 }  // namespace
@@ -176,11 +190,7 @@ void make_rows(const AllocationSites& sites, const CallStacks& stacks, Symbols& 
                const MissingFigures& missing, double access_seconds, AccessRecord& record) {
   std::vector<SiteId> ids;
   for (SiteId id = 0; id < sites.size(); ++id) {
-    const Site& site = sites[id];
-    const double used_bytes =
-        std::max(sum_of_values(site.bytes_touched_by), site.pages ? site.pages->resident_bytes : 0);
-    const bool is_large = std::min(used_bytes, static_cast<double>(site.most_bytes)) >= notable_touched_bytes;
-    if (site.samples > 0 || (is_large && site.samples_at_most_bytes != 1)) ids.push_back(id);
+    if (sites[id].samples > 0 || is_notable(sites[id])) ids.push_back(id);
   }
   const auto importance = [](const Site& site) { return std::pair(site.seconds, site.most_bytes); };
   std::ranges::stable_sort(ids, std::greater(), [&](SiteId id) { return importance(sites[id]); });
@@ -189,6 +199,7 @@ void make_rows(const AllocationSites& sites, const CallStacks& stacks, Symbols& 
   std::vector<std::pair<NamedSites, Site>> merged;
   for (const NamedSites& named : name_sites(sites, ids, stacks, symbols))
     merged.emplace_back(named, sum_of_sites(sites, named.sites));
+  std::erase_if(merged, [](const auto& each) { return !is_notable(each.second); });
   std::ranges::stable_sort(merged, std::greater(), [&](const auto& each) { return importance(each.second); });
   for (auto& [named, site] : std::span(merged).first(std::min(merged.size(), most_allocation_rows))) {
     for (const SiteId id : named.sites) record.row_of_key[id] = record.allocations.size();

@@ -13,6 +13,9 @@ using SiteId = std::uint32_t;
 /// Blocks from this size on have stretches, and are told apart by who called their line.
 constexpr std::uint64_t large_block_bytes = 64 << 10;
 
+/// With fewer samples, only a large site gets a row.
+constexpr std::uint64_t notable_samples = 3;
+
 /// What tells a site from the others. What does not apply is empty.
 struct SiteOrigin {
   Allocation::Kind kind = Allocation::Kind::heap;

@@ -13,7 +13,13 @@ namespace numawise {
 namespace {
 
 constexpr std::size_t smallest_fault_ring_bytes = 8 << 10;
-constexpr std::size_t largest_fault_ring_bytes = 256 << 10;
+/// Making a large ring takes time, so only the first threads get one. It holds 20,000 faults.
+constexpr std::size_t first_threads_ring_bytes = 1 << 20;
+constexpr std::size_t later_threads_ring_bytes = 128 << 10;
+constexpr std::size_t threads_with_large_rings = 8;
+/// The periods are prime, since a loop may touch several arrays in turn.
+constexpr std::uint64_t steady_stack_period = 251;
+constexpr std::uint64_t idle_stack_period = 1000003;
 constexpr std::uint32_t fault_stack_bytes = 1024;
 /// PERF_SAMPLE_DATA_PAGE_SIZE, which older headers lack. The event comes before the kernel handles the fault,
 /// so the size is 0 for a page that is yet to be made.
@@ -29,16 +35,24 @@ std::size_t lockable_bytes(std::size_t cpus) {
   return cpus * (std::size_t{256} << 10U) + std::min(limit.rlim_cur, enough_bytes) / 2;
 }
 
-/// Faults at huge pages come slowly and count for much, so each should have its stack. The periods are prime,
-/// since a loop may touch several arrays in turn.
+/// Faults at huge pages come slowly and count for much, so each should have its stack.
 std::uint64_t stack_period_for(double faults_per_second, bool has_credit) {
-  constexpr double stacks_per_second = 1000;
+  constexpr double stacks_per_second = 500;
   constexpr double most_huge_faults_per_second = 20000;
   if (has_credit && faults_per_second < most_huge_faults_per_second) return 1;
-  for (const int period : {1, 7, 31, 127}) {
+  for (const int period : {1, 7, 31}) {
     if (faults_per_second < stacks_per_second * period) return period;
   }
-  return 251;
+  return idle_stack_period;
+}
+
+/// Of minor faults. Events of one kind share the kernel's buffer for a sample, which could inflate the light
+/// ones.
+std::optional<PerfRing> open_fault_stacks(pid_t thread, std::uint64_t period, std::size_t ring_bytes) {
+  perf_event_attr attributes =
+      sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS_MIN, period, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
+  add_registers_and_stack(attributes, fault_stack_bytes);
+  return PerfRing::open(attributes, thread, ring_bytes);
 }
 
 double time_field(SampleFields& fields) { return static_cast<double>(fields.number()) / 1e9; }
@@ -72,8 +86,9 @@ void FaultSampler::watch(const RecordedThread& thread) {
   const std::size_t left_bytes = most_locked_bytes_ - std::min(locked_bytes_, most_locked_bytes_);
   const std::size_t share_bytes =
       std::min(most_locked_bytes_ / context_.topology.cpus.size(), left_bytes / 3);
-  const std::size_t ring_bytes =
-      std::clamp(std::bit_floor(share_bytes * 2 / 3), smallest_fault_ring_bytes, largest_fault_ring_bytes);
+  const std::size_t ring_bytes = std::clamp(
+      std::bit_floor(share_bytes * 3 / 4), smallest_fault_ring_bytes,
+      thread.number < threads_with_large_rings ? first_threads_ring_bytes : later_threads_ring_bytes);
   std::optional<PerfRing> faults = open_faults(thread.tid, ring_bytes);
   if (!faults) {
     if (errno != ESRCH)
@@ -81,17 +96,19 @@ void FaultSampler::watch(const RecordedThread& thread) {
           text("the page faults of a thread could not be sampled ({}); check ulimit -l", errno_text(errno));
     return;
   }
-  perf_event_attr attributes =
-      sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS, 1, PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR);
-  add_registers_and_stack(attributes, fault_stack_bytes);
-  Watch watch{
-      .thread = &thread,
-      .faults = std::move(*faults),
-      .stacks = PerfRing::open(attributes, thread.tid, std::max(ring_bytes / 2, smallest_fault_ring_bytes)),
-      .locked_bytes = ring_bytes * 3 / 2 + smallest_fault_ring_bytes,
-      .stack_credit = most_stack_credit};
+  const std::size_t stacks_bytes =
+      std::clamp(ring_bytes / 4, smallest_fault_ring_bytes, later_threads_ring_bytes);
+  Watch watch{.thread = &thread,
+              .faults = std::move(*faults),
+              .steady_stacks = open_fault_stacks(thread.tid, steady_stack_period, stacks_bytes),
+              .locked_bytes = ring_bytes + 2 * (stacks_bytes + smallest_fault_ring_bytes),
+              .stack_credit = most_stack_credit};
+  if (ring_bytes > smallest_fault_ring_bytes)
+    watch.adapted_stacks = open_fault_stacks(thread.tid, 1, stacks_bytes);
   context_.look_when_readable(watch.faults.descriptor());
-  if (watch.stacks) context_.look_when_readable(watch.stacks->descriptor());
+  for (const auto* ring : {&watch.steady_stacks, &watch.adapted_stacks}) {
+    if (*ring) context_.look_when_readable((*ring)->descriptor());
+  }
   locked_bytes_ += watch.locked_bytes;
   watches_.emplace(thread.number, std::move(watch));
 }
@@ -106,8 +123,7 @@ void FaultSampler::forget(const RecordedThread& thread) {
 
 std::vector<FaultSampler::StackSample> FaultSampler::read_stacks(Watch& watch) {
   std::vector<StackSample> samples;
-  if (!watch.stacks) return samples;
-  watch.stacks->read([&](SampleFields fields) {
+  const auto take = [&](SampleFields fields) {
     const double time = time_field(fields);
     const std::uint64_t address = fields.number();
     if (const std::optional<Registers> registers = fields.registers()) {
@@ -115,7 +131,11 @@ std::vector<FaultSampler::StackSample> FaultSampler::read_stacks(Watch& watch) {
       samples.push_back({time, registers->instruction, address, stacks_.number_of(frames_)});
     }
     return true;
-  });
+  };
+  if (watch.adapted_stacks) watch.adapted_stacks->read(take);
+  watch.stack_credit = std::max(-1.0, watch.stack_credit - static_cast<double>(samples.size()));
+  if (watch.steady_stacks) watch.steady_stacks->read(take);
+  std::ranges::sort(samples, {}, &StackSample::time);
   return samples;
 }
 
@@ -144,7 +164,7 @@ void FaultSampler::read_thread(Watch& watch, double seconds, std::vector<PageFau
     const std::uint64_t instruction = fields.number();
     const double time = time_field(fields);
     const std::uint64_t address = fields.number();
-    // The two events of one fault come in either order.
+    // A stack is sampled after its fault.
     while (sample != samples.end() && (sample->time < time || sample->address == address)) take_sample();
     PageFault& fault = faults.emplace_back(known_of(watch, instruction));
     fault.time = time;
@@ -160,11 +180,10 @@ void FaultSampler::read_thread(Watch& watch, double seconds, std::vector<PageFau
 
   const std::size_t count = faults.size() - count_before;
   seen_ += count;
-  watch.stack_credit =
-      std::clamp(watch.stack_credit + seconds * stack_credit_per_second - static_cast<double>(samples.size()),
-                 -1.0, most_stack_credit);
+  watch.stack_credit = std::min(watch.stack_credit + seconds * stack_credit_per_second, most_stack_credit);
   const std::uint64_t period = stack_period_for(static_cast<double>(count) / seconds, watch.stack_credit > 0);
-  if (watch.stacks && period != std::exchange(watch.stack_period, period)) watch.stacks->set_period(period);
+  if (watch.adapted_stacks && period != std::exchange(watch.stack_period, period))
+    watch.adapted_stacks->set_period(period);
 }
 
 void FaultSampler::read(double now, std::vector<PageFault>& faults) {

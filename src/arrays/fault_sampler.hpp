@@ -42,6 +42,7 @@ class FaultSampler {
   [[nodiscard]] const std::string& reason() const { return reason_; }
   [[nodiscard]] std::uint64_t seen() const { return seen_; }
   [[nodiscard]] std::uint64_t lost() const { return lost_; }
+  [[nodiscard]] bool has_lost_many() const { return lost_ > seen_ / 10; }
 
  private:
   struct StackSample {
@@ -54,7 +55,9 @@ class FaultSampler {
   struct Watch {
     const RecordedThread* thread = nullptr;
     PerfRing faults;
-    std::optional<PerfRing> stacks{};
+    /// The one takes a few stacks in a storm of faults, whose beginning fills the other.
+    std::optional<PerfRing> steady_stacks{};
+    std::optional<PerfRing> adapted_stacks{};
     std::size_t locked_bytes = 0;
     std::uint64_t stack_period = 1;
     double stack_credit = 0;  ///< So many more stacks may be taken of every fault.

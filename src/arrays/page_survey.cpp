@@ -199,7 +199,10 @@ void PageSurvey::locate_pages(SiteId id, std::span<const Part> parts) {
 void PageSurvey::read_details(Processes& processes, std::span<const SiteId> sites, bool is_last) {
   constexpr double most_seconds_at_exit = 0.25;
   const auto is_needed = [&](SiteId id) { return progress_[id].needs_details; };
-  if (std::ranges::none_of(sites, is_needed) || (!is_last && for_details_.seconds <= 0)) return;
+  const auto is_wanted = [&](SiteId id) {
+    return is_needed(id) && (is_last || sites_[id].samples >= notable_samples);
+  };
+  if (std::ranges::none_of(sites, is_wanted) || (!is_last && for_details_.seconds <= 0)) return;
   const double before = own_cpu_seconds();
   double expected_seconds = 0;
   for (const auto& entry : processes)

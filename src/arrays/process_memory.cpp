@@ -12,7 +12,6 @@ namespace {
 
 /// Twice what the recorder follows, so only a damaged log reaches it.
 constexpr std::size_t most_blocks_of_process = 1 << 18;
-constexpr std::size_t most_freed_since_fork = 1024;
 
 /// The first that ends after an address.
 template <typename Blocks>
@@ -33,20 +32,28 @@ ProcessMemory::ProcessMemory(const RecordedProcess& process, AllocationSites& si
       pages_(process.pid),
       touches_(page_size_bytes(), huge_page_size_bytes()) {}
 
+/// Without single tiny blocks, of which a shell that forks all the time has thousands.
+ProcessMemory::AtFork ProcessMemory::state_for_child() const {
+  constexpr std::uint64_t least_bytes = 1024;
+  AtFork state{touches_, {}};
+  for (const Blocks* blocks : {&heap_, &mappings_}) {
+    for (const auto& entry : *blocks) {
+      if (entry.second.stands_for_bytes >= least_bytes) state.blocks.push_back(entry.second);
+    }
+  }
+  return state;
+}
+
 void ProcessMemory::inherit(const ProcessMemory& parent) {
-  touches_ = parent.touches_;
-  samples_ = parent.samples_;
+  AtFork state = parent.at_fork_ ? *parent.at_fork_ : parent.state_for_child();
+  touches_ = std::move(state.touches);
   stack_addresses_ = parent.stack_addresses_;
-  const auto take = [&](MemoryBlock block) {
-    if (parent.forked_at_ > 0 && block.allocated_at > parent.forked_at_) return;
+  for (MemoryBlock& block : state.blocks) {
     block.is_inherited = true;
     block.is_used = false;
-    Blocks& blocks = sites_[block.site].origin->kind == Allocation::Kind::mapping ? mappings_ : heap_;
-    blocks.emplace_hint(blocks.end(), block.start, block);
-  };
-  for (const auto& entry : parent.heap_) take(entry.second);
-  for (const auto& entry : parent.mappings_) take(entry.second);
-  for (const MemoryBlock& block : parent.freed_since_fork_) take(block);
+    add_block(sites_[block.site].origin->kind == Allocation::Kind::mapping ? mappings_ : heap_, block);
+    if (block.is_sample()) samples_.add(block.start, block.site);
+  }
 }
 
 MemoryBlock& ProcessMemory::add_block(Blocks& blocks, const MemoryBlock& block) {
@@ -71,9 +78,6 @@ void ProcessMemory::remove_block(Blocks& blocks, Blocks::iterator block) {
     sites_[old.site].living_bytes -= old.stands_for_bytes;
     sites_[old.site].living_samples -= old.is_sample() ? 1 : 0;
   }
-  const bool is_logged = &blocks == &heap_ || &blocks == &mappings_;
-  if (is_logged && old.allocated_at < forked_at_ && freed_since_fork_.size() < most_freed_since_fork)
-    freed_since_fork_.push_back(old);
   blocks.erase(block);
 }
 
@@ -183,10 +187,7 @@ void ProcessMemory::apply_remap(const BlockEvent& event) {
 
 void ProcessMemory::apply(const BlockEvent& event) {
   const MemoryBlock block{event.address, event.size_bytes, event.stands_for_bytes, event.site, event.time};
-  if (event.change == MEMORY_FORKING) {
-    forked_at_ = event.time;
-    freed_since_fork_.clear();
-  }
+  if (event.change == MEMORY_FORKING) at_fork_ = state_for_child();
   if (event.change == MEMORY_FREED || event.change == MEMORY_RETURNED) apply_free(event);
   if (event.change == MEMORY_REMAPPED) apply_remap(event);
   if (event.change == MEMORY_MAPPED || event.change == MEMORY_UNMAPPED)

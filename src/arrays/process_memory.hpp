@@ -55,6 +55,14 @@ class ProcessMemory {
  private:
   using Blocks = std::map<std::uint64_t, MemoryBlock>;
 
+  /// A child is announced a moment after its fork, when the parent may already have freed some of this.
+  struct AtFork {
+    PageTouches touches;
+    std::vector<MemoryBlock> blocks;
+  };
+
+  [[nodiscard]] AtFork state_for_child() const;
+
   static MemoryBlock* block_in(Blocks& blocks, std::uint64_t address);
   MemoryBlock* logged_block_at(std::uint64_t address);
   MemoryBlock& add_block(Blocks& blocks, const MemoryBlock& block);
@@ -88,9 +96,7 @@ class ProcessMemory {
   std::set<std::uint64_t> stack_addresses_;
   bool are_ranges_stale_ = false;
   double next_refresh_at_ = 0;
-  /// A child is announced a moment after its fork, when the parent may already have freed some.
-  double forked_at_ = 0;
-  std::vector<MemoryBlock> freed_since_fork_;
+  std::optional<AtFork> at_fork_;
 };
 
 }  // namespace numawise

@@ -4,7 +4,6 @@
 
 #include "base/files.hpp"
 #include "base/format.hpp"
-#include "symbols/names.hpp"
 
 namespace numawise {
 namespace {
@@ -48,8 +47,7 @@ std::vector<std::string> calls_without_lines(std::span<const CodeAddress> frames
 
 SourcePlace place_of_site(const SiteOrigin& origin, const CallStacks& stacks, Symbols& symbols) {
   if (origin.line > 0) return {.function = origin.name, .file = origin.file, .line = origin.line};
-  if (origin.variable.object != no_object)
-    return {.function = readable_name(origin.name), .object = symbols.file_name_of(origin.variable.object)};
+  if (origin.variable.object != no_object) return symbols.declaration_of(origin.variable);
   if (origin.stack == unknown_stack)
     return {.function = origin.name.empty() ? "unknown caller" : origin.name};
   return symbols.users_place(stacks.frames_of(origin.stack));
