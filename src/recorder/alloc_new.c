@@ -4,6 +4,7 @@
  * travel in general registers, so one signature serves for every form. */
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "recorder/alloc.h"
 
@@ -89,9 +90,8 @@ __attribute__((noinline)) static void* other_new(size_t size, size_t second, siz
 
 static inline void* any_new(size_t size, size_t second, size_t third, const struct NewForm* form,
                             const void* caller) {
-  if (__builtin_expect(form->through_malloc != NULL, 1)) return form->through_malloc(size, second, third);
   const bool is_counted = form->of_allocator != NULL;
-  if (is_counted && is_skipped(size)) return form->of_allocator(size, second, third);
+  if (__builtin_expect(is_counted, 1) && is_skipped(size)) return form->of_allocator(size, second, third);
   return other_new(size, second, third, form, caller, is_counted);
 }
 
@@ -129,15 +129,50 @@ RARE_PATH static void noted_delete(void* block, size_t second, size_t third, Del
   }
 EACH_DELETE(DEFINE_DELETE)
 
+/* `allocator` is NULL unless the operators are the allocator's own. */
 static void find_new(struct NewForm* form, const void* allocator) {
   NewFunction* function = next_function(form->name, NULL);
-  const bool is_allocators = function != NULL && allocator != NULL && object_of(function) == allocator;
-  *(is_allocators ? &form->of_allocator : &form->through_malloc) = function;
+  *(allocator != NULL && object_of(function) == allocator ? &form->of_allocator : &form->through_malloc) =
+      function;
 }
 
 static DeleteFunction* find_delete(const char* name, bool has_operators) {
   DeleteFunction* function = has_operators ? next_function(name, NULL) : NULL;
   return function != NULL ? function : delete_by_free;
+}
+
+/* The standard libraries' plain forms only call malloc and free. Going there at once saves the time that the
+ * wrappers cost. */
+static NewFunction* library_new;
+static void* (*next_malloc)(size_t);
+
+static void* new_by_next_malloc(size_t size, size_t second, size_t third) {
+  (void)second;
+  (void)third;
+  void* block = next_malloc(size);
+  return block != NULL ? block : library_new(size, 0, 0);
+}
+
+/* Unless the program or another library has replaced a function on the way. */
+static bool may_bypass_library(const void* plain_new) {
+  static const char* const on_the_way[] = {"malloc", "free", "_ZdlPv", "_ZdaPv"};
+  Dl_info info = {0};
+  dladdr(plain_new, &info);
+  if (info.dli_fname == NULL ||
+      (!strstr(info.dli_fname, "/libstdc++.so") && !strstr(info.dli_fname, "/libc++")))
+    return false;
+  for (size_t i = 0; i < sizeof on_the_way / sizeof *on_the_way; ++i) {
+    if (object_of(dlsym(RTLD_DEFAULT, on_the_way[i])) != object_of(find_operators)) return false;
+  }
+  return object_of(next_ZdlPv) == info.dli_fbase && next_allocator() != NULL;
+}
+
+static void bypass_library(void) {
+  library_new = form_Znwm.through_malloc;
+  next_malloc = next_allocator()->malloc;
+  form_Znwm.of_allocator = new_by_next_malloc;
+  form_Znwm.through_malloc = NULL;
+  next_ZdlPv = next_ZdaPv = next_ZdlPvm = next_ZdaPvm = (DeleteFunction*)(void*)next_allocator()->free;
 }
 
 /* All at once and early, since a later dlsym would free the text that the program has from dlerror. */
@@ -153,6 +188,7 @@ __attribute__((constructor)) static void find_operators(void) {
   }
 #define FIND_DELETE(symbol) next##symbol = find_delete(#symbol, plain_new != NULL);
   EACH_DELETE(FIND_DELETE)
+  if (plain_new != NULL && may_bypass_library(plain_new)) bypass_library();
   dlerror();
   __atomic_store_n(&has_found, true, __ATOMIC_RELEASE);
 }
