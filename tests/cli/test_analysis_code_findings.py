@@ -1,10 +1,12 @@
 """The findings that come from decoding the sampled code: narrow vectors and false sharing."""
 
 import os
+import shutil
 
 import pytest
 
 from analysis import analysis_program, analyzed, finding, kinds, line_of
+from support import BUILD
 
 NATIVE = "-march=native" if os.uname().machine == "x86_64" else "-mcpu=native"
 
@@ -26,6 +28,19 @@ def test_a_scalar_loop_is_found_and_the_flags_mend_it():
 @pytest.mark.parametrize("loop", ["chain", "chain_in_memory", "strided", "library"])
 def test_loops_that_vectors_would_not_speed_up_are_no_finding(loop):
     assert "narrow_vectors" not in kinds(analyzed(vector_loops("-fno-tree-vectorize"), loop, 0.5))
+
+
+def test_without_the_decoder_the_rest_works_and_the_report_says_why(tmp_path):
+    (tmp_path / "bin").mkdir()
+    shutil.copy(BUILD / "bin/perfctr", tmp_path / "bin")
+    (tmp_path / "share").symlink_to(BUILD / "share")
+    shutil.copytree(BUILD / "lib", tmp_path / "lib", ignore=shutil.ignore_patterns("decoder.so", "*.a"))
+    path = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    analysis = analyzed(vector_loops("-fno-tree-vectorize"), "polynomial", 0.1, env=path)
+    assert analysis["functions"][0]["name"] == "polynomial"
+    accesses = analysis["memory_accesses"]
+    assert accesses["resolved_share"] is None and "cannot be decoded" in accesses["reason"]
+    assert any("vectors is not judged" in note for note in analysis["notes"])
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ int* indices;
 struct Node* nodes;
 volatile double result;
 
-#define LOOP __attribute__((noipa)) void
+#define LOOP __attribute__((noinline)) void
 
 LOOP triad(long n) {
   double* restrict to = a;

@@ -23,9 +23,11 @@ static void sweep(double* values) {
   }
 }
 
-static void interleave(volatile double* values, int thread) {
+static void interleave(long* values, int thread) {
   for (int pass = 0; pass < 200; ++pass) {
-    for (int i = thread; i < 256; i += 2) values[i] += 1; /* the interleaved write */
+    for (int i = thread; i < 64; i += 2) {
+      __atomic_fetch_add(&values[i], 1, __ATOMIC_RELAXED); /* the interleaved write */
+    }
   }
 }
 
@@ -52,7 +54,7 @@ int main(int argument_count, char** arguments) {
       if (strcmp(way, "padded") == 0) count(&counters[32L * thread]);
       if (strcmp(way, "one_counter") == 0) count(counters);
       if (strcmp(way, "fields") == 0) count(thread == 0 ? &traffic.sent : &traffic.received);
-      if (strcmp(way, "interleaved") == 0) interleave((double*)counters, thread);
+      if (strcmp(way, "interleaved") == 0) interleave(counters, thread);
       if (strcmp(way, "histogram") == 0) fill_histogram(counters, 2 * rounds + thread);
       /* The two halves meet in the middle of a line. */
       if (strcmp(way, "chunks") == 0 || strcmp(way, "dynamic") == 0) sweep((double*)counters + 4);
