@@ -3,6 +3,7 @@
 _numawise() {
   local program=$1 word=$2 previous=$3 subcommand=() help i choices=''
   if [[ $program == *bench && $COMP_CWORD -gt 1 && ${COMP_WORDS[1]} != -* ]]; then subcommand=("${COMP_WORDS[1]}"); fi
+  if [[ $program == *pin && " ${COMP_WORDS[*]:1:COMP_CWORD-1} " == *" --tune "* ]]; then subcommand=(--tune); fi
   help=$("$program" "${subcommand[@]}" -h 2>/dev/null)
   takes_value() { [[ $1 =~ ^-[-a-zA-Z]+$ ]] && grep -qE -- "^ +(-., )*($1, (-., )*--[-a-zA-Z]+|$1) [^ ]" <<<"$help"; }
 

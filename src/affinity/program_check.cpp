@@ -23,16 +23,6 @@ constexpr Elf64_Half own_machine = EM_X86_64;
 constexpr Elf64_Half own_machine = EM_AARCH64;
 #endif
 
-std::string search_path(const std::string& program) {
-  if (program.find('/') != std::string::npos) return program;
-  const std::string path = environment_value("PATH").value_or("/bin:/usr/bin");
-  for (const std::string_view directory : split(path, ':')) {
-    std::string candidate = text("{}/{}", directory.empty() ? "." : directory, program);
-    if (access(candidate.c_str(), X_OK) == 0) return candidate;
-  }
-  return "";
-}
-
 std::string read_part(const Descriptor& file, std::uint64_t offset, std::size_t size) {
   std::string bytes(size, '\0');
   const ssize_t count = pread(file.get(), bytes.data(), size, static_cast<off_t>(offset));
@@ -105,6 +95,16 @@ std::optional<WhyNotPinnable> inspect(const std::string& path, int interpreters_
 }
 
 }  // namespace
+
+std::string search_path(const std::string& program) {
+  if (program.find('/') != std::string::npos) return program;
+  const std::string path = environment_value("PATH").value_or("/bin:/usr/bin");
+  for (const std::string_view directory : split(path, ':')) {
+    std::string candidate = text("{}/{}", directory.empty() ? "." : directory, program);
+    if (access(candidate.c_str(), X_OK) == 0) return candidate;
+  }
+  return "";
+}
 
 std::optional<WhyNotPinnable> why_not_pinnable(const std::string& program) {
   return inspect(search_path(program), 4);

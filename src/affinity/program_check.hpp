@@ -8,6 +8,9 @@
 
 namespace numawise {
 
+/// The file that exec would run for this name; empty if PATH has none.
+std::string search_path(const std::string& program);
+
 /// Why the shim will not be loaded into a program.
 struct WhyNotPinnable {
   std::string description;  ///< Follows the program's name: "is linked statically".

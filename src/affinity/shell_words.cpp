@@ -44,10 +44,7 @@ std::string shell_word(const std::string& word) {
   if (word.empty()) return "''";
   // zsh expands a leading =.
   if (word.front() != '=' && std::ranges::all_of(word, is_plain)) return word;
-  std::string beyond_ascii = word;
-  std::ranges::replace_if(
-      beyond_ascii, [](char c) { return static_cast<unsigned char>(c) < 0x80; }, ' ');
-  return with_bytes_from_printf(word, printable(valid_utf8(beyond_ascii)) == beyond_ascii);
+  return with_bytes_from_printf(word, valid_utf8(word) == word);
 }
 
 std::string shell_line(const Command& command) {

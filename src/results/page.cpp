@@ -10,8 +10,10 @@
 #include "report/summary_cells.hpp"
 #include "results/experiments.hpp"
 #include "results/figures.hpp"
+#include "results/page_frame.hpp"
 #include "topology/topology_json.hpp"
 #include "topology/topology_report.hpp"
+#include "tuning/result.hpp"
 
 namespace numawise {
 namespace {
@@ -19,6 +21,7 @@ namespace {
 Report view_of(const Value& document, const SavedHead& head) {
   const std::string kind = kind_of(document);
   if (kind == "counters") return counters_page(from_value<CounterResult>(document));
+  if (kind == "tuning") return tuning_report(from_value<TuningResult>(document));
   if (kind == "topology") return topology_report(topology_from(document), {.drawing = true}, false);
   const std::string host = head.machine && !head.machine->host.empty() ? head.machine->host : "n/a";
   if (kind == "profile") {
@@ -32,27 +35,6 @@ Report view_of(const Value& document, const SavedHead& head) {
   if (!report) throw Error("it holds the unknown experiment " + quote(experiment));
   report->title = text("bench {} on {}", experiment, host);
   return *std::move(report);
-}
-
-Fields machine_fields(const Value& document, const SavedHead& head) {
-  const MachineSettings machine = head.machine.value_or(MachineSettings{.cpu_name = head.cpu_name});
-  Fields fields{"Machine"};
-  const auto add = [&](const char* label, const Value& value) {
-    if (!value.is_null()) fields.rows.emplace_back(label, value.shown());
-  };
-  add("Host", text_or_null(machine.host));
-  add("CPU", machine.cpu_name);
-  add("Fingerprint", head.fingerprint);
-  add("Measured", head.time);
-  if (kind_of(document) == "profile") add("Disturbed", count_warnings(document).disturbance());
-  if (!head.machine) return fields;
-  fields.rows.insert(fields.rows.end(), {{"CPUs", head.cpus.value_or(machine.allowed_cpus).to_list()},
-                                         {"Kernel", text_or_null(machine.kernel).shown()},
-                                         {"Governor", machine.governor.value_or("n/a")},
-                                         {"Huge pages", machine.transparent_huge_pages.value_or("n/a")},
-                                         {"NUMA balancing", Value(machine.numa_balancing).shown()}});
-  add("Turbo", head.settings["turbo"]);
-  return fields;
 }
 
 /// What keeps a reader from trusting the figures. Text and CSV have no banner for it.
@@ -117,13 +99,7 @@ void add_overview(Report& page, const Value& document) {
 
 Report page_of(const Value& document) {
   const auto head = from_value<SavedHead>(document);
-  const Report view = view_of(document, head);
-  Report page{.blocks = {Heading{"Machine"}, machine_fields(document, head)},
-              .title = view.title,
-              .summary = view.summary,
-              .doubts = view.doubts};
-  std::ranges::copy(view.blocks, std::back_inserter(page.blocks));
-  std::ranges::copy(view.figures, std::back_inserter(page.blocks));
+  Report page = framed_page(view_of(document, head), document);
   add_caveats(page, document, head);
   return page;
 }
@@ -153,7 +129,7 @@ std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<st
     std::ranges::move(page.blocks, std::back_inserter(all.blocks));
   };
   std::vector<SkippedFile> skipped =
-      for_each_saved_file(files, {"profile", "results", "counters", "topology"}, "",
+      for_each_saved_file(files, {"profile", "results", "counters", "tuning", "topology"}, "",
                           [&](std::size_t i, const Value& document) { return [&, i] { add(i, document); }; });
   if (const std::size_t doubts = all.doubts.size(); doubts > most_doubts) {
     all.doubts.resize(most_doubts);

@@ -25,6 +25,7 @@ std::string writers_of(const Kinds& kinds) {
                                                     {"results", "a measurement by bench"},
                                                     {"counters", "a perfctr run"},
                                                     {"analysis", "perfctr --analyze"},
+                                                    {"tuning", "pin --tune"},
                                                     {"topology", "plain topo"}};
   std::vector<std::string> writers;
   for (const std::string& kind : kinds) writers.push_back(commands.at(kind));
@@ -96,7 +97,8 @@ Value read_saved_file(const std::string& path, const Kinds& kinds, std::string_v
     return read_document(path, kinds, unwanted_member);
   } catch (const Error& error) {
     throw Error("cannot use " + SkippedFile{path, error.what()}.sentence(),
-                "write one with 'bench node -o node.json'");
+                kinds.front() == "tuning" ? "write one with 'pin --tune -o tune.json'"
+                                          : "write one with 'bench node -o node.json'");
   }
 }
 

@@ -19,6 +19,7 @@ EXPERIMENTS = "sweep scale numa latency sync smt jacobi stencil cg amr node".spl
 USUAL = {f"bench {name}": PLAN for name in EXPERIMENTS} | {
     "topo": "",
     "pin": f"-p {PLAN}",
+    "pin --tune": f"-p {PLAN}",
     "perfctr": "true",
     "bench": f"-t copy {PLAN}",
     "bench cg": f"--rows 1000 {PLAN}",
@@ -43,10 +44,16 @@ BY_PLACEHOLDER = {
     "LIB": "libm.so",
     "MASK": "0x1",
     "TEXT": "fault",
+    "REGEX": "rate",
+    "COMMAND": "true",
     "PID": "{pid}",
 }
 BY_OPTION = {
     "--output": "out.json",
+    "--vary": "A=1,2",
+    "--launcher": "'srun -n {{ranks}}'",
+    "--goal": "energy",
+    "--input": "one.mtx",
     "--stores": "regular",
     "--level": "memory",
     "--mode": "shared",
@@ -103,6 +110,7 @@ SPECIAL = {
         "--rank-timeout": f"-p {ONE_RANK} --rank-timeout 1s",
         "--gpus": f"-p {ONE_RANK} --gpus",
     },
+    "pin --tune": {"--resume": "--resume tuning.json -c N:0 --maximize 1 echo 1"},
     "perfctr": {
         **dict.fromkeys(("--roofline", "--profile"), ROOFLINE),
         **{name: f"{name} {{pid}} -S 1ms" for name in ("--pid", "--perfpid")},
@@ -178,7 +186,7 @@ def sleeper():
 
 def test_these_are_all_the_commands():
     listed = re.findall(r"^  ([a-z]+)  +\w", output("bench", "-h").split("Examples:")[0], re.MULTILINE)
-    assert {f"bench {name}" for name in listed} == {command for command in USUAL if " " in command}
+    assert {f"bench {name}" for name in listed} == {command for command in USUAL if "bench " in command}
 
 
 @pytest.mark.parametrize("command", USUAL)
@@ -186,6 +194,8 @@ def test_every_listed_option_works(command, sleeper, tmp_path):
     (tmp_path / "one.mtx").write_text("%%MatrixMarket matrix array real general\n1 1\n1\n")
     (tmp_path / "baseline.json").write_text(baseline_of_absent_cpus())
     output("perfctr", "-o", tmp_path / "rank.json", "true", env=ONLY_RANK)
+    if command == "pin --tune":
+        output(*"pin --tune -o tuning.json -c N:0 --maximize 1 echo 1".split(), cwd=tmp_path)
     environments = {"--ranks": ONLY_RANK, "--gpus": GpuNode(tmp_path / "root", NVIDIA).env}
     options = listed_options(command)
     assert {"--json", "--output", "--help"} <= set(options)

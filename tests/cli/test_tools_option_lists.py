@@ -15,7 +15,7 @@ OPTION = r"(?<![\w-])(?:--[\w-]+|-[a-zA-Z]\b)"
 @functools.cache
 def commands():
     listed = re.findall(r"^  ([a-z]+)  +\w", output("bench", "-h").split("Examples:")[0], re.MULTILINE)
-    return ["topo", "pin", "perfctr", "bench", *(f"bench {name}" for name in listed)]
+    return ["topo", "pin", "pin --tune", "perfctr", "bench", *(f"bench {name}" for name in listed)]
 
 
 @functools.cache
@@ -38,6 +38,8 @@ def in_page(page):
 
 def pages_of(command):
     """Its own page, and then those that it refers to for options that it shares."""
+    if command == "pin --tune":
+        return ["pin-tune.1", "numawise.7"]
     tool, _, name = command.partition(" ")
     own = ["bench-solvers.1"] if name in SOLVERS else ["bench-node.1"] if name in WHOLE_NODE else []
     return [*own, f"{tool}.1", *(["perfctr-analyze.1", "pin.1"] if tool == "perfctr" else []), "numawise.7"]
@@ -56,6 +58,7 @@ def test_the_man_pages_have_an_entry_for_each_option_of_the_help():
     [
         "topo.1",
         "pin.1",
+        "pin-tune.1",
         "perfctr.1",
         "perfctr-analyze.1",
         "bench.1",

@@ -1,11 +1,15 @@
 """Four NUMA nodes under a real kernel, as an unprivileged user. Node n has CPUs 4n to 4n + 3."""
 
+import os
+import re
+
 import pytest
 
 import probes
 from guest.boot import boot
+from jobs import places
 from probes import in_order, masks, pages_by_node, shares
-from support import HELLO
+from support import HELLO, program
 
 SIZE_PAGES = 4096
 # One thread on node 1 and three on node 3, so that no two policies give the same counts.
@@ -32,6 +36,21 @@ def kernel_page_counts(policy):
         kill $pid; cat maps"""
 
 
+def candidate_lines():
+    """Lists the candidates of --tune, and pastes their lines into a shell.
+
+    A wait policy moves neither threads nor pages, so only a release also runs the lines that set one.
+    """
+    facts = "grep -h -m1 -e THP_enabled -e file= /proc/self/status /proc/self/numa_maps"
+    probe = f"sh -c '{facts}; exec {program('hybrid.c', 'hybrid', '-fopenmp')}'"
+    left_out = "none" if os.environ.get("TEST_RELEASE") else "POLICY=active"
+    return {
+        "candidates": f"pin --tune -p --json {probe}",
+        "lines": f"""pin --tune -p {probe} | grep OMP_NUM_THREADS | grep -v {left_out} |
+            while read -r line; do echo "$ $line"; eval "$line" || exit; done""",
+    }
+
+
 @pytest.fixture(scope="module")
 def ring4(tmp_path_factory):
     commands = {
@@ -49,6 +68,7 @@ def ring4(tmp_path_factory):
         "dispatch": "bench --json -t triad -c 0 --size 4kB -s 1ms",
         "paranoid": f"perfctr -o counts.json -C M2:0-1 {HELLO} >/dev/null && cat counts.json",
     }
+    commands |= candidate_lines()
     for policy in PLACEMENTS:
         commands[f"{policy}-maps"] = kernel_page_counts(policy)
         commands[policy] = f"{BENCH} --json --placement {policy} -i 1 --samples 1"
@@ -108,3 +128,20 @@ def test_debians_default_forbids_counters_and_totals_remain(ring4):
     assert (faults["name"], faults["values"], faults["source"]) == ("page-faults", [None, None], "rusage")
     assert "perf_event_paranoid is 3" in faults["reason"]
     assert 3000 <= faults["total"] <= 3500
+
+
+def test_each_candidate_has_its_threads_and_pages_where_its_line_says(ring4):
+    candidates = {each["command_line"]: each for each in ring4["candidates"].json()["candidates"]}
+    runs = dict(
+        part.split("\n", 1) for part in re.split(r"^\$ ", ring4["lines"].text(), flags=re.MULTILINE)[1:]
+    )
+    assert set(runs) >= {line for line in candidates if "POLICY=active" not in line}
+    for word in ("interleave", "--no-numa-balancing", "--no-huge-pages", "OMP_NUM_THREADS=16"):
+        assert any(word in line for line in runs), word
+    for line, said in runs.items():
+        cpus, interleaves = candidates[line]["cpus"], candidates[line]["mem"] == "interleave"
+        found = {thread: (mask, set(nodes)) for (_, thread), (mask, nodes) in places(said).items()}
+        nodes = {cpu // 4 for cpu in cpus}
+        assert found == {i: ([cpu], nodes if interleaves else {cpu // 4}) for i, cpu in enumerate(cpus)}, line
+        assert (" local " in said) == ("--no-numa-balancing" in line), line
+        assert ("THP_enabled:\t0" in said) == ("--no-huge-pages" in line), line

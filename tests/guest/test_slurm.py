@@ -18,6 +18,11 @@ WAIT = 'until_sample() { until grep -qs "$1" /tmp/textfiles/node.prom; do sleep 
 # A second copy would come from a wrapper, 0.2 s after the first.
 COUNT_SIGNALS = """trap 'seen=$((seen + 1))' USR1; echo $SLURM_JOB_ID >job-id
     until [ -n "$seen" ]; do sleep 0.1; done; for turn in 1 2 3 4; do sleep 0.5; done; echo $seen"""
+# Prints where it is, and a figure by which the plain launch of one rank with two threads is far the best.
+TUNED_RANK = """PROBE >places.$SLURM_NTASKS$OMP_NUM_THREADS.$SLURM_PROCID.$$
+    read -r _ policy _ </proc/self/numa_maps
+    case $OMP_WAIT_POLICY.$policy in passive.default) ;; *) echo rate 1; exit ;; esac
+    grep -q 'THP_enabled:.0' /proc/self/status && echo rate 1 || echo rate $((100 * OMP_NUM_THREADS))"""
 
 # Busy emulated CPUs take turns of 0.1 s, in which a thread may never meet its rival. One CPU alone runs on.
 FIRST_CLOCK_ONLY = """import json, sys
@@ -43,6 +48,7 @@ def slurm(tmp_path_factory):
     gpu_plan = f"NUMAWISE_SYSROOT={gpus.root} pin -p --json --ranks P:{CPUS[0]}_ --gpus --local-size 1"
     count_signals = directory / "count-signals.sh"
     count_signals.write_text(COUNT_SIGNALS)
+    (directory / "tuned.sh").write_text(TUNED_RANK.replace("PROBE", str(openmp)))
     commands = {
         "start": f"{ROOT}/tests/rig/slurm-in-guest {packages} {hooks}",
         "exported": f"srun -n1 -c16 --cpu-bind=$(pin -c M2:0-1@13 --export slurm) {probes.threads()} alone",
@@ -52,6 +58,9 @@ def slurm(tmp_path_factory):
         "bound": "srun -n1 -c16 --cpu-bind=map_cpu:2 pin --ranks N:1:8 true",
         "unbound": "srun -n1 -c16 $(grep -o -e '--cpu-bind=[a-z]*' bound.err) pin --ranks N:1:8 true",
         "alias": f"salloc -Q -n4 -c4 ./likwid-mpirun -nperdomain M:1:2 -g page-faults {openmp}",
+        "tuned": """salloc -Q -n1 -c16 pin --tune --json -c P:2,8 --maximize rate \
+            --launcher 'srun -n {ranks} -c 1 --overcommit --cpu-bind=none' sh tuned.sh""",
+        "tuned_places": "cat places.21.*; echo threads; cat places.12.*",
         "signal": f"""srun -n1 perfctr -o counts.json pin --verify -o places.json sh {count_signals} &
             until [ -s job-id ]; do sleep 0.2; done; scancel --signal=USR1 $(cat job-id).0; wait $!""",
         "all_gpus": gpu_plan,
@@ -125,6 +134,16 @@ def test_the_advice_names_sruns_option_and_it_helps(slurm):
 def test_likwid_mpirun_goes_through_srun(slurm):
     text = slurm["alias"].text()
     assert places(text) == RANKS_ON_NODES and "4 of 4" in text and "page-faults" in text
+
+
+def test_tuning_searches_ranks_and_threads_through_srun(slurm):
+    result = slurm["tuned"].json()
+    assert not any(trial["failure"] for trial in result["history"])
+    assert (result["baseline"]["ranks"], result["best"]["ranks"], result["best"]["cpus"]) == (2, 1, [2, 8])
+    assert result["gain"]["median"] == pytest.approx(2)
+    ranks, threads = map(places, slurm["tuned_places"].text().split("threads"))
+    assert ranks == {(0, 0): ([2], [0]), (1, 0): ([8], [2])}
+    assert {thread: cpus for thread, (cpus, _) in threads.items()} == {(0, 0): [2], (0, 1): [8]}
 
 
 def test_gpus_that_a_device_cgroup_withholds_are_not_counted(slurm):

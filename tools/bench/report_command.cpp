@@ -22,7 +22,8 @@ int run_report(const Tool& tool) {
 auto declare_report(CommandLine& line) {
   line.synopses = {"report FILE... [-o page.html]"};
   line.page = "bench-node";
-  line.epilogue = R"(The files are JSON from bench's measurements, a perfctr run or plain topo.
+  line.epilogue = R"(The files are JSON from bench's measurements, a perfctr run, pin --tune or
+plain topo.
 
 Examples:
   bench report node.json -o node.html          a page that needs no network

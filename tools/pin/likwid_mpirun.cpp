@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "affinity/child.hpp"
 #include "affinity/domains.hpp"
 #include "affinity/rank_layout.hpp"
+#include "affinity/shell_words.hpp"
 #include "affinity/site_launcher.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -23,40 +23,6 @@ namespace numawise {
 namespace {
 
 void append(Command& line, const Command& more) { line.insert(line.end(), more.begin(), more.end()); }
-
-std::string for_a_shell(Command line) {
-  const auto is_plain = [](char c) {
-    return is_letter(c) || is_digit(c) || std::string_view("_-+=:,./@%").find(c) != std::string_view::npos;
-  };
-  for (std::string& word : line) {
-    if (!word.empty() && std::ranges::all_of(word, is_plain)) continue;
-    std::string quoted = "'";
-    for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    word = quoted + "'";
-  }
-  return join(line, " ");
-}
-
-/// Blanks divide them, except within quotes. Nothing is expanded.
-Command launcher_options(const std::string& source) {
-  Command options;
-  char open_quote = 0;
-  bool is_in_word = false;
-  for (const char c : source) {
-    if (open_quote == 0 && is_blank(c)) {
-      is_in_word = false;
-      continue;
-    }
-    if (!std::exchange(is_in_word, true)) options.emplace_back();
-    if (open_quote == 0 ? c == '\'' || c == '"' : c == open_quote) {
-      open_quote = open_quote == 0 ? c : '\0';
-    } else {
-      options.back() += c;
-    }
-  }
-  if (open_quote != 0) throw Error("--mpiopts has an open quote", "close it");
-  return options;
-}
 
 struct MpirunOptions {
   LaunchRequest launch;
@@ -117,7 +83,8 @@ CommandLine mpirun_command_line(MpirunOptions& options) {
              "slurm, openmpi, intelmpi, mvapich2 or mpich (default: slurm in its jobs, else that of the "
              "mpirun on PATH)");
   line.value("--hostfile", "FILE", launch.hostfile, "the hosts (default: those of the batch job)");
-  line.value("--mpiopts", "WORDS", launch.options, "more options for the launcher", launcher_options);
+  line.value("--mpiopts", "WORDS", launch.options, "more options for the launcher",
+             [](const std::string& given) { return split_at_blanks(given, "--mpiopts"); });
   line.values("-e,--env", "NAME=VALUE", options.variables, "a variable for the ranks", checked_variable);
   line.action("--omp", "NAME", "gnu or intel; both are always pinned", one_word_of("-omp", {"gnu", "intel"}));
   line.flag("-f,--force", launch.oversubscribe, "allow more ranks or threads than there are CPUs");
@@ -214,19 +181,19 @@ Command job_command(const Tool& tool, const MpirunOptions& options, const std::s
   if (options.measures()) append(line, {"-o", results});
   if (tool.command().front().starts_with('-')) line.emplace_back("--");
   append(line, tool.command());
-  if (options.debug || tool.shared.is_verbose) tool.note("the job is " + for_a_shell(line));
+  if (options.debug || tool.shared.is_verbose) tool.note("the job is " + shell_line(line));
   return line;
 }
 
 /// A line that can be run as it is, and so leaves the ranks' files for the user.
 std::string dry_run_line(const Tool& tool, const MpirunOptions& options) {
-  const std::string job = for_a_shell(job_command(tool, options, "counters.%r.json"));
+  const std::string job = shell_line(job_command(tool, options, "counters.%r.json"));
   if (!options.measures()) return job + "\n";
   Command report{installed_tool("perfctr"), "--report"};
   if (tool.shared.csv) report.emplace_back("-O");
   if (tool.shared.json) report.emplace_back("--json");
   if (tool.shared.output) append(report, {"-o", *tool.shared.output});
-  return text("{} && {} counters.*.json\n", job, for_a_shell(report));
+  return text("{} && {} counters.*.json\n", job, shell_line(report));
 }
 
 /// Where the ranks leave their results for a moment. All hosts must see it, so it is in the working

@@ -7,8 +7,10 @@
 #include "common/output.hpp"
 #include "common/pinning.hpp"
 #include "common/status_reason.hpp"
+#include "memory/huge_pages.hpp"
 #include "memory/sweep.hpp"
 #include "pin/likwid_mpirun.hpp"
+#include "pin/tune.hpp"
 
 namespace numawise {
 namespace {
@@ -32,6 +34,7 @@ Examples:
   pin -p -c E:N:4:1:2 --explain     what does this expression mean here?
   mpirun --bind-to none pin --ranks auto ./app
                                     each rank on cores of its own
+  pin --tune ./app                  which launch is the fastest?
   pin --status $(pgrep -n app)      where is a running program?
 )";
 
@@ -40,6 +43,7 @@ struct PinOptions {
   RankOptions ranks;  ///< Its `oversubscribe` holds for `cpus` too.
   PinRequest pinning;
   MemoryRequest memory;
+  bool no_huge_pages = false;
 
   bool verify = false;
   bool strict = false;
@@ -73,6 +77,7 @@ void declare_pin_options(CommandLine& line, PinOptions& options) {
   line.flag("-i,--interleave", memory.interleave, "interleave memory over the NUMA nodes of those CPUs");
   line.flag("-m,--membind", memory.membind, "bind memory to those nodes");
   declare_memory_options(line, memory);
+  line.flag("--no-huge-pages", options.no_huge_pages, "give the program no transparent huge pages");
   line.flag("-S,--sweep", memory.sweep, "first evict the page cache from those nodes");
   line.flag("--verify", options.verify,
             "report on threads and pages when the program ends; -o, -O, --json and --strict imply it");
@@ -112,28 +117,29 @@ void declare_pin_rules(CommandLine& line, const Tool& tool, const PinOptions& op
 }
 
 CommandLine pin_command_line(Tool& tool, PinOptions& options) {
-  CommandLine line{
-      .name = "pin",
-      .summary = "pin a program's threads, place its memory, and check the result",
-      .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]",
-                   "--ranks LAYOUT [--gpus] [OPTION...] COMMAND [ARGUMENT...]",
-                   "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]", "--status PID [--strict]",
-                   "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]"},
-      .epilogue = epilogue,
-      .operands = CommandLine::Operands::command,
-      .failure_status = status_wrapper_failure,
-      .remedies = {{"--membind", "for particular nodes, write --mem membind:0"},
-                   {"--interleave", "for particular nodes, write --mem interleave:all"},
-                   {"--preferred", "write --mem preferred:0"},
-                   {"--physcpubind", "write -c P:0-3"},
-                   {"--cpunodebind", "write -c M0"},
-                   {"-N", "for the CPUs of a NUMA node, write -c M0"}}};
+  CommandLine line{.name = "pin",
+                   .summary = "pin a program's threads, place its memory, and check the result",
+                   .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]",
+                                "--ranks LAYOUT [--gpus] [OPTION...] COMMAND [ARGUMENT...]",
+                                "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]",
+                                "--status PID [--strict]", "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]",
+                                "--tune [--budget TIME] [OPTION...] COMMAND [ARGUMENT...]"},
+                   .epilogue = epilogue,
+                   .operands = CommandLine::Operands::command,
+                   .failure_status = status_wrapper_failure,
+                   .remedies = {{"--membind", "for particular nodes, write --mem membind:0"},
+                                {"--interleave", "for particular nodes, write --mem interleave:all"},
+                                {"--preferred", "write --mem preferred:0"},
+                                {"--physcpubind", "write -c P:0-3"},
+                                {"--cpunodebind", "write -c M0"},
+                                {"-N", "for the CPUs of a NUMA node, write -c M0"}}};
   const auto runs_or_prints = [&] { return !tool.command().empty() || prints_plan(tool, options); };
   declare_pin_options(line, options);
   tool.declare_quiet(line);
   declare_rank_options(line, options.ranks, [&] { return verifies(tool, options); });
   declare_pinning_options(line, options.pinning, {"a command to start", runs_or_prints});
   declare_pin_rules(line, tool, options);
+  line["--no-huge-pages"].needs("a command", runs_or_prints);
   line["--ranks"].needs("a command, or -p", runs_or_prints);
   line["--no-numa-balancing"].needs("a command, since only a process itself can switch it off",
                                     runs_or_prints);
@@ -141,6 +147,8 @@ CommandLine pin_command_line(Tool& tool, PinOptions& options) {
     line.action("-t,--threadtype", "NAME", "accepted; does nothing", [](const std::string&) {});
     line["--print"].excludes({"--sweep", "--skip"});  // LIKWID would ignore them without a word.
     options.pinning.main_now = true;
+  } else {
+    declare_tuning(line);
   }
   return line;
 }
@@ -218,6 +226,7 @@ int run_command(const Tool& tool, const PinOptions& options) {
                         options.ranks,  options.pinning,
                         options.memory, options.watch_only};
   if (tool.likwid_name == "likwid-pin" && !options.cpus) request.cpus.expression.emplace("N");
+  if (options.no_huge_pages) forbid_transparent_huge_pages();
   if (!verifies(tool, options)) exec_pinned(std::move(request), tool);
   const Output output(tool);
   const auto [result, wait_status] = run_verified(std::move(request), tool);
@@ -245,5 +254,7 @@ int main(int argc, char** argv) {
   if (tool.likwid_name == "likwid-mpirun") return run_likwid_mpirun(tool);
   if (tool.likwid_name == "likwid-memsweeper")
     return tool.run(memsweeper_command_line(options), [&] { return sweep_only(tool, options); });
-  return tool.run(pin_command_line(tool, options), [&] { return run(tool, options); });
+  CommandLine line = pin_command_line(tool, options);
+  if (asks_for_tuning(tool, line)) return run_tune(tool);
+  return tool.run(std::move(line), [&] { return run(tool, options); });
 }
