@@ -45,7 +45,7 @@ def test_without_the_decoder_the_rest_works_and_the_report_says_why(tmp_path):
 
 @pytest.fixture
 def on_two_cpus(two_cpus):
-    return lambda *command: analyzed("-C", "P:{},{}".format(*two_cpus), *command, 0.4)
+    return lambda *command: analyzed("-C", "P:{},{}".format(*two_cpus), *command, 0.7)
 
 
 def shared_lines():

@@ -1,9 +1,10 @@
 /* Two OpenMP threads that write to the same cache lines in several ways, or to lines of their own.
- * usage: shared_lines WAY SECONDS */
+ * usage: shared_lines WAY SECONDS_OF_CPU_TIME */
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { ELEMENTS = 2048, STEPS = 100000 };
 
@@ -46,7 +47,7 @@ int main(int argument_count, char** arguments) {
   omp_set_schedule(strcmp(way, "dynamic") == 0 ? omp_sched_dynamic : omp_sched_static,
                    strcmp(way, "dynamic") == 0 ? 64 : 0);
   long rounds = 0;
-  for (const double end = omp_get_wtime() + strtod(arguments[2], NULL); omp_get_wtime() < end; ++rounds) {
+  for (; (double)clock() < strtod(arguments[2], NULL) * CLOCKS_PER_SEC; ++rounds) {
 #pragma omp parallel num_threads(2)
     for (int repeat = 0; repeat < 10; ++repeat) {
       const int thread = omp_get_thread_num();

@@ -1,7 +1,7 @@
 // Two threads that count in neighbouring elements of a vector, which -DPADDED puts in lines of their own.
-// usage: shared_lines SECONDS
+// usage: shared_lines SECONDS_OF_CPU_TIME
 #include <atomic>
-#include <chrono>
+#include <ctime>
 #include <string>
 #include <thread>
 #include <vector>
@@ -15,11 +15,11 @@ struct Counter {
 };
 
 int main(int /*count*/, char** arguments) {
-  const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(std::stod(arguments[1]));
+  const double end = std::stod(arguments[1]) * CLOCKS_PER_SEC;
   std::vector<Counter> counters(2);  // the vector
   const auto count = [end](Counter* counter) {
-    while (std::chrono::steady_clock::now() < end) {
-      for (int step = 0; step < 10000; ++step) ++counter->value;  // the increment
+    while (static_cast<double>(std::clock()) < end) {
+      for (int step = 0; step < 100000; ++step) ++counter->value;  // the increment
     }
   };
   std::thread other(count, &counters[1]);
