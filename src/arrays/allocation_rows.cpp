@@ -94,13 +94,7 @@ SourcePlace main_touching_place(const Site& site, const CallStacks& stacks, Symb
   std::map<std::pair<std::string, int>, std::pair<double, SourcePlace>> places;
   for (const auto& [stack, bytes] : largest_values(site.bytes_touched_at, most_named_touches)) {
     if (stack == unknown_stack) continue;
-    SourcePlace place = symbols.users_place(stacks.frames_of(stack));
-    const auto is_users = [&](CodeAddress frame) {
-      return symbols.library_of(frame.object) == Library::none;
-    };
-    if (std::ranges::none_of(stacks.frames_of(stack), is_users) ||
-        (place.file && is_system_source(*place.file)))
-      place = {.function = place.function};
+    SourcePlace place = place_of_stack(stacks.frames_of(stack), symbols);
     const std::pair key{place.line ? place.file.value_or("") : place.function, place.line.value_or(0)};
     places.try_emplace(key, 0, std::move(place)).first->second.first += bytes;
   }

@@ -5,14 +5,6 @@
 namespace numawise {
 namespace {
 
-/// Two policies have a blank in their names: "prefer (many)" and "weighted interleave".
-std::string policy_in(const std::vector<std::string_view>& fields) {
-  std::string policy(fields[1]);
-  if (fields.size() > 2 && (policy == "weighted" || fields[2].starts_with('(')))
-    policy.append(" ").append(fields[2]);
-  return policy;
-}
-
 void add_smaps_field(MappingDetails& mapping, std::string_view key, std::string_view value) {
   const bool is_hugetlb = key.ends_with("_Hugetlb");  // Rss leaves those out.
   const bool is_resident = key == "Rss" || is_hugetlb;
@@ -25,6 +17,15 @@ void add_smaps_field(MappingDetails& mapping, std::string_view key, std::string_
 }
 
 }  // namespace
+
+/// Two policies have a blank in their names: "prefer (many)" and "weighted interleave".
+std::string policy_in_line(std::string_view line) {
+  const std::vector<std::string_view> fields = words(line);
+  std::string policy(fields.size() > 1 ? fields[1] : "");
+  if (fields.size() > 2 && (policy == "weighted" || fields[2].starts_with('(')))
+    policy.append(" ").append(fields[2]);
+  return policy;
+}
 
 std::map<std::uint64_t, MappingDetails> parse_mapping_details(std::string_view smaps,
                                                               std::string_view numa_maps) {
@@ -41,11 +42,9 @@ std::map<std::uint64_t, MappingDetails> parse_mapping_details(std::string_view s
     }
   }
   for (const std::string_view line : split(numa_maps, '\n')) {
-    const std::vector<std::string_view> fields = words(line);
-    if (fields.size() < 2) continue;
-    const std::uint64_t start = to_unsigned(fields[0], 16).value_or(0);
+    const std::uint64_t start = to_unsigned(line.substr(0, line.find(' ')), 16).value_or(0);
     const auto found = mappings.upper_bound(start);
-    if (found != mappings.end() && found->second.start == start) found->second.policy = policy_in(fields);
+    if (found != mappings.end() && found->second.start == start) found->second.policy = policy_in_line(line);
   }
   return mappings;
 }

@@ -15,6 +15,9 @@ struct MappingDetails {
   std::string policy{};  ///< Such as "default" or "interleave:0-3"; empty if it is not known.
 };
 
+/// From a line of numa_maps.
+std::string policy_in_line(std::string_view line);
+
 /// From a process's smaps and numa_maps, by the end of each mapping.
 std::map<std::uint64_t, MappingDetails> parse_mapping_details(std::string_view smaps,
                                                               std::string_view numa_maps);

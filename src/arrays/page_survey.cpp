@@ -19,7 +19,7 @@ constexpr double surveying_share_of_time = 0.003;
 /// So many surveys of a large site do not wait for the allowance.
 constexpr int prompt_surveys = 2;
 /// What smaps and numa_maps together take for a resident page, for which the kernel walks its tables.
-constexpr double details_seconds_per_page = 40e-9;
+constexpr double details_seconds_per_page = 100e-9;
 
 double own_cpu_seconds() {
   timespec time{};
@@ -64,6 +64,23 @@ std::optional<SitePages> pages_at_points(std::span<const SurveyPoint> points, do
   return pages;
 }
 
+/// For as long as smaps and numa_maps are too slow to read. The policy of a process shows in the first line
+/// of numa_maps, and a range may have another.
+void estimate_details(Site& site, std::span<const SurveyPoint> points) {
+  double touched = 0;
+  double huge = 0;
+  double resident = 0;
+  for (const SurveyPoint& point : points) {
+    if (point.node == absent_page) continue;
+    ++resident;
+    touched += point.memory->touches().at(point.address) ? 1 : 0;
+    huge += point.memory->touches().is_huge(point.address) ? 1 : 0;
+  }
+  if (touched > 0.9 * resident) site.huge_page_share = huge / touched;
+  const std::string& policy = points.front().memory->pages().policy_of_process();
+  if (policy != "default") site.memory_policy = policy;
+}
+
 /// A mapping's figures count for a block by the share of it that the block takes.
 struct DetailSums {
   double resident_bytes = 0;
@@ -86,12 +103,13 @@ struct DetailSums {
     }
   }
 
-  void store(Site& site) const {
-    if (resident_bytes == 0) return;
+  bool store(Site& site) const {
+    if (resident_bytes == 0) return false;
     site.huge_page_share = std::min(1.0, huge_bytes / resident_bytes);
     const auto most =
         std::ranges::max_element(bytes_of_policy, {}, [](const auto& each) { return each.second; });
     site.memory_policy = most->second >= 0.9 * bytes ? most->first : "mixed";
+    return true;
   }
 };
 
@@ -194,20 +212,23 @@ void PageSurvey::locate_pages(SiteId id, std::span<const Part> parts) {
   if (!pages || (kept && pages->resident_bytes < 0.95 * kept->resident_bytes)) return;
   if (!kept || pages->resident_bytes > 1.25 * kept->resident_bytes) progress_[id].needs_details = true;
   kept = std::move(pages);
+  if (!progress_[id].has_details) estimate_details(sites_[id], points);
 }
 
-void PageSurvey::read_details(Processes& processes, std::span<const SiteId> sites, bool is_last) {
-  constexpr double most_seconds_at_exit = 0.25;
+void PageSurvey::read_details(Processes& processes, std::span<const SiteId> sites, double now, bool is_last) {
+  constexpr double advance_seconds = 0.04;
+  constexpr double settled_after_seconds = 0.03;
   const auto is_needed = [&](SiteId id) { return progress_[id].needs_details; };
   const auto is_wanted = [&](SiteId id) {
-    return is_needed(id) && (is_last || sites_[id].samples >= notable_samples);
+    const bool has_settled = sites_[id].changed_at < now - settled_after_seconds || progress_[id].surveys > 4;
+    return is_needed(id) && sites_[id].samples >= notable_samples && (is_last || has_settled);
   };
   if (std::ranges::none_of(sites, is_wanted) || (!is_last && for_details_.seconds <= 0)) return;
   const double before = own_cpu_seconds();
   double expected_seconds = 0;
   for (const auto& entry : processes)
     expected_seconds += resident_pages_of(entry.second.pid()) * details_seconds_per_page;
-  if (expected_seconds <= for_details_.seconds + (is_last ? most_seconds_at_exit : 0.05)) {
+  if (expected_seconds <= for_details_.seconds + (is_last ? 2 : 1) * advance_seconds) {
     std::map<ProcessMemory*, std::map<std::uint64_t, MappingDetails>> mappings;
     for (const auto& [id, parts] : parts_of(processes, sites)) {
       DetailSums sums;
@@ -220,7 +241,7 @@ void PageSurvey::read_details(Processes& processes, std::span<const SiteId> site
         sums.add(block, mappings[memory]);
       }
       if (is_needed(id) || (sites_[id].pages && sums.resident_bytes > sites_[id].pages->resident_bytes / 2))
-        sums.store(sites_[id]);
+        progress_[id].has_details = sums.store(sites_[id]) || progress_[id].has_details;
       progress_[id].needs_details = false;
     }
   }
@@ -249,7 +270,7 @@ void PageSurvey::look(Processes& processes, double now, bool is_last) {
     }
     for_nodes_.seconds -= own_cpu_seconds() - before;
   }
-  read_details(processes, important, is_last);
+  read_details(processes, important, now, is_last);
   if (is_last) last_look_from_ = now + 20 * (own_cpu_seconds() - before);
   if (progress_.size() > 4 * most_surveyed_sites) {
     for (auto& [id, progress] : progress_) {

@@ -30,6 +30,7 @@ class PageSurvey {
     int surveys = 0;
     double surveyed_at = 0;
     bool needs_details = false;
+    bool has_details = false;
     /// For pages that NUMA balancing hides later. Those have not moved since.
     std::vector<std::pair<std::uint64_t, int>> nodes{};
   };
@@ -46,7 +47,7 @@ class PageSurvey {
   [[nodiscard]] bool is_due(SiteId id, double now);
   static std::map<SiteId, std::vector<Part>> parts_of(Processes& processes, std::span<const SiteId> sites);
   void locate_pages(SiteId id, std::span<const Part> parts);
-  void read_details(Processes& processes, std::span<const SiteId> sites, bool is_last);
+  void read_details(Processes& processes, std::span<const SiteId> sites, double now, bool is_last);
 
   AllocationSites& sites_;
   std::map<SiteId, Progress> progress_;

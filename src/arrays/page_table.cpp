@@ -4,9 +4,11 @@
 #include <numaif.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <vector>
 
+#include "arrays/mapping_details.hpp"
 #include "base/format.hpp"
 #include "memory/page_nodes.hpp"
 
@@ -38,6 +40,16 @@ int PageTable::find_nodes(std::span<const std::uint64_t> addresses, std::span<in
     nodes[i] = is_hidden ? hidden_page : absent_page;
   }
   return 0;
+}
+
+/// The kernel walks the pages of only as many mappings as it takes to fill the buffer.
+const std::string& PageTable::policy_of_process() {
+  if (policy_) return *policy_;
+  std::array<char, 96> start{};
+  const Descriptor file(open(text("/proc/{}/numa_maps", process_).c_str(), O_RDONLY | O_CLOEXEC));
+  const ssize_t bytes = std::max<ssize_t>(0, read(file.get(), start.data(), start.size()));
+  policy_ = policy_in_line({start.data(), static_cast<std::size_t>(bytes)});
+  return *policy_;
 }
 
 bool PageTable::is_all_resident(std::uint64_t start, std::size_t pages) {

@@ -31,6 +31,11 @@ Touch PageTouches::at(std::uint64_t address) const {
   return span.pages[page];
 }
 
+bool PageTouches::is_huge(std::uint64_t address) const {
+  const auto found = spans_.find(address / span_bytes_);
+  return found != spans_.end() && found->second->is_huge;
+}
+
 void PageTouches::set(std::uint64_t address, Touch touch) {
   const auto page = static_cast<std::uint32_t>(address % span_bytes_ / page_bytes_);
   std::shared_ptr<Span>& entry = spans_[address / span_bytes_];

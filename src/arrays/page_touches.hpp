@@ -34,6 +34,8 @@ class PageTouches {
   [[nodiscard]] std::size_t page_bytes() const { return page_bytes_; }
   /// False if none was seen.
   [[nodiscard]] Touch at(std::uint64_t address) const;
+  /// Whether its fault made a huge page.
+  [[nodiscard]] bool is_huge(std::uint64_t address) const;
   void set(std::uint64_t address, Touch touch);
   /// For the pages that start in a range, which the kernel has taken back.
   void forget(std::uint64_t start, std::uint64_t end);

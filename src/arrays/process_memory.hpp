@@ -49,6 +49,7 @@ class ProcessMemory {
   std::optional<AddressOwner> owner_of(const MemoryAccess& access, double time);
   Touch touch_at(std::uint64_t address);
   void for_each_block(const std::function<void(const MemoryBlock&)>& use) const;
+  [[nodiscard]] const PageTouches& touches() const { return touches_; }
   PageTable& pages() { return pages_; }
   [[nodiscard]] pid_t pid() const { return process_.pid; }
 

@@ -4,6 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/format.hpp"
+#include "symbols/names.hpp"
 
 namespace numawise {
 namespace {
@@ -47,10 +48,14 @@ std::vector<std::string> calls_without_lines(std::span<const CodeAddress> frames
 
 SourcePlace place_of_site(const SiteOrigin& origin, const CallStacks& stacks, Symbols& symbols) {
   if (origin.line > 0) return {.function = origin.name, .file = origin.file, .line = origin.line};
-  if (origin.variable.object != no_object) return symbols.declaration_of(origin.variable);
+  if (origin.variable.object != no_object) {
+    if (symbols.library_of(origin.variable.object) == Library::none)
+      return symbols.declaration_of(origin.variable);
+    return {.function = readable_name(origin.name), .object = symbols.file_name_of(origin.variable.object)};
+  }
   if (origin.stack == unknown_stack)
     return {.function = origin.name.empty() ? "unknown caller" : origin.name};
-  return symbols.users_place(stacks.frames_of(origin.stack));
+  return place_of_stack(stacks.frames_of(origin.stack), symbols);
 }
 
 using SitesByCallers = std::map<std::vector<std::string>, std::vector<SiteId>>;
@@ -71,11 +76,29 @@ std::string name_with_callers(std::string name, const std::vector<std::string>& 
 
 }  // namespace
 
+/// Unpacking the C library's debug information alone takes a tenth of a second.
+SourcePlace place_of_stack(std::span<const CodeAddress> frames, Symbols& symbols) {
+  const auto library_of = [&](CodeAddress frame) { return symbols.library_of(frame.object); };
+  if (std::ranges::find(frames, Library::none, library_of) != frames.end()) {
+    const SourcePlace place = symbols.users_place(frames);
+    return place.file && is_system_source(*place.file) ? SourcePlace{place.function, place.object} : place;
+  }
+  const auto caller = std::ranges::find_if(frames, [&](CodeAddress frame) {
+    return library_of(frame) != Library::c_library && library_of(frame) != Library::allocator;
+  });
+  const CodeAddress named = caller != frames.end() ? *caller : frames.front();
+  return {symbols.function_name(named), symbols.file_name_of(named.object)};
+}
+
 std::vector<NamedSites> name_sites(const AllocationSites& sites, std::span<const SiteId> ids,
                                    const CallStacks& stacks, Symbols& symbols) {
   using Line = std::tuple<Allocation::Kind, std::string, int, std::uint64_t>;
   std::map<Line, std::pair<SourcePlace, SitesByCallers>> lines;
-  for (const SiteId id : ids) {
+  // Declarations are sought first in the parts of the debug information that have been read.
+  std::vector<SiteId> variables_last(ids.begin(), ids.end());
+  std::ranges::stable_partition(variables_last,
+                                [&](SiteId id) { return sites[id].origin->variable.object == no_object; });
+  for (const SiteId id : variables_last) {
     const SiteOrigin& origin = *sites[id].origin;
     SourcePlace place = place_of_site(origin, stacks, symbols);
     std::vector<std::string> callers;

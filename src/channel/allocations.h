@@ -54,7 +54,8 @@ struct NumawiseAllocations {
   uint32_t is_read;     /* perfctr sets it at each look. A thread clears it when it has waited in vain. */
   uint64_t lost_records;
   /* Limits on the rate of records: when the next is due, for samples and for each power of two of sizes. */
-  int64_t sample_due_ns;
+  int64_t close_sample_due_ns;
+  int64_t wide_sample_due_ns;
   int64_t class_due_ns[NUMAWISE_SIZE_CLASSES];
 };
 

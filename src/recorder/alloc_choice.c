@@ -10,7 +10,10 @@ enum {
   ALWAYS_CONSIDERED_BYTES = 256 << 10,
   ALWAYS_LISTED_BYTES = 64 << 20,
   LISTED_IN_BURST = 4096,
-  SAMPLES_IN_BURST = 2048,
+  /* Both bursts together fit in the pool, so no thread waits for perfctr because of them. */
+  CLOSE_SAMPLES_IN_BURST = 512,
+  WIDE_SAMPLES_IN_BURST = 512,
+  WIDE_GAP_BYTES = 128 << 10,
   LONGEST_INTERVAL_NS = 1000 * 1000,
   SHORTEST_INTERVAL_NS = 20 * 1000,
   /* With more living blocks than this, each widens the gap between samples, which bounds their number. */
@@ -53,14 +56,20 @@ static void restart_countdown(void) {
   countdown.bytes = (int64_t)sampling.counted_bytes;
 }
 
+/* Samples that lie far apart have their own limit, so that a heap which is built in a moment gets enough. */
+static bool may_sample(struct NumawiseAllocations* log) {
+  return sampling.skipped_bytes >= WIDE_GAP_BYTES
+             ? take_turn(&log->wide_sample_due_ns, 2 * (int64_t)LONGEST_INTERVAL_NS, WIDE_SAMPLES_IN_BURST)
+             : take_turn(&log->close_sample_due_ns, 4 * (int64_t)LONGEST_INTERVAL_NS, CLOSE_SAMPLES_IN_BURST);
+}
+
 /* For the block with which the countdown has run out. Returns the bytes that it stands for, or 0. */
 static size_t take_sample(struct NumawiseAllocations* log, size_t size_bytes) {
   sampling.skipped_bytes += sampling.counted_bytes - (uint64_t)countdown.bytes;
   const size_t living = remembered_blocks();
   const size_t gap_bytes = living > FEW_BLOCKS ? (living - FEW_BLOCKS) * GAP_BYTES_FOR_BLOCK : 0;
   size_t stands_for_bytes = 0;
-  if (sampling.skipped_bytes >= gap_bytes &&
-      take_turn(&log->sample_due_ns, LONGEST_INTERVAL_NS, SAMPLES_IN_BURST)) {
+  if (sampling.skipped_bytes >= gap_bytes && may_sample(log)) {
     stands_for_bytes = sampling.skipped_bytes;
     sampling.skipped_bytes = 0;
     sampling.step_bytes /= 2;

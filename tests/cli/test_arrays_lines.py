@@ -34,12 +34,15 @@ def assert_each_new_is_named(analysis):
 
 
 @ALLOCATORS
-@pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_each_form_of_new_has_the_users_line(env, level):
-    analysis = analyzed_with(env, analysis_program("allocations.cpp", level, name=f"allocations_cpp{level}"))
-    assert_each_new_is_named(analysis)
-    touch = row_at(analysis, "allocations.cpp", "vector")["first_touch"]
-    assert touch["line"] == line_of("allocations.cpp", "[vector]")
+def test_each_form_of_new_has_the_users_line(env):
+    assert_each_new_is_named(analyzed_with(env, analysis_program("allocations.cpp", name="allocations_cpp")))
+
+
+def test_the_line_is_not_in_the_standard_library_even_without_inlining():
+    analysis = analyzed(analysis_program("allocations.cpp", "-O0", name="allocations_unoptimized"))
+    for mark in ("vector", "unique"):
+        row = row_at(analysis, "allocations.cpp", mark)
+        assert row["first_touch"]["line"] == row["line"]
 
 
 def test_new_works_in_a_library_that_a_c_program_loads():
