@@ -169,12 +169,10 @@ void add_allocations_part(Blocks& blocks, const Analysis& analysis) {
     constexpr std::size_t most_rows = 25;
     Table table = allocation_table(analysis, Room::page);
     table.rows.resize(std::min(table.rows.size(), most_rows));
-    part.insert(
-        part.end(),
-        {table,
-         Paragraph{"Access time is a share of the time at memory accesses, and not of the bytes. Remote is "
-                   "the part of it in which the page was on another NUMA node than the thread. A size "
-                   "with ~ is an estimate for many small blocks."}});
+    part.insert(part.end(), {table, Paragraph{"Time is what the threads spent at accesses, so it is no share "
+                                              "of the bytes. Remote is the part of it in "
+                                              "which the page was on another NUMA node than the thread. "
+                                              "A size with ~ is an estimate for many small blocks."}});
   }
   if (const std::optional<StripPlot> strips =
           analysis.data_placement ? strip_plot(*analysis.data_placement) : std::nullopt)

@@ -31,8 +31,7 @@ std::string allocation_label(const Allocation& allocation) {
 
 std::string first_touch_text(const FirstTouch& touch) {
   if (!touch.threads) return "n/a";
-  const std::string threads = count_of(static_cast<std::uint64_t>(std::max(*touch.threads, 0)), "thread");
-  return touch.line ? text("{}, {}", source_place(touch.file, touch.line), threads) : threads;
+  return text("{} ({})", touch.line ? source_place(touch.file, touch.line) : "n/a", *touch.threads);
 }
 
 /// "0: 75%, 1: 25%", or only the fullest node if there are many.
@@ -84,7 +83,7 @@ Table region_table(const Analysis& analysis, Room room) {
 Table allocation_table(const Analysis& analysis, Room room) {
   const bool has_prediction = std::ranges::any_of(
       analysis.allocations, [](const Allocation& each) { return each.predicted_remote_share.has_value(); });
-  Table table{{"Allocations"}, {"Allocation", "Size", "Access time", "First touch", "Remote"}};
+  Table table{{"Allocations"}, {"Allocation", "Size", "Time", "First touch (threads)", "Remote"}};
   if (has_prediction) table.columns.emplace_back("Predicted");
   if (room == Room::page) table.columns.insert(table.columns.end(), {"Users", "Pages by node", "Huge pages"});
   for (const Allocation& allocation : analysis.allocations) {

@@ -116,7 +116,7 @@ std::string command_text(const Analysis& analysis, std::size_t width) {
   std::vector<std::string> command = analysis.command;
   if (command.empty()) return "an unnamed program";
   if (text_width(join(command, " ")) > width) command.front() = std::string(base_name(command.front()));
-  return shortened(join(command, " "), width);
+  return cut_in_middle(join(command, " "), width);
 }
 
 std::string run_description(const Analysis& analysis) {
@@ -231,8 +231,9 @@ std::string accesses_sentence(const Analysis& analysis) {
   const AccessSummary& accesses = analysis.memory_accesses;
   if (!accesses.resolved_share)
     return accesses.reason.empty() ? "" : as_full_sentence(text("Allocations: n/a, {}", accesses.reason));
-  std::string sentence = text("{} of the time at memory accesses was traced to its data.",
-                              whole_percent(*accesses.resolved_share));
+  std::string sentence =
+      text("Shares are of the time at memory accesses, of which {} was traced to its data.",
+           whole_percent(*accesses.resolved_share));
   if (accesses.migrated_pages.value_or(0) > 0)
     sentence += text(" NUMA balancing moved {}.", count_of(*accesses.migrated_pages, "page"));
   return sentence;

@@ -25,19 +25,24 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
 
   bool Null() { return add(); }
   bool Bool(bool flag) { return add(flag); }
-  bool String(const char* bytes, std::size_t size, bool /*copy*/) { return add(std::string(bytes, size)); }
+  bool String(const char* bytes, std::size_t size, bool /*copy*/) {
+    return levels_[depth_].is_unwanted || add(std::string(bytes, size));
+  }
   bool StartArray() { return open(false); }
   bool StartObject() { return open(true); }
   bool EndArray(std::size_t /*count*/) { return add(std::exchange(levels_[depth_--].items, {})); }
 
   /// The standard library is exact, and faster than RapidJSON's exact mode.
   bool RawNumber(const char* digits, std::size_t size, bool /*copy*/) {
+    if (levels_[depth_].is_unwanted) return true;
     double number = 0;
     return std::from_chars(digits, digits + size, number).ec == std::errc() && add(number);
   }
 
   bool Key(const char* bytes, std::size_t size, bool /*copy*/) {
-    levels_[depth_].key = {bytes, size};
+    Level& level = levels_[depth_];
+    level.key = {bytes, size};
+    level.is_unwanted = levels_[depth_ - 1].is_unwanted || (!unwanted_.empty() && level.key == unwanted_);
     return true;
   }
 
@@ -50,6 +55,7 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
   /// An array or an object that is still open.
   struct Level {
     bool is_object = false;
+    bool is_unwanted = false;  ///< What comes next is, or lies within, a member that is left out.
     std::string_view key{};
     Value::Array items{};
     Value::Object members{};
@@ -59,9 +65,10 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
   template <typename... Content>
   bool add(Content&&... content) {
     Level& level = levels_[depth_];
+    if (level.is_unwanted) return true;
     if (!level.is_object) {
       level.items.emplace_back(std::forward<Content>(content)...);
-    } else if (unwanted_.empty() || level.key != unwanted_) {
+    } else {
       level.members.emplace_back(std::piecewise_construct, std::tuple(level.key),
                                  std::forward_as_tuple(std::forward<Content>(content)...));
     }
@@ -72,7 +79,8 @@ class ValueBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Valu
     constexpr std::size_t usual_members = 14;
     if (++depth_ > deepest) return false;
     levels_[depth_].is_object = is_object;
-    if (is_object) levels_[depth_].members.reserve(usual_members);
+    levels_[depth_].is_unwanted = levels_[depth_ - 1].is_unwanted;
+    if (is_object && !levels_[depth_].is_unwanted) levels_[depth_].members.reserve(usual_members);
     return true;
   }
 

@@ -62,6 +62,11 @@ std::string shortened(const std::string& name, std::size_t width) {
   std::string shown = printable(valid_utf8(name));
   if (text_width(shown) > width) shown = with_empty_brackets(shown, '(', ')');
   if (text_width(shown) > width) shown = with_empty_brackets(shown, '<', '>');
+  return cut_in_middle(shown, width);
+}
+
+std::string cut_in_middle(const std::string& whole, std::size_t width) {
+  std::string shown = printable(valid_utf8(whole));
   const std::size_t length = text_width(shown);
   if (length <= width) return shown;
   // The end has the function's own name, or the line's number.

@@ -11,8 +11,9 @@ constexpr std::size_t screen_columns = 80;
 Lines wrapped_lines(const std::string& sentences, const std::string& lead = "",
                     const std::string& indent = "");
 
-/// At most `width` characters. A C++ name first loses its parameters and template arguments; after that,
-/// "..." replaces the middle.
+/// At most `width` characters: "..." replaces the middle of a longer text.
+std::string cut_in_middle(const std::string& whole, std::size_t width);
+/// The same, but a C++ name first loses its parameters, and then its template arguments.
 std::string shortened(const std::string& name, std::size_t width);
 
 /// The titles and the first rows, without rules. The widest columns of text are shortened to fit the screen.

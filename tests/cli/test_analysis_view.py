@@ -73,7 +73,7 @@ def test_a_flawed_run_fits_one_screen_and_keeps_its_launch_line_whole(shown):
     assert "The main problem is serial time at app.c:30; mending it may save 20%" in opening(screen)
     assert re.search(r"^  serial +20.0%  #{10}$", screen, re.MULTILINE) and "locks" not in screen
     assert re.search(r"^solve +75.0%  app.c:10$", screen, re.MULTILINE)
-    assert re.search(r"^app.c:40 +100 MB +100.0%  app.c:41, 1 thread +50.0%$", screen, re.MULTILINE)
+    assert re.search(r"^app.c:40 +100 MB +100.0%  app.c:41 \(1\) +50.0%$", screen, re.MULTILINE)
     assert screen.index("1. serial_time at app.c:30: may save 20% (2 s)") < screen.index("2. oversubscribed")
     assert "IPC, flops, bandwidth: n/a, this machine has no hardware counters." in screen
     assert "perf events: 5000 samples taken, 0 lost" in screen
