@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 static volatile sig_atomic_t received[NSIG];
-static volatile unsigned long sink;
+static _Thread_local volatile unsigned long sink;
 
 static double cpu_seconds(void) {
   struct timespec time;
@@ -95,7 +95,8 @@ int main(int argc, char** argv) {
     if (strcmp(step, "later") == 0) later_work(0.2);
     if (strcmp(step, "signals") == 0) use_signals_and_timers();
     if (strcmp(step, "short-threads") == 0) start_short_threads();
-    if (strcmp(step, "thread") == 0) pthread_create(&thread, NULL, work_in_thread, NULL);
+    if (strcmp(step, "thread") == 0 && pthread_create(&thread, NULL, work_in_thread, NULL) == 0)
+      pthread_detach(thread);
     if (strcmp(step, "end-main-thread") == 0) pthread_exit(NULL);
     if (strcmp(step, "close-all") == 0) {
       for (int file = 3; file < 1024; ++file) close(file);
