@@ -72,7 +72,10 @@ std::optional<double> FigurePattern::in_line(const std::string& line) const {
   const auto start = static_cast<std::size_t>(match.rm_so);
   const auto end = static_cast<std::size_t>(match.rm_eo);
   const std::optional<double> inside = first_number_in(line.substr(start, end - start));
-  return inside || pattern_.re_nsub > 0 ? inside : first_number_in(line.substr(end));
+  if (inside || pattern_.re_nsub > 0) return inside;
+  // A number further on may be quite another figure.
+  const std::size_t next = line.find_first_not_of(" \t:=.-", end);
+  return next != std::string::npos && is_digit(line[next]) ? first_number_in(line.substr(end)) : std::nullopt;
 }
 
 std::optional<double> FigurePattern::in_file(int descriptor) const {

@@ -16,7 +16,8 @@ class FigurePattern {
   FigurePattern& operator=(const FigurePattern&) = delete;
   ~FigurePattern();
 
-  /// The number in the first group. Without a group, the number in the match, or else the next on the line.
+  /// The number in the first group. Without a group, the number in the match, or else the one right behind
+  /// it.
   [[nodiscard]] std::optional<double> in_line(const std::string& line) const;
   /// Of the last line that has one.
   [[nodiscard]] std::optional<double> in_file(int descriptor) const;

@@ -36,17 +36,23 @@ def kernel_page_counts(policy):
         kill $pid; cat maps"""
 
 
-def candidate_lines():
-    """Lists the candidates of --tune, and pastes their lines into a shell.
+# One line for each choice of CPUs and memory, with another combination of the other switches each time.
+EACH_PLACEMENT = """awk 'match($0, / -c [^ ]+( --mem [^ ]+)?/) {
+        placement = substr($0, RSTART, RLENGTH)
+        if (placement != last) ++n
+        last = placement; lines[n, count[n]++] = $0
+    }
+    END { for (i = 1; i <= n; ++i) print lines[i, 3 * i % count[i]] }'"""
 
-    A wait policy moves neither threads nor pages, so only a release also runs the lines that set one.
-    """
+
+def candidate_lines():
+    """Lists the candidates of --tune, and pastes their lines into a shell: all of them before a release."""
     facts = "grep -h -m1 -e THP_enabled -e file= /proc/self/status /proc/self/numa_maps"
     probe = f"sh -c '{facts}; exec {program('hybrid.c', 'hybrid', '-fopenmp')}'"
-    left_out = "none" if os.environ.get("TEST_RELEASE") else "POLICY=active"
+    chosen = "cat" if os.environ.get("TEST_RELEASE") else EACH_PLACEMENT
     return {
         "candidates": f"pin --tune -p --json {probe}",
-        "lines": f"""pin --tune -p {probe} | grep OMP_NUM_THREADS | grep -v {left_out} |
+        "lines": f"""pin --tune -p {probe} | grep OMP_NUM_THREADS | {chosen} |
             while read -r line; do echo "$ $line"; eval "$line" || exit; done""",
     }
 
@@ -135,7 +141,8 @@ def test_each_candidate_has_its_threads_and_pages_where_its_line_says(ring4):
     runs = dict(
         part.split("\n", 1) for part in re.split(r"^\$ ", ring4["lines"].text(), flags=re.MULTILINE)[1:]
     )
-    assert set(runs) >= {line for line in candidates if "POLICY=active" not in line}
+    placement_of = {line: (each["mem"], *each["cpus"]) for line, each in candidates.items()}
+    assert {placement_of[line] for line in runs} == set(placement_of.values())
     for word in ("interleave", "--no-numa-balancing", "--no-huge-pages", "OMP_NUM_THREADS=16"):
         assert any(word in line for line in runs), word
     for line, said in runs.items():
