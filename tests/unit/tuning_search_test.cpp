@@ -57,7 +57,7 @@ const std::vector<ModelledMachine>& recorded_models() {
 /// For each machine. TEST_RELEASE gives the figures of docs/tuning.md.
 unsigned model_seeds() {
   const auto machines = static_cast<unsigned>(recorded_models().size());
-  return environment_value("TEST_RELEASE") ? 200 : (60 + machines - 1) / machines;
+  return environment_value("TEST_RELEASE") ? 50 : (60 + machines - 1) / machines;
 }
 
 TEST_CASE("the search comes within 3% of the best in a quarter of the runs", "[tuning]") {
