@@ -11,13 +11,13 @@ namespace {
 
 Fields machine_fields(const Value& document) {
   const auto head = from_value<SavedHead>(document);
-  const MachineSettings machine = head.machine.value_or(MachineSettings{.cpu_name = head.cpu_name});
+  const MachineSettings machine = head.machine.value_or(MachineSettings());
   Fields fields{"Machine"};
   const auto add = [&](const char* label, const Value& value) {
     if (!value.is_null()) fields.rows.emplace_back(label, value.shown());
   };
   add("Host", text_or_null(machine.host));
-  add("CPU", machine.cpu_name);
+  add("CPU", head.machine ? machine.cpu_name : head.cpu_name);
   add("Fingerprint", head.fingerprint);
   add("Measured", head.time);
   if (kind_of(document) == "profile") add("Disturbed", count_warnings(document).disturbance());
