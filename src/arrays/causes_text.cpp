@@ -59,7 +59,10 @@ class FaultWriter {
   }
 
   [[nodiscard]] std::string evidence() const {
-    const std::string remote = whole_percent(fault_.remote_share);
+    // As in the table of allocations, which includes the serial start and end.
+    const auto& share =
+        replay_.is_predicted() ? allocation_.predicted_remote_share : allocation_.remote_share;
+    const std::string remote = whole_percent(share.value_or(fault_.remote_share));
     if (replay_.is_predicted()) return text("{} of its accesses would be remote.", remote);
     const std::uint64_t migrated = replay_.record().summary.migrated_pages.value_or(0);
     if (!fault_.unbalanced_remote_share) return text("{} of its accesses are remote.", remote);

@@ -1,5 +1,6 @@
 """Every command of docs/workshop.md, as a participant would type it."""
 
+import json
 import os
 import re
 
@@ -26,6 +27,9 @@ def test_the_commands_work_in_order(tmp_path):
     assert "n/a" not in jacobi and re.search(r"^sweep .*% +declared +declared$", jacobi, re.MULTILINE)
     serial, parallel = (numbers(line) for line in re.findall(r"of each thread:(.*)", said)[-2:])
     assert serial[0] > 10 * max(serial[1:]) and parallel[0] < serial[0]
+    touch = json.loads((tmp_path / "touch.json").read_text())
+    if touch["sampling"]["method"] == "perf_events":
+        assert "serial_first_touch" in [finding["kind"] for finding in touch["findings"]]
     temperatures = re.findall(r"it is (\S+) degrees", said)
     assert len(temperatures) == 6 and len(set(temperatures)) == 1
     # Part 8 mends one of its two flaws.

@@ -19,13 +19,13 @@ from misplaced_data import (
 )
 from support import document
 
-COVERING = {"c O2": "healthy changing followed", "cpp O3": "serial copied", "f90 O3": "reversed healthy"}
+COVERING = {"c O2": "healthy changing followed", "cpp O3": "serial copied", "f90 O3": "reversed"}
 # The emulator runs one CPU at a time, so a dynamic schedule gives most of a sweep to one thread.
 RUNS = chosen_runs(COVERING, [case for case in TRUTH if case != "dynamic"])
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 ANALYZE = f"{AS_USER} perfctr --analyze --json"
 SOLVERS = {
-    "jacobi": "jacobi --size 128x128x128 --scheme naive --bandwidth 1GB/s --sweeps 4",
+    "jacobi": "jacobi --size 64x64x256 --scheme naive --bandwidth 1GB/s --sweeps 8",
     "cg": "cg --rows 100000 --iterations 10 -s 1ms",
 }
 PLACEMENTS = ("first-touch", "serial", "interleave", "membind:1", "preferred:1", "next-touch", "queues")
@@ -33,7 +33,7 @@ SOLVED = [(solver, each) for solver in SOLVERS for each in PLACEMENTS]
 SOLVED = SOLVED if len(RUNS) > 20 else [("jacobi", "first-touch"), ("jacobi", "interleave"), ("cg", "serial")]
 
 
-def command(language, level, case, sweeps=16):
+def command(language, level, case, sweeps=64):
     return f"{placement(language, level)} {case} {MEGABYTES} {2 * sweeps if case in TABLES else sweeps}"
 
 
@@ -58,15 +58,15 @@ def guest(tmp_path_factory):
     for case, build in (("shared", ("f90", "O3")), ("wandering", ("cpp", "O3"))):
         commands[case] = analyzed(*build, case)
         commands[f"{case}-remedy"] = remedy_of(case, TRUTH[case][0])
+    commands["paranoid"] = f"""{setting('perf_event_paranoid', 3)}; {analyzed('c', 'O2', 'serial')}
+        {setting('perf_event_paranoid', 2)}"""
+    commands["balancing"] = f"{setting('numa_balancing', 1)}; {analyzed('c', 'O2', 'serial', sweeps=320)}"
+    commands["balancing-twin"] = (
+        f"{analyzed('c', 'O2', 'healthy', sweeps=320)}; {setting('numa_balancing', 0)}"
+    )
     for solver, each in SOLVED:
         bench = f"bench {SOLVERS[solver]} --json --samples 3 --placement {each}"
         commands[f"{solver}-{each}"] = f"{ANALYZE} sh -c '{bench} >&2'"
-    commands["paranoid"] = f"""{setting('perf_event_paranoid', 3)}; {analyzed('c', 'O2', 'serial')}
-        {setting('perf_event_paranoid', 2)}"""
-    commands["balancing"] = f"{setting('numa_balancing', 1)}; {analyzed('c', 'O2', 'serial', sweeps=80)}"
-    commands["balancing-twin"] = (
-        f"{analyzed('c', 'O2', 'healthy', sweeps=80)}; {setting('numa_balancing', 0)}"
-    )
     # Reserved huge pages take most of the node at once, and page cache takes the rest.
     filler = page_cache_filler(tmp_path_factory.mktemp("disk"), 260)
     commands["fill"] = f"""echo 380 >/sys/devices/system/node/node1/hugepages/hugepages-2048kB/nr_hugepages
@@ -120,7 +120,10 @@ def test_without_page_faults_the_pages_still_give_the_cause(guest):
 def test_the_sampled_remote_share_agrees_with_the_exact_one_of_bench(guest, solver, each):
     outcome = guest[f"{solver}-{each}"]
     exact = float(re.search(r'"remote_share": *([\d.e-]+)', outcome.stderr)[1])
-    assert outcome.json()["memory_accesses"]["remote_share"] == pytest.approx(exact, abs=0.1)
+    # bench counts the solver's arrays, which it maps itself.
+    rows = [row for row in outcome.json()["allocations"] if row["kind"] == "mapping" and row["samples"] >= 20]
+    remote = sum(row["access_share"] * row["remote_share"] for row in rows)
+    assert remote / sum(row["access_share"] for row in rows) == pytest.approx(exact, abs=0.1)
 
 
 @pytest.mark.parametrize(

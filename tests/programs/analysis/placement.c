@@ -15,7 +15,8 @@
  *   copied     the same, but each has a copy
  *
  * Beside that array there is one that is placed well, and one that is placed badly but hardly used. Each loop
- * uses one array, because an emulator takes all samples at the head of a loop. */
+ * uses one array, because an emulator takes all samples at the head of a loop. The arrays are not freed,
+ * because an emulated perfctr may be seconds behind when it asks where their pages are. */
 #include <numawise/next_touch.h>
 #include <omp.h>
 #include <stdint.h>
@@ -84,7 +85,7 @@ static void sweep(uint64_t* suspect, uint64_t* good, int phase) {
   }
 }
 
-static uint64_t run_sweeps(uint64_t* suspect, int sweeps) {
+static void run_sweeps(uint64_t* suspect, int sweeps) {
   const size_t bytes = (size_t)count * sizeof(uint64_t);
   uint64_t* good = malloc(bytes); /* allocates good */
   uint64_t* cold = malloc(bytes / 8);
@@ -105,10 +106,7 @@ static uint64_t run_sweeps(uint64_t* suspect, int sweeps) {
     for (int step = 0; step < sweeps / 4; ++step) sweep(suspect, good, phase);
   }
   if (is("followed")) numawise_next_touch_cancel(suspect, bytes);
-  const uint64_t sum = suspect[1] + good[1] + cold[1];
-  free(good);
-  free(cold);
-  return sum;
+  exit(suspect[1] + good[1] + cold[1] == 0);
 }
 
 int main(int argc, char** argv) {
@@ -118,8 +116,6 @@ int main(int argc, char** argv) {
   const int sweeps = (int)strtol(argv[3], NULL, 10);
   uint64_t* suspect = malloc((size_t)count * sizeof *suspect); /* allocates suspect */
   if (suspect == NULL) return 1;
-  const int is_table = is("shared") || is("spread") || is("copied");
-  const uint64_t sum = is_table ? read_table(suspect, sweeps) : run_sweeps(suspect, sweeps);
-  free(suspect);
-  return sum == 0;
+  if (!is("shared") && !is("spread") && !is("copied")) run_sweeps(suspect, sweeps);
+  exit(read_table(suspect, sweeps) == 0);
 }

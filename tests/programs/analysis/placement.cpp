@@ -64,7 +64,7 @@ void sweep(Word* suspect, Word* good, int phase) {
   }
 }
 
-Word run_sweeps(Word* suspect, int sweeps) {
+void run_sweeps(Word* suspect, int sweeps) {
   const std::unique_ptr<Word[]> good(new Word[count]);  // allocates good
   std::vector<Word> cold(count / 8);
 #pragma omp parallel
@@ -81,12 +81,12 @@ Word run_sweeps(Word* suspect, int sweeps) {
     for (int step = 0; step < sweeps / 4; ++step) sweep(suspect, good.get(), phase);
   }
   if (chosen == "followed") numawise_next_touch_cancel(suspect, bytes);
-  return suspect[1] + good[1] + cold[1];
+  std::exit(suspect[1] + good[1] + cold[1] == 0 ? 1 : 0);
 }
 
-int run(Word* suspect, int sweeps) {
-  const bool is_table = chosen == "shared" || chosen == "spread" || chosen == "copied";
-  return (is_table ? read_table(suspect, sweeps) : run_sweeps(suspect, sweeps)) == 0 ? 1 : 0;
+[[noreturn]] void run(Word* suspect, int sweeps) {
+  if (chosen != "shared" && chosen != "spread" && chosen != "copied") run_sweeps(suspect, sweeps);
+  std::exit(read_table(suspect, sweeps) == 0 ? 1 : 0);
 }
 
 }  // namespace
@@ -98,8 +98,8 @@ int main(int argc, char** argv) {
   const auto sweeps = static_cast<int>(std::strtol(argv[3], nullptr, 10));
   if (chosen == "serial" || chosen == "shared") {
     std::vector<Word> suspect(count, 1);  // allocates and touches a vector
-    return run(suspect.data(), sweeps);
+    run(suspect.data(), sweeps);
   }
   const std::unique_ptr<Word[]> suspect(new Word[count]);  // allocates suspect
-  return run(suspect.get(), sweeps);
+  run(suspect.get(), sweeps);
 }

@@ -11,7 +11,7 @@ program placement
     end subroutine
   end interface
   integer, parameter :: word = c_int64_t
-  integer(word), allocatable :: suspect(:)
+  integer(word), allocatable, save :: suspect(:)
   integer(word) :: count, total
   integer :: sweeps
   character(16) :: chosen, argument
@@ -99,7 +99,7 @@ contains
   end subroutine
 
   subroutine run_sweeps()
-    integer(word), allocatable :: good(:), cold(:)
+    integer(word), allocatable, save :: good(:), cold(:)
     integer :: thread, part, phase, step
     allocate (good(count))  ! allocates good
     allocate (cold(count/8), source=1_word)
