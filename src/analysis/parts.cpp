@@ -7,6 +7,8 @@
 #include "analysis/cpu_findings.hpp"
 #include "analysis/functions.hpp"
 #include "analysis/hardware_counters.hpp"
+#include "analysis/time_findings.hpp"
+#include "analysis/time_observer.hpp"
 #include "analysis/vector_use.hpp"
 #include "arrays/allocation_observer.hpp"
 #include "arrays/data_verdict.hpp"
@@ -85,7 +87,7 @@ struct AnalysisParts::Observers {
       : request(analysis_request), context(recording.context()), process(first_process) {
     recording.add(cpu_use);
 
-    // time
+    recording.add(time);
 
     recording.add(functions);
 
@@ -100,7 +102,7 @@ struct AnalysisParts::Observers {
   HardwareCounters counters{request.plan, process};
   CpuUseObserver cpu_use{process, CpuSet(request.plan.columns.cpus)};
 
-  // time
+  TimeObserver time{context};
 
   FunctionObserver functions{context.symbols};
 
@@ -131,6 +133,7 @@ void AnalysisParts::stop() {
   analysis_.seconds = monotonic_seconds() - started_at_;
   const RecordingTotals totals = recording_.finish();
   observers_->cpu_use.stop();
+  observers_->time.stop();
   analysis_.hardware = observers_->counters.finish(request_.profile);
   analysis_.sampling.samples = totals.samples;
   analysis_.sampling.lost = totals.lost_samples;
@@ -143,7 +146,10 @@ Analysis AnalysisParts::analysis(const PlacementResult& placement) {
   // For a remedy that is a launch line.
   const std::string command = shell_line(result.command);
 
-  // time
+  const TimeEvidence time = observers.time.evidence();
+  result.time = observers.time.breakdown(time);
+  append_all(result.notes, observers.time.notes());
+  append_all(result.findings, time_findings(time));
 
   result.profile = observers.functions.result(result.notes);
 

@@ -11,6 +11,7 @@
 #include "channel/channel.h"
 #include "recorder/recorder.h"
 #include "recorder/timer.h"
+#include "recorder/waits.h"
 #include "shim/protocol.h"
 
 enum { WORTH_A_LAST_LOOK_NS = 10 * 1000 * 1000, MOST_WAIT_S = 5 };
@@ -105,9 +106,11 @@ void announce_thread(enum NumawiseOrigin origin, const void* start_routine) {
                                       .stack_address = (uintptr_t)__builtin_frame_address(0),
                                       .started_ns = now_ns(),
                                       .first_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+  clear_waits(index);
   __atomic_store_n(&slot->state, SLOT_ANNOUNCED, __ATOMIC_RELEASE);
   if (is_held) wait_for_launcher(&slot->state, SLOT_ANNOUNCED);
   own_slot = index;
+  start_wait_clocks();
   watch_for_end_of_thread();
   start_timer(recording, recording_bytes);
   errno = saved;
