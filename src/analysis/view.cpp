@@ -31,9 +31,9 @@ class AnalysisScreen {
     add_blank_line();
     if (analysis_.data_placement) add_sentences(prediction_sentence(*analysis_.data_placement));
     if (!analysis_.memory_accesses.resolved_share) add_sentences(accesses_sentence(analysis_));
+    for (const std::string& note : analysis_.notes) add_sentences(note, "Note: ");
     add_sentences(hardware_sentence(analysis_));
     add_sentences(sampling_sentence(analysis_));
-    for (const std::string& note : analysis_.notes) add_sentences(note, "Note: ");
     return std::move(blocks_);
   }
 
