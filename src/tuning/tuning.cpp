@@ -86,7 +86,7 @@ class WatchedRuns {
     const Candidate& launch = space_.launches[position];
     if (progress_) progress_(runs_, expected_runs(), launch.label);
     try {
-      const TrialOutcome outcome = runner_.run(launch.words, limits);
+      TrialOutcome outcome = runner_.run(launch.words, limits);
       ++runs_;
       seconds_ += outcome.total_seconds;
       erase_progress();
