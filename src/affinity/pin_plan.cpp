@@ -9,6 +9,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "channel/layout.h"
+#include "channel/preloading.h"
 #include "shim/protocol.h"
 
 namespace numawise {

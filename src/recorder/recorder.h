@@ -10,12 +10,8 @@
 #include <time.h>
 
 #include "channel/layout.h"
+#include "channel/preloading.h"
 #include "channel/recording.h"
-
-/* Marks a function that replaces a library's. Everything else is hidden. */
-#define INTERPOSED __attribute__((visibility("default")))
-/* The general model may allocate on first use, which neither malloc nor a signal handler may. */
-#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* --- slots.c --- */
 

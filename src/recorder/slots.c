@@ -12,7 +12,6 @@
 #include "recorder/recorder.h"
 #include "recorder/timer.h"
 #include "recorder/waits.h"
-#include "shim/protocol.h"
 
 enum { WORTH_A_LAST_LOOK_NS = 10 * 1000 * 1000, MOST_WAIT_S = 5 };
 

@@ -18,9 +18,4 @@
 #define NUMAWISE_PIN_WORKERS "NUMAWISE_PIN_WORKERS"
 #define NUMAWISE_PIN_HELPERS "NUMAWISE_PIN_HELPERS"
 
-/* AddressSanitizer's shared runtime refuses to start behind a preloaded library, unless ASAN_OPTIONS has
- * this. It fears a library that replaces malloc, which the shim does not. Put it last, where it overrides
- * others. */
-#define NUMAWISE_ASAN_OPTION "verify_asan_link_order=0"
-
 #endif

@@ -13,13 +13,9 @@
 #include <sys/types.h>
 
 #include "channel/layout.h"
+#include "channel/preloading.h"
 #include "shim/libraries.h"
 #include "shim/protocol.h"
-
-/* Marks a function that replaces libc's. Everything else is hidden. */
-#define INTERPOSED __attribute__((visibility("default")))
-/* The general model may allocate on first use, which a child of vfork must not. */
-#define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 
 /* --- masks.c --- */
 
