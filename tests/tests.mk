@@ -28,6 +28,10 @@ $(UNIT_HEADER).gch: Makefile tests/tests.mk
 # Tests run these loops for long, some under emulation, so even a build without optimisation optimises them.
 $(BUILD)/combined/src/kernels/%.o $(BUILD)/combined/src/solvers/%.o: PRECOMPILED =
 $(BUILD)/combined/src/kernels/%.o $(BUILD)/combined/src/solvers/%.o: private override CXXFLAGS += -O1
+ifeq ($(CXXFLAGS),-Og)
+$(call objects,$(filter-out $(TIMED_SOURCES),$(wildcard $(patsubst %,src/%/*.cpp,kernels schedule solvers)))): \
+  private override CXXFLAGS += -O1
+endif
 
 test-programs: programs $(UNIT) $(DEMO_EXAMPLES)
 
@@ -49,8 +53,8 @@ run-built-tests:
 
 # All that can share the CPUs does, with one job more than there are CPUs, since some wait for downloads. The long
 # jobs need the kernels and must start early, so that the many small files of the programs fill the CPUs to the end.
-# The unit tests run under the sanitizers only. -O1 compiles in two thirds of the time.
-CI_BUILD = $(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 CXXFLAGS=-O1
+# The unit tests run under the sanitizers only. -Og compiles in half the time of -O2, and in three quarters of -O1's.
+CI_BUILD = $(MAKE) -j$$(($$(nproc) + 1)) WERROR=1 CXXFLAGS=-Og
 ci:
 	+@$(CI_BUILD) $(KERNEL_OBJECTS)
 	+@$(CI_BUILD) test-asan lint $(sort quick-dist-aarch64 quick-dist-$(shell uname -m)) programs \

@@ -91,15 +91,16 @@ struct CommandLine {
   Option& value(std::string_view names, std::string_view value_name, Target& target, std::string_view help,
                 Parse parse = {}) {
     return action(names, value_name, help,
-                  [&target, parse](const std::string& word) { target = parse(word); });
+                  [&target, parse = std::move(parse)](const std::string& word) { target = parse(word); });
   }
 
   /// The same for an option that may be given several times.
   template <typename T, typename Parse = std::identity>
   Option& values(std::string_view names, std::string_view value_name, std::vector<T>& target,
                  std::string_view help, Parse parse = {}) {
-    Option& option = action(names, value_name, help,
-                            [&target, parse](const std::string& word) { target.push_back(parse(word)); });
+    Option& option = action(
+        names, value_name, help,
+        [&target, parse = std::move(parse)](const std::string& word) { target.push_back(parse(word)); });
     option.repeats = true;
     return option;
   }

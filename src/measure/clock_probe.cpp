@@ -33,7 +33,7 @@ double chain_seconds(int turns) {
     const std::uint64_t term = 3;
     const Clock::time_point start = Clock::now();
     for (int turn = 0; turn < turns; ++turn) {
-      if constexpr (Multiplies) {
+      if constexpr (Multiplies) {  // NOLINT(bugprone-branch-clone): it does not compare assembly.
         __asm__ volatile(".rept %c2\n" MULTIPLY_LINK "\n.endr" : "+&r"(value) : "r"(term), "i"(chain_links));
       } else {
         __asm__ volatile(".rept %c2\n" ADD_LINK "\n.endr" : "+&r"(value) : "r"(term), "i"(chain_links));

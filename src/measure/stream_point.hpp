@@ -81,7 +81,8 @@ PlannedPoint plan_stream_point(std::string label, const StreamPlan& stream, cons
                                AddMore add_more) {
   point.record_plan(stream);
   const auto plan = std::make_shared<StreamPlan>(stream);
-  const auto measure = [plan, &topology, add_more](P& measured, const Sampling& sampling) {
+  const auto measure = [plan, &topology, add_more = std::move(add_more)](P& measured,
+                                                                         const Sampling& sampling) {
     const StreamResult result = run_stream(*plan, topology, sampling);
     measured.record_result(*plan, result);
     add_more(measured, result, sampling);

@@ -148,7 +148,8 @@ Figure to_figure(const LanePlot& plot) {
         "<path transform=\"translate({:.1f} {:.1f}) scale({:.4f} {:.4f})\" {} "
         "shape-rendering=\"crispEdges\" d=\"{}\"/>\n",
         left, top, (parts_right - left) / static_cast<double>(bins) / bin_units,
-        pitch / (bin_units + (are_thick ? 1 : 0)), part_fill(plot.parts[part]), outlines[part]);
+        pitch / static_cast<double>(bin_units + (are_thick ? 1 : 0)), part_fill(plot.parts[part]),
+        outlines[part]);
   }
 
   // Powers of two follow the machine's structure.

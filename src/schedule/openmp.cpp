@@ -45,6 +45,7 @@ OpenMpTeam::OpenMpTeam(CpuList cpus, bool is_pinned) : cpus_(std::move(cpus)), i
   if (!obstacle().empty()) throw Error(obstacle(), "use --runtime native");
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only loading the module can throw, and the constructor did that.
 OpenMpTeam::~OpenMpTeam() { openmp_module().calls->dismiss_threads(); }
 
 std::string OpenMpTeam::obstacle() { return openmp_module().obstacle; }

@@ -90,9 +90,11 @@ std::optional<std::uint64_t> FrameWalk::evaluate(std::span<const FrameOperation>
     } else if (code == op_plus_uconst && count > 0) {
       result = values[--count] + first;
     } else if (code == op_bregx || code == op_regx) {
-      if ((result = register_value(first))) *result += second;
+      result = register_value(first);
+      if (result) *result += second;
     } else if (code >= op_breg0 && code < op_breg0 + 32) {
-      if ((result = register_value(code - op_breg0))) *result += first;
+      result = register_value(code - op_breg0);
+      if (result) *result += first;
     } else if (code >= op_lit0 && code < op_lit0 + 32) {
       result = code - op_lit0;
     } else if (code >= op_const1u && code <= op_consts) {

@@ -37,7 +37,7 @@ pid_t TimedProcesses::start(const Command& command, const Streams& streams) {
     dup2(streams.output, STDOUT_FILENO);
     dup2(streams.errors, STDERR_FILENO);
     code = exec_command(command);
-    _exit(write(to_parent.get(), &code, sizeof code) < 0 ? 125 : 127);
+    _exit(::write(to_parent.get(), &code, sizeof code) < 0 ? 125 : 127);
   }
   unfinished_.push_back(child);
   to_parent.close();

@@ -85,7 +85,7 @@ def ring4(tmp_path_factory):
         "remedy-moved": moved_as_told(),
         "balanced": balanced(""),
         "exempt": balanced("--no-numa-balancing"),
-        "watched": verified("--watch-only env OMP_NUM_THREADS=2 OMP_PLACES='{0},{4}'", work, "serial 12 0.3"),
+        "watched": verified("--watch-only env OMP_NUM_THREADS=2 OMP_PLACES='{0},{4}'", work, "serial 12 2"),
         "follow": moved("-c M3:1-0"),
         "bind": moved("-c M3:1-0 --mem membind:1"),
         "spread": moved("-c M3:1-0 --mem interleave:1-2"),

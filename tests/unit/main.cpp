@@ -40,6 +40,7 @@ struct TimeLimit : Listener {
 
 CATCH_REGISTER_LISTENER(TimeLimit)
 
+// NOLINTNEXTLINE(bugprone-exception-escape): an exception from Catch itself may end the run.
 int main(int argc, char** argv) {
   setenv("RC_PARAMS", "seed=1 max_success=300", 0);
   return Catch::Session().run(argc, argv);

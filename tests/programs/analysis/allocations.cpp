@@ -43,7 +43,7 @@ extern "C" int use_each_new() {
   } catch (const std::bad_alloc&) {
     return is_aligned && operator new(std::size_t{1} << 60U, std::nothrow) == nullptr ? 0 : 2;
   }
-  return 1;
+  return 1;  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): no machine has that much.
 #endif
 }
 
