@@ -32,7 +32,8 @@ TRUTH = {
 TABLES = ("shared", "spread", "copied")
 # The machine of the guest "pair".
 PAIR = "package:2 [numa] l3:1(size=16MiB) core:2 pu:1"
-MEGABYTES = 32
+# Past the caches, and so large that the huge page at the border between two nodes matters little.
+MEGABYTES = 48
 
 
 @functools.cache

@@ -55,6 +55,7 @@ DataContext data_context(const AnalysisRequest& request, double seconds, const C
   const CounterPlan& plan = request.plan;
   DataContext context{.machine = plan.topology, .seconds = seconds, .predicted_name = request.predicted_name};
   context.queued_seconds = use.queued_seconds;
+  context.running_seconds = use.running_seconds;
   if (request.predicted_machine) context.predicted_machine = &*request.predicted_machine;
   if (request.profile) context.profile = &*request.profile;
   if (plan.rank)

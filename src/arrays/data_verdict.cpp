@@ -17,8 +17,8 @@ std::uint64_t last_level_bytes(const Topology& machine) {
   return bytes;
 }
 
-/// The wall time without the waits for a CPU, so that a busy machine does not make a fault look small.
-double undisturbed_seconds(const AccessRecord& record, const DataContext& context) {
+/// The sampled time of the busiest thread or CPU, which the run must have lasted.
+double busiest_seconds(const AccessRecord& record) {
   std::map<int, double> cpus;
   double least = 0;
   for (const auto& thread : record.threads) {
@@ -28,7 +28,21 @@ double undisturbed_seconds(const AccessRecord& record, const DataContext& contex
       least = std::max({least, seconds, cpus[cpu] += on_cpu});
     }
   }
-  return std::min(context.seconds, std::max(least, context.seconds - context.queued_seconds));
+  return least;
+}
+
+/// The wall time without the waits for a CPU, so that a busy machine does not make a fault look small.
+double undisturbed_seconds(const AccessRecord& record, const DataContext& context) {
+  return std::min(context.seconds,
+                  std::max(busiest_seconds(record), context.seconds - context.queued_seconds));
+}
+
+/// What a fault is compared with. Samples are missed in the kernel, and while the host of a virtual machine
+/// runs something else, so the wall time is scaled to the sampled time. Where no thread ran, it counts less.
+double yardstick_seconds(const AccessRecord& record, const DataContext& context) {
+  const double sampled_share =
+      context.running_seconds > record.sampled_seconds ? record.sampled_seconds / context.running_seconds : 1;
+  return std::max(busiest_seconds(record), 0.4 * sampled_share * undisturbed_seconds(record, context));
 }
 
 Topology two_node_machine() {
@@ -123,7 +137,7 @@ DataVerdict judge_data(AccessRecord& record, const DataContext& context) {
   const auto judge = [&](const Replay& replay) {
     const std::uint64_t cache_bytes = last_level_bytes(replay.machine());
     std::vector<DataFault> faults =
-        data_faults(replay, undisturbed_seconds(record, context),
+        data_faults(replay, yardstick_seconds(record, context),
                     cache_bytes != 0 ? cache_bytes : last_level_bytes(context.machine));
     verdict.placement.time_at_stake = cost.time_at_stake(faults, replay.is_predicted());
     // What has been measured need not be predicted as well.

@@ -17,7 +17,8 @@ struct DataContext {
   const Profile* profile = nullptr;
   std::size_t ranks = 1;  ///< Runs like this one that share the machine.
   RemedyLaunch launch{};
-  double queued_seconds = 0;  ///< That its threads waited for a CPU, in all.
+  double queued_seconds = 0;   ///< That its threads waited for a CPU, in all.
+  double running_seconds = 0;  ///< That they ran, by the scheduler's clock. 0 if that is not known.
 };
 
 struct DataVerdict {

@@ -19,7 +19,7 @@ from misplaced_data import (
 )
 from support import document
 
-COVERING = {"c O2": "healthy changing followed", "cpp O3": "serial copied", "f90 O3": "reversed"}
+COVERING = {"c O2": "healthy changing", "cpp O3": "serial copied", "f90 O3": "reversed"}
 # The emulator runs one CPU at a time, so a dynamic schedule gives most of a sweep to one thread.
 RUNS = chosen_runs(COVERING, [case for case in TRUTH if case != "dynamic"])
 AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
@@ -33,7 +33,7 @@ SOLVED = [(solver, each) for solver in SOLVERS for each in PLACEMENTS]
 SOLVED = SOLVED if len(RUNS) > 20 else [("jacobi", "first-touch"), ("jacobi", "interleave"), ("cg", "serial")]
 
 
-def command(language, level, case, sweeps=64):
+def command(language, level, case, sweeps=48):
     return f"{placement(language, level)} {case} {MEGABYTES} {2 * sweeps if case in TABLES else sweeps}"
 
 
@@ -54,15 +54,17 @@ def setting(name, value):
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
     commands = {"settings": f"{setting('perf_event_paranoid', 2)}; {setting('numa_balancing', 0)}"}
+    # The first analysis reads all libraries from the host, and falls far behind its program.
+    commands["warm-up"] = f"{ANALYZE} {placement('c', 'O2')} healthy 1 4"
     commands |= {"-".join(run): analyzed(*run) for run in RUNS}
     for case, build in (("shared", ("f90", "O3")), ("wandering", ("cpp", "O3"))):
         commands[case] = analyzed(*build, case)
         commands[f"{case}-remedy"] = remedy_of(case, TRUTH[case][0])
     commands["paranoid"] = f"""{setting('perf_event_paranoid', 3)}; {analyzed('c', 'O2', 'serial')}
         {setting('perf_event_paranoid', 2)}"""
-    commands["balancing"] = f"{setting('numa_balancing', 1)}; {analyzed('c', 'O2', 'serial', sweeps=320)}"
+    commands["balancing"] = f"{setting('numa_balancing', 1)}; {analyzed('c', 'O2', 'serial', sweeps=240)}"
     commands["balancing-twin"] = (
-        f"{analyzed('c', 'O2', 'healthy', sweeps=320)}; {setting('numa_balancing', 0)}"
+        f"{analyzed('c', 'O2', 'healthy', sweeps=240)}; {setting('numa_balancing', 0)}"
     )
     for solver, each in SOLVED:
         bench = f"bench {SOLVERS[solver]} --json --samples 3 --placement {each}"

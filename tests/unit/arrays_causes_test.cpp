@@ -211,8 +211,11 @@ TEST_CASE("a fault is small in a run that mostly sleeps, but not in one that mos
   const MadeRun run{.arrays = {{.touch = MadeTouch::serial}}};
   AccessRecord record = run.record();
   const Topology machine = run.machine();
-  CHECK(judge_data(record, {.machine = machine, .seconds = 20}).findings.empty());
-  CHECK(judge_data(record, {.machine = machine, .seconds = 20, .queued_seconds = 76}).findings.size() == 1);
+  CHECK(judge_data(record, {.machine = machine, .seconds = 40}).findings.empty());
+  // In a starved virtual machine, the threads seem to run while they get no samples.
+  record.sampled_seconds = 4;
+  CHECK(judge_data(record, {.machine = machine, .seconds = 40, .running_seconds = 80}).findings.size() == 1);
+  CHECK(judge_data(record, {.machine = machine, .seconds = 40, .queued_seconds = 156}).findings.size() == 1);
 }
 
 TEST_CASE("many arrays that matter only together are found, in a few findings") {

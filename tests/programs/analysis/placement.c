@@ -22,6 +22,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void wander(int steps);
 
@@ -102,6 +103,7 @@ static void run_sweeps(uint64_t* suspect, int sweeps) {
     update(cold, start_of(thread) / 8, start_of(thread + 1) / 8);
   }
   for (int phase = 0; phase < 4; ++phase) {
+    if (is("followed")) sleep(1); /* So that perfctr locates the pages before they move again. */
     if (is("followed") && numawise_next_touch(suspect, bytes, 0) != 0) abort();
     for (int step = 0; step < sweeps / 4; ++step) sweep(suspect, good, phase);
   }

@@ -1,6 +1,7 @@
 // The cases of placement.c, with the containers of C++. A std::vector is touched by its constructor.
 #include <numawise/next_touch.h>
 #include <omp.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -77,6 +78,7 @@ void run_sweeps(Word* suspect, int sweeps) {
   }
   const std::size_t bytes = static_cast<std::size_t>(count) * sizeof(Word);
   for (int phase = 0; phase < 4; ++phase) {
+    if (chosen == "followed") sleep(1);
     if (chosen == "followed" && numawise_next_touch(suspect, bytes, 0) != 0) std::abort();
     for (int step = 0; step < sweeps / 4; ++step) sweep(suspect, good.get(), phase);
   }

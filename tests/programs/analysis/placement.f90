@@ -113,6 +113,7 @@ contains
     !$omp end parallel
     do phase = 0, 3
       if (chosen == 'followed') then
+        call sleep(1)
         if (numawise_next_touch(suspect, int(8*count, c_size_t), 0_c_size_t) /= 0) error stop 'cannot arm'
       end if
       do step = 1, sweeps/4
