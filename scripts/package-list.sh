@@ -133,6 +133,7 @@ group_bench() {
   need lstopo hwloc-nox hwloc hwloc libhwloc program lstopo-no-graphics
   need perf linux-perf perf perf linux-perf program perf
   on_debian libhwloc-plugins hwloc_plugins
+  on_debian hpcc program hpcc
   on_debian lammps program lmp
   on_debian lammps-examples test -d /usr/share/lammps/examples
   on_debian openmpi-bin program mpirun.openmpi
