@@ -71,7 +71,9 @@ std::string Symbols::function_name(CodeAddress address) {
     if (holder != nullptr && !holder->name.starts_with('.')) symbol = holder;
   }
   if (symbol != nullptr && !symbol->name.empty()) return readable_name(symbol->name);
-  return text("{}+{:#x}", file_name_of(address.object),
+  // The names of Python's extensions go on with its version and platform.
+  const std::string& file = file_name_of(address.object);
+  return text("{}+{:#x}", file.substr(0, file.find(".cpython-")),
               symbol != nullptr ? symbol->start.offset : address.offset);
 }
 
