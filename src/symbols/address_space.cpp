@@ -20,8 +20,14 @@ namespace {
 constexpr std::size_t most_stack_frames = 128;
 constexpr std::size_t most_maps_bytes = 64U << 20U;
 constexpr std::uint64_t most_image_bytes = 256U << 20U;
-constexpr std::chrono::milliseconds shortest_refresh_interval{100};
+constexpr std::chrono::nanoseconds shortest_refresh_interval = std::chrono::milliseconds(100);
 constexpr std::string_view deleted_mark = " (deleted)";
+
+std::chrono::nanoseconds own_cpu_time() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return std::chrono::seconds(now.tv_sec) + std::chrono::nanoseconds(now.tv_nsec);
+}
 
 struct MapsLine {
   MappedRange range;
@@ -145,9 +151,10 @@ struct AddressSpace::State {
   std::vector<LoadedObject> loaded{};
   /// Refreshes that find nothing, as for generated code, may take 0.5% of the time, and 10 ms in advance.
   Clock::time_point refresh_debt_until{};
-  /// A library that takes the place of an unloaded one causes no miss. Looking for such may take 0.1% of the
+  /// A library that takes the place of an unloaded one causes no miss. Looking for such may take 0.2% of the
   /// time.
   Clock::time_point stale_at{};
+  std::chrono::nanoseconds refresh_cost{};  ///< Without opening new objects, which is paid only once.
 
   ObjectFile& object_of(std::span<const MapsLine> lines, const MapsLine& line) {
     const auto [known, is_new] = objects.ids.try_emplace(std::string(line.identity));
@@ -194,15 +201,15 @@ AddressSpace::AddressSpace(pid_t process, Symbols& symbols)
 AddressSpace::~AddressSpace() = default;
 
 void AddressSpace::refresh() {
-  const auto started_at = State::Clock::now();
-  state_->stale_at = started_at + shortest_refresh_interval;
+  const std::chrono::nanoseconds started_at = own_cpu_time();
   const std::string maps = state_->read_maps();
   std::vector<MapsLine> lines;
   for (const std::string_view line : split(maps, '\n')) {
     if (std::optional<MapsLine> parsed = parse_maps_line(line)) lines.push_back(std::move(*parsed));
   }
+  state_->refresh_cost = own_cpu_time() - started_at;
+  state_->stale_at = State::Clock::now() + std::max(shortest_refresh_interval, 500 * state_->refresh_cost);
   if (lines.empty()) return;
-  state_->stale_at += 1000 * (State::Clock::now() - started_at);
 
   std::vector<LoadedObject> loaded;
   for (const MapsLine& line : lines) {
@@ -240,8 +247,7 @@ CodeAddress AddressSpace::code_address(std::uint64_t address) {
     refresh();
     object = range_holding(state_->loaded, address);
     if (object == nullptr) {
-      state_->refresh_debt_until =
-          std::max(state_->refresh_debt_until, now) + 200 * (State::Clock::now() - now);
+      state_->refresh_debt_until = std::max(state_->refresh_debt_until, now) + 200 * state_->refresh_cost;
       return {};
     }
   }

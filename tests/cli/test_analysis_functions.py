@@ -244,11 +244,12 @@ def test_a_program_that_is_emptied_afterwards_still_gets_a_report(tmp_path):
     assert analyzed("sh", "-c", '"$0" 6; : >"$0"', app)["functions"][0]["object"] == "app"
 
 
-def test_a_deleted_library_is_still_unwound(tmp_path):
-    library = shutil.copy(functions_program("-shared", "-fPIC"), tmp_path / "libgone.so")
-    analysis = analyzed(analysis_program("loads_and_deletes.c", "-ldl"), library)
-    assert [function["object"] for function in analysis["functions"][:2]] == ["libgone.so"] * 2
-    assert analysis["functions"][0]["share"] > 0.4 and share_matching(analysis, ";main;[^;]+;[^;]+") > 0.9
+def test_deleted_libraries_are_unwound_and_told_apart_at_the_same_address(tmp_path):
+    names = ("libfirst.so", "libsecond.so")
+    libraries = [shutil.copy(functions_program("-shared", "-fPIC"), tmp_path / name) for name in names]
+    analysis = analyzed(analysis_program("loads_and_deletes.c", "-ldl"), *libraries)
+    assert {function["object"] for function in analysis["functions"]} >= set(names)
+    assert share_matching(analysis, ";main;[^;]+;[^;]+") > 0.9
 
 
 def test_damaged_debug_information_costs_only_the_lines(tmp_path):
