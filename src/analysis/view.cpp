@@ -29,7 +29,7 @@ class AnalysisScreen {
     add_allocations();
     add_findings();
     add_blank_line();
-    if (analysis_.data_placement) add_sentences(prediction_sentence(*analysis_.data_placement));
+    add_sentences(placement_sentence(analysis_));
     if (!analysis_.memory_accesses.resolved_share) add_sentences(accesses_sentence(analysis_));
     for (const std::string& note : analysis_.notes) add_sentences(note, "Note: ");
     add_sentences(hardware_sentence(analysis_));

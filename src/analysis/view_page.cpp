@@ -164,7 +164,7 @@ void add_functions_part(Blocks& blocks, const Analysis& analysis) {
 void add_allocations_part(Blocks& blocks, const Analysis& analysis) {
   Blocks part;
   add_paragraph(part, accesses_sentence(analysis));
-  if (analysis.data_placement) add_paragraph(part, prediction_sentence(*analysis.data_placement));
+  add_paragraph(part, placement_sentence(analysis));
   if (!analysis.allocations.empty()) {
     constexpr std::size_t most_rows = 25;
     Table table = allocation_table(analysis, Room::page);

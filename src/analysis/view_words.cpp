@@ -239,6 +239,17 @@ std::string accesses_sentence(const Analysis& analysis) {
   return sentence;
 }
 
+std::string placement_sentence(const Analysis& analysis) {
+  if (!analysis.data_placement) return "";
+  constexpr double alarming_remote_share = 0.2;
+  const std::optional<PlacementPrediction>& prediction = analysis.data_placement->prediction;
+  const bool is_false_alarm = prediction && prediction->remote_share >= alarming_remote_share &&
+                              std::ranges::none_of(analysis.findings, &Finding::is_predicted);
+  return prediction_sentence(*analysis.data_placement) +
+         (is_false_alarm ? " That is no finding, since the data is small, seldom used, or spread already."
+                         : "");
+}
+
 std::string hardware_sentence(const Analysis& analysis) {
   const HardwareUse& use = analysis.hardware;
   std::vector<std::string> sentences;

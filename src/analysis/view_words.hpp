@@ -39,6 +39,7 @@ Advice finding_advice(const Finding& finding, std::size_t number, double wall_se
 // Each of these is a short paragraph, or empty if there is nothing to say.
 std::string ranks_sentence(const Analysis& analysis);
 std::string accesses_sentence(const Analysis& analysis);
+std::string placement_sentence(const Analysis& analysis);
 std::string hardware_sentence(const Analysis& analysis);
 std::string sampling_sentence(const Analysis& analysis);
 

@@ -158,6 +158,11 @@ std::vector<std::string> differences_in_setup(const Analysis& before, const Anal
   compare("The number of ranks", [](const Analysis& run) { return run.job ? run.job->ranks.size() : 1; });
   compare("The number of threads", [](const Analysis& run) { return run.time.threads; });
   if (!before.job && !after.job) compare("The host", [](const Analysis& run) { return run.machine.host; });
+  for (const auto& [label, run] : {std::pair("first", &before), std::pair("second", &after)}) {
+    if (std::ranges::count(run->findings, Finding::Kind::stolen_core, &Finding::kind) > 0)
+      notes.push_back(
+          text("Other processes slowed down the {} run, which may hide or fake a change.", label));
+  }
   compare("The sampling method", [](const Analysis& run) { return run.sampling.method; });
   return notes;
 }

@@ -96,6 +96,13 @@ def test_a_prediction_is_not_passed_off_as_a_measurement(shown):
     assert "may save 30% there" in screen
 
 
+def test_remote_accesses_without_a_finding_are_explained(shown):
+    placement = {"prediction": {"machine": "2 NUMA nodes", "assumes": "pinned threads", "remote_share": 0.5}}
+    assert "That is no finding" in unwrapped(shown(analysis(data_placement=placement)))
+    found = [finding("serial_first_touch", 0.3, predicted=True)]
+    assert "That is no finding" not in unwrapped(shown(analysis(data_placement=placement, findings=found)))
+
+
 def test_the_counted_figures_stand_beside_their_peaks(shown):
     figures = {"ipc": {"value": 0.5}, "flops_per_s": {"value": 2e9}, "bytes_per_s": {"value": 18e9}}
     peaks = {"peak_flops_per_s": 1e11, "peak_bytes_per_s": 2e10, "memory_bound": True}

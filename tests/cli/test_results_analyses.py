@@ -193,6 +193,11 @@ def test_a_renamed_program_with_more_threads_is_comparable(difference):
     assert change["doubts"] == [] and change["notes"] == ["The number of threads changed from 2 to 4."]
 
 
+def test_a_run_on_a_busy_machine_gets_a_note(difference):
+    (note,) = difference(analysis(), analysis(findings=[finding("stolen_core", 0.3)]))["notes"]
+    assert "slowed down the second run" in note
+
+
 def test_two_jobs_are_compared_by_their_directories(tmp_path):
     before = saved_job(tmp_path / "before", [rank(0, 2, 2), rank(1, 2, 10)])
     after = saved_job(tmp_path / "after", [rank(n, 2, 6, seconds=6) for n in range(2)])
