@@ -105,9 +105,9 @@ void add_timeline_part(Blocks& blocks, const Analysis& analysis) {
     }
   }
   const std::string caption = text(
-      "A lane is a thread, or several that came one after the other. Each step of {} s is divided among the "
-      "colours "
-      "by their shares of its time, in no particular order.",
+      "A lane is a thread, or several that came one after the other. It is blank while it has no thread. "
+      "Each "
+      "step of {} s is divided among the colours by their shares of its time, in no particular order.",
       brief(timeline.bin_seconds));
   blocks.insert(blocks.end(), {Heading{"Timeline"}, std::move(plot), Paragraph{caption}});
 }

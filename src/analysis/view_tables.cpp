@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/view_words.hpp"
+#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "report/text_layout.hpp"
@@ -25,6 +26,7 @@ Cell allocation_size(const Allocation& allocation) {
 
 /// The line tells two arrays of one function apart. A variable or a file is better known by its name.
 std::string allocation_label(const Allocation& allocation) {
+  if (allocation.kind == Allocation::Kind::file) return std::string(base_name(allocation.name));
   const bool is_named = allocation.kind == Allocation::Kind::variable || !allocation.line;
   return is_named ? allocation.name : source_place(allocation.file, allocation.line);
 }
@@ -88,7 +90,8 @@ Table allocation_table(const Analysis& analysis, Room room) {
   if (room == Room::page) table.columns.insert(table.columns.end(), {"Users", "Pages by node", "Huge pages"});
   for (const Allocation& allocation : analysis.allocations) {
     std::string label = allocation_label(allocation);
-    if (room == Room::page && label != allocation.name) label = text("{} in {}", label, allocation.name);
+    if (room == Room::page && !allocation.name.ends_with(label))
+      label = text("{} in {}", label, allocation.name);
     std::vector<Cell>& row = table.rows.emplace_back(std::vector<Cell>{
         page_name(label), allocation_size(allocation), Cell::percent(allocation.access_share),
         first_touch_text(allocation.first_touch), Cell::percent(allocation.remote_share)});

@@ -14,7 +14,7 @@ namespace numawise {
 namespace {
 
 constexpr double least_judged_seconds = 0.2;
-constexpr double tolerable_lost_share = 0.05;
+constexpr double tolerable_lost_share = 0.1;
 
 std::string whole_percent(double share) {
   return std::isfinite(share) ? text("{:.0f}%", share * 100) : "n/a";

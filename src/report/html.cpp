@@ -43,7 +43,7 @@ pre { overflow-x: auto }
 .source { margin: .6rem 0 }
 .source table { width: 100%; font-size: .9rem }
 .source td { padding: .1rem .7rem; border: 0 }
-.source .code { width: 100%; font-family: monospace; white-space: pre }
+.source .code { width: 100%; font-family: monospace; white-space: pre-wrap }
 @media print { nav { display: none } .plot svg { min-width: 0 } .drawing svg { max-width: 100% } }
 )";
 

@@ -213,9 +213,10 @@ class AnalysisMerger {
     for (const auto& [note, numbers] : notes_)
       job_.notes.push_back(numbers.size() >= times_.size() ? note
                                                            : text("In {}: {}", which_ranks(numbers), note));
-    if (job_.data_placement && (job_.data_placement->prediction || !job_.data_placement->strips.empty()))
+    const DataPlacement placement = job_.data_placement.value_or(DataPlacement());
+    if (!placement.strips.empty() || (placement.prediction && placement.prediction->remote_share))
       job_.notes.push_back(
-          text("The strips and the time at stake are those of rank {}, the slowest.", slowest_));
+          text("Outside the tables, what is said of NUMA nodes is about rank {}, the slowest.", slowest_));
   }
 
   /// Of very many ranks, evenly spaced ones and the slowest.

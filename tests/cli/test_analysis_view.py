@@ -211,6 +211,16 @@ def test_the_page_of_a_job_is_readable(shown, tmp_path, size):
     assert len(screen.splitlines()) <= 45 and max(map(len, screen.splitlines())) <= 80
 
 
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("txt", "Analysis of "), ("csv", "TABLE,Run,"), ("html", "<!DOC")]
+)
+def test_a_real_run_that_crashes_at_once_gets_its_report(tmp_path, suffix, start):
+    path = tmp_path / f"run.{suffix}"
+    result = run("perfctr", "--analyze", "-o", path, "sh", "-c", "ulimit -c 0; kill -SEGV $$", cwd=tmp_path)
+    assert result.returncode == -11 and path.read_text().startswith(start)
+    assert "crashed with signal 11" in path.read_text()
+
+
 def test_bench_report_shows_the_same(shown, tmp_path):
     screen = shown(analysis(**FLAWED))
     assert output("bench", "report", tmp_path / "run.json") == screen

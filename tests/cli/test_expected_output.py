@@ -10,6 +10,7 @@ import re
 import pytest
 
 from counting import require_counting
+from support import BUILD
 from transcripts import DATA, LABELS, labels_of, make_directory, read_cases, run_command, transcript_names
 
 SAMPLES = DATA / "version1"
@@ -128,6 +129,24 @@ def test_fresh_json_has_the_members_of_the_saved_sample(name, directory, request
             assert MAY_BE_EMPTY.search(path), f"{path} is gone"
         elif null not in (types, fresh[path]):  # What is known on one host is null on another.
             assert fresh[path] - null == types - null, path
+
+
+@pytest.mark.parametrize("name", ["before", "heat", "job/0"])
+def test_a_saved_analysis_is_read_whole(name, directory):
+    again = run_command(f"perfctr --report analysis-1/{name}.json --json", directory)
+    assert_holds(json.loads(again.stdout), json.loads((DATA / f"analysis-1/{name}.json").read_text()), False)
+
+
+def test_a_fresh_analysis_has_the_members_of_the_saved_sample(directory):
+    command = f"perfctr --analyze -o fresh.json {BUILD}/examples/similar 20000 >/dev/null && cat fresh.json"
+    fresh = member_types(json.loads(run_command(command, directory).stdout))
+    null = {type(None)}
+    for path, types in member_types(json.loads((DATA / "analysis-1/before.json").read_text())).items():
+        if path in fresh:
+            assert null in (types, fresh[path]) or fresh[path] - null == types - null, path
+        else:  # Only with all else in its list or object, or by design.
+            is_optional = path.endswith(("[]", ".N", ".lines"))
+            assert is_optional or dict not in fresh.get(path.rpartition(".")[0], ()), f"{path} is gone"
 
 
 @pytest.mark.parametrize("case", cases_of(LABELS))
