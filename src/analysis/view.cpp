@@ -69,6 +69,7 @@ class AnalysisScreen {
     blocks_.emplace_back(Lines{{std::string(screen_columns, '-')}});
     add_sentences(bad_ending(analysis_), "Warning: ");
     for (const std::string& doubt : analysis_doubts(analysis_)) add_sentences(doubt, "Warning: ");
+    add_sentences(open_ending(analysis_));
     add_sentences(analysis_verdict(analysis_));
   }
 

@@ -203,7 +203,8 @@ void add_run_part(Blocks& blocks, const Analysis& analysis) {
 Report analysis_page(const Analysis& analysis) {
   constexpr std::size_t longest_command = 60;
   Report page{.title = text("Analysis of {}", command_text(analysis, longest_command)),
-              .summary = std::string(trim(text("{} {}", bad_ending(analysis), analysis_verdict(analysis)))),
+              .summary = std::string(trim(
+                  text("{}{} {}", bad_ending(analysis), open_ending(analysis), analysis_verdict(analysis)))),
               .doubts = analysis_doubts(analysis)};
   for (const auto add_part : {add_findings_part, add_breakdown_part, add_ranks_part, add_timeline_part,
                               add_regions_part, add_functions_part, add_allocations_part, add_run_part})

@@ -155,6 +155,12 @@ std::string bad_ending(const Analysis& analysis) {
              : text("{} failed with exit status {}.", who, *analysis.exit_status);
 }
 
+std::string open_ending(const Analysis& analysis) {
+  return analysis.exit_status || analysis.signal
+             ? ""
+             : "The program was still running, so this is only a part of its run.";
+}
+
 std::vector<std::string> analysis_doubts(const Analysis& analysis) {
   std::vector<std::string> doubts;
   if (is_too_short_to_judge(analysis))
@@ -184,12 +190,6 @@ std::string analysis_verdict(const Analysis& analysis) {
   if (measured->gain)
     verdict += text("; mending it may save {} of the wall time", whole_percent(*measured->gain));
   return analysis.time.shares ? text("{}. {}.", verdict, work_clause(analysis)) : as_full_sentence(verdict);
-}
-
-std::string finding_subject(const Finding& finding) {
-  const std::string subject = problem_and_place(finding);
-  return text("{}{}{}", upper(subject.substr(0, 1)), subject.substr(1),
-              finding.is_predicted ? " (predicted)" : "");
 }
 
 Advice finding_advice(const Finding& finding, std::size_t number, double wall_seconds) {

@@ -26,13 +26,13 @@ std::string run_description(const Analysis& analysis);
 bool is_too_short_to_judge(const Analysis& analysis);
 /// Empty unless the program crashed, was killed or failed.
 std::string bad_ending(const Analysis& analysis);
+/// Empty if the program had ended. It had not under --pid, or if it outlived a SIGTERM.
+std::string open_ending(const Analysis& analysis);
 /// Why the figures may be wrong or incomplete, a sentence each.
 std::vector<std::string> analysis_doubts(const Analysis& analysis);
 /// A sentence or two.
 std::string analysis_verdict(const Analysis& analysis);
 
-/// "Serial time at app.c:20".
-std::string finding_subject(const Finding& finding);
 /// `number` is its place among the findings, from 1.
 Advice finding_advice(const Finding& finding, std::size_t number, double wall_seconds);
 

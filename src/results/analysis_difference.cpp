@@ -126,9 +126,7 @@ std::vector<std::string> reasons_against_comparing(const Analysis& before, const
   std::vector<std::string> doubts;
   for (const auto& [label, run] : {std::pair("Before", &before), std::pair("After", &after)}) {
     std::vector<std::string> own = analysis_doubts(*run);
-    own.push_back(bad_ending(*run));
-    if (!run->exit_status && !run->signal)
-      own.emplace_back("The program was still running, so the time is not that of a whole run.");
+    own.insert(own.end(), {bad_ending(*run), open_ending(*run)});
     for (const std::string& doubt : own) {
       if (!doubt.empty()) doubts.push_back(text("{}: {}", label, doubt));
     }

@@ -137,6 +137,11 @@ def test_trouble_comes_first(shown, members, said):
     assert said in shown(analysis(**members), "html").split("<nav>")[0]
 
 
+def test_a_part_of_a_run_says_so_at_the_top(shown):
+    assert "still running" in opening(shown(analysis(exit_status=None)))
+    assert "still running" not in shown(analysis())
+
+
 def test_the_programs_names_stay_text(shown):
     evil = '=cmd|"<script>alert(1)</script>,\n\x1b[2J;\udcff\u00e9&amp;'
     template = "ns::solve<" + ", ".join(["std::vector<std::pair<int, double> >"] * 40) + ">(int, char**)"

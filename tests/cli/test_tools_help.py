@@ -117,6 +117,8 @@ SPECIAL = {
         "--prometheus": "--prometheus out.prom -S 1ms",
         "--influx": "--influx -S 1ms",
         "--report": "--report rank.json",
+        "--diff": f"--report {ROOT}/tests/data/analysis-1/job {ROOT}/tests/data/analysis-1/job --diff",
+        "--predict": f"--analyze --predict {ROOT}/tests/data/two-sockets.xml true",
         "--explain": "--explain -g TIME",
         "--validate": "--validate -c N:0 -g page-faults",
         "--lint": f"--lint {ROOT}/groups/TIME.txt",
