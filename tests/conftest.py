@@ -27,7 +27,7 @@ PARALLEL = """
     cli/test_pin_expressions cli/test_pin_rank_plans cli/test_kernels_* cli/test_tools_usage_errors
     cli/test_analysis_functions cli/test_pin_tune
     cli/test_report_* cli/test_topo* cli/test_pin_gpus cli/test_tools_conventions cli/test_likwid_options
-    cli/test_arrays_lines cli/test_arrays_prediction cli/test_instructions_* cli/test_tools_setting_remedies
+    cli/test_arrays_lines cli/test_instructions_* cli/test_tools_setting_remedies
     cli/test_shim_sanitized_programs cli/test_public_library cli/test_recording
     cli/test_solvers_* cli/test_pin_runtimes cli/test_pin_libraries cli/test_pin_threads
     cli/test_likwid_layout cli/test_likwid_mpirun cli/test_affinity_launch cli/test_tools_result_files
