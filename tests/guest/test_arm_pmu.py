@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from analysis import METHODS, analysis_program, finding, line_of
 from guest.boot import boot
 from kernel_code import KERNELS, check_code
 from portable import portable
@@ -48,6 +49,17 @@ def marker_commands():
     }
 
 
+def analysis_commands():
+    arm = portable("aarch64")
+    flags = ("-fopenmp", f"-Wl,-rpath,{arm.tree}/lib/numawise/bundled")
+    built = analysis_program("one_of_three.c", *flags, name="one_of_three_arm", compiler=arm.tool("gcc"))
+    return {
+        f"analysis-{method}": "".join(f"{name}={value} " for name, value in environment.items())
+        + f"perfctr --analyze -C 0,1 -o {method}.json {built} 0.4 && cat {method}.json"
+        for method, environment in METHODS.items()
+    }
+
+
 @pytest.fixture(scope="module")
 def arm(tmp_path_factory):
     compiler = portable("aarch64").tool("gcc")
@@ -72,7 +84,7 @@ def arm(tmp_path_factory):
         "sve": "bench -t triad_sve",
         "counted": "bench --json -t load_scalar -c 0 --size 64kB -i 500 --samples 3 -g instructions",
     }
-    return boot_arm(tmp_path_factory.mktemp("arm"), commands | marker_commands())
+    return boot_arm(tmp_path_factory.mktemp("arm"), commands | marker_commands() | analysis_commands())
 
 
 @pytest.fixture(scope="module")
@@ -163,6 +175,29 @@ def test_bench_counts_the_instructions_of_its_samples_alone(arm):
     updates = 3 * 500 * 64_000 / 8
     # A load and an addition for each element, and three for each turn of the loop over eight.
     assert 1.5 * updates < result["groups"][0]["events"][0]["total"] < 2.6 * updates
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_analysis_names_the_line_and_the_array_and_splits_the_time(arm, method):
+    source = "one_of_three.c"
+    own_serial_share, report = arm[f"analysis-{method}"].text().split("\n", 1)
+    analysis = json.loads(report)
+    assert analysis["sampling"]["method"] == method
+    function = analysis["functions"][0]
+    assert function["name"] == "add_up" and function["file"].endswith(source) and function["share"] > 0.8
+    assert function["lines"][0]["line"] == line_of(source, "the hot line")
+    assert analysis["time"]["serial"] == pytest.approx(float(own_serial_share), abs=0.05)
+    assert sum(analysis["time"].values()) == pytest.approx(1)
+    assert analysis["parallel_regions"][0]["line"] == line_of(source, "the second region")
+    assert finding(analysis, "serial_time")
+    array = analysis["allocations"][0]
+    assert array["line"] == line_of(source, "the used array") and array["access_share"] > 0.8
+    touch = array["first_touch"]
+    if method == "timer":
+        assert touch["line"] is None and touch["reason"]
+    else:
+        assert touch["line"] == line_of(source, "the first touch")
+    assert analysis["memory_accesses"]["resolved_share"] >= 0.9
 
 
 @pytest.mark.parametrize("vector_bytes", [16, 32, 64, 256])
