@@ -66,7 +66,7 @@ struct Allocation {
   std::optional<std::map<int, std::uint64_t>> pages{};  ///< Resident base pages by node.
   std::optional<double> huge_page_share{};              ///< Of those.
   std::optional<double> remote_share{};  ///< Of the time at it, spent on another node than the page's.
-  std::string reason{};                  ///< Why one of the last three is null.
+  std::string reason{};                  ///< Why the size or one of the last three is null.
   std::optional<double> predicted_remote_share{};
   /// As in numa_maps, such as "default", "local", "interleave:0-1" or "bind:0". Empty if it is not known.
   std::string memory_policy{};

@@ -156,7 +156,7 @@ Allocation row_of(const SourcePlace& place, const Site& site, const MissingFigur
   if (site.samples_at_most_bytes > 0 || site.guessed_seconds > site.seconds / 10)
     row.kind = Allocation::Kind::small_blocks;
   const bool has_size = is_size_known(site);
-  // A stack's size is only room to grow.
+
   if (has_size && row.kind != Allocation::Kind::stack) row.size_bytes = site.most_bytes;
   if (site.pages && has_size) {
     row.pages = std::map<int, std::uint64_t>();
@@ -167,6 +167,8 @@ Allocation row_of(const SourcePlace& place, const Site& site, const MissingFigur
   if (site.located_seconds > 0) row.remote_share = site.remote_seconds / site.located_seconds;
   row.reason = has_size ? why_no_pages(row, missing)
                         : "too few of its blocks lived at one time to estimate their size";
+  if (row.kind == Allocation::Kind::stack && row.reason.empty())
+    row.reason = "a stack has no size, only room to grow";
   return row;
 }
 

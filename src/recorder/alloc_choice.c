@@ -6,7 +6,7 @@
 
 enum {
   LEAST_LISTED_BYTES = 16 << 10,
-  /* From here on, a look at the clock costs little beside the use of a block. */
+  /* From here on, no block is skipped by the countdown. */
   ALWAYS_CONSIDERED_BYTES = 256 << 10,
   ALWAYS_LISTED_BYTES = 64 << 20,
   LISTED_IN_BURST = 4096,
@@ -28,7 +28,15 @@ struct Sampling {
   uint64_t random;
 };
 
+/* The blocks of one power of two of sizes that have been refused since the last was listed. */
+struct Refusals {
+  uint64_t bytes;
+  uint32_t looks_at_clock;
+  uint32_t blocks_until_look;
+};
+
 PER_THREAD struct Countdown countdown;
+static PER_THREAD struct Refusals refusals[8]; /* From ALWAYS_CONSIDERED_BYTES to ALWAYS_LISTED_BYTES. */
 static PER_THREAD struct Sampling sampling;
 
 /* Threads that race here get one record too many, which does no harm. */
@@ -74,21 +82,40 @@ static size_t take_sample(struct NumawiseAllocations* log, size_t size_bytes) {
     sampling.skipped_bytes = 0;
     sampling.step_bytes /= 2;
     countdown.least_listed_bytes = LEAST_LISTED_BYTES;
-  } else if (sampling.step_bytes < ALWAYS_CONSIDERED_BYTES ||
-             (size_bytes < ALWAYS_CONSIDERED_BYTES && sampling.step_bytes < 64 * size_bytes)) {
+  } else if (sampling.step_bytes < ALWAYS_CONSIDERED_BYTES || sampling.step_bytes < 64 * size_bytes) {
     sampling.step_bytes = 2 * sampling.step_bytes + 256;
   }
   restart_countdown();
   return stands_for_bytes;
 }
 
+/* A large block stands only for others of its size. A loop that gets one and hardly uses it would spend its
+ * time reading the clock, so each refusal lets more pass unseen. */
+static size_t choose_large_block(struct NumawiseAllocations* log, size_t size_bytes) {
+  enum { MOST_UNSEEN = 64 };
+  if (size_bytes >= ALWAYS_LISTED_BYTES) return size_bytes;
+  struct Refusals* refused = &refusals[__builtin_clzl(ALWAYS_CONSIDERED_BYTES) - __builtin_clzl(size_bytes)];
+  const size_t bytes = refused->bytes += size_bytes;
+  if (refused->blocks_until_look > 0) {
+    --refused->blocks_until_look;
+  } else if (may_list(log, size_bytes)) {
+    *refused = (struct Refusals){0};
+    return bytes;
+  } else {
+    refused->blocks_until_look = refused->looks_at_clock;
+    if (refused->looks_at_clock < MOST_UNSEEN) ++refused->looks_at_clock;
+  }
+  return 0;
+}
+
 /* The bytes that the block's record stands for, or 0 if it gets none. */
 static size_t choose_block(struct NumawiseAllocations* log, size_t size_bytes) {
+  if (size_bytes >= ALWAYS_CONSIDERED_BYTES) return choose_large_block(log, size_bytes);
   if (size_bytes >= countdown.least_listed_bytes) { /* It has not been counted. */
     if (countdown.least_listed_bytes == 0) countdown.least_listed_bytes = LEAST_LISTED_BYTES;
     if (size_bytes >= LEAST_LISTED_BYTES) {
       if (may_list(log, size_bytes)) return size_bytes;
-      if (size_bytes < ALWAYS_CONSIDERED_BYTES) countdown.least_listed_bytes = size_bytes + 1;
+      countdown.least_listed_bytes = size_bytes + 1;
     }
     countdown.bytes -= (int64_t)size_bytes;
   }

@@ -3,8 +3,6 @@
 import sys
 from pathlib import Path
 
-import pytest
-
 from allocations import ALLOCATORS, MIB, analyzed_with, c_program, row_at, row_named
 from analysis import analysis_program, analyzed, line_of
 from support import ROOT, output, require, run, unavailable
@@ -16,6 +14,18 @@ def test_a_forked_child_has_its_parents_blocks():
     row = row_at(analyzed(c_program(), "fork"), "allocations.c", "inherited")
     assert row["access_share"] > 0.8 and row["size_bytes"] == 4 * MIB
     assert list(row["first_touch"]["shares"]) == ["0"] and "1" in row["users"]["shares"]
+
+
+@ALLOCATORS
+def test_a_storm_of_allocations_hides_no_later_array(env):
+    analysis = analyzed_with(env, c_program(), "random")
+    assert row_at(analysis, "allocations.c", "afterwards")["size_bytes"] == 4 * MIB
+
+
+def test_damaged_records_do_not_stop_the_report():
+    analysis = analyzed(c_program(), "damage")
+    assert "damaged" in analysis["process"].stdout
+    assert analysis["memory_accesses"]["samples"] > 0
 
 
 def test_a_static_program_has_mappings_and_symbols():

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../../../src/channel/allocations.h"
 #include "use_memory.h"
 
 enum { MIB = 1 << 20, SIZE = 4 * MIB, LARGE = 64 * MIB, READ_WRITE = PROT_READ | PROT_WRITE };
@@ -26,6 +27,7 @@ __attribute__((noinline)) static void* checked_malloc(size_t bytes) {
   return block;
 }
 
+/* The blocks are meant to last until the end. NOLINTBEGIN(clang-analyzer-unix.Malloc) */
 static void use_each_kind(void) {
   fill_and_use("malloc", malloc(SIZE), SIZE, 0.2);    /* [malloc] */
   fill_and_use("calloc", calloc(SIZE, 1), SIZE, 0.1); /* [calloc] */
@@ -47,6 +49,8 @@ static void use_each_kind(void) {
   fill_and_use("one", checked_malloc(SIZE), SIZE, 0.05);   /* [one caller] */
   fill_and_use("other", checked_malloc(SIZE), SIZE, 0.05); /* [other caller] */
 }
+
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 /* Each block lives for less than the time between two of perfctr's looks. */
 static void reuse_addresses(void) {
@@ -127,6 +131,53 @@ static void use_small_blocks(void) {
   walk("cold", cold, 0.15);
 }
 
+/* Several threads free each other's blocks of all sizes, faster than they can be recorded, and fork. */
+static void allocate_at_random(void) {
+  static void* blocks[512];
+#pragma omp parallel num_threads(4)
+  {
+    unsigned seed = (unsigned)omp_get_thread_num();
+    for (int i = 1; i <= 20000; ++i) {
+      const size_t size = (size_t)8 << (rand_r(&seed) % 18);
+      char* block = i % 2 == 0 ? malloc(size) : realloc(calloc(1, 8), size); /* [random] */
+      if (block == NULL || (i % 2 != 0 && block[0] != 0)) exit(1);
+      block[size - 1] = 1;
+      free(__atomic_exchange_n(&blocks[rand_r(&seed) % 512], block, __ATOMIC_ACQ_REL));
+      if (i % 10000 == 0 && fork() == 0) _exit(malloc(SIZE) == NULL);
+    }
+  }
+  for (int status = 0; wait(&status) > 0;) {
+    if (status != 0) exit(1);
+  }
+  fill_and_use("afterwards", malloc(SIZE), SIZE, 0.1); /* [afterwards] */
+}
+
+/* As a stray pointer could, it overwrites the records that it shares with perfctr. */
+static void damage_records(void) {
+  FILE* maps = fopen("/proc/self/maps", "r");
+  unsigned seed = 1;
+  char line[512];
+  while (maps != NULL && fgets(line, sizeof line, maps) != NULL) {
+    char* rest = line;
+    unsigned char* start = (unsigned char*)strtoul(line, &rest, 16); /* NOLINT(performance-no-int-to-ptr) */
+    const size_t size = strtoul(rest + 1, NULL, 16) - (size_t)start;
+    if (strstr(line, "memfd:numawise") == NULL || size - NUMAWISE_ALLOCATIONS_BYTES > 65536) continue;
+    for (size_t i = 0; i < sizeof(struct NumawiseMemoryRecord) * NUMAWISE_MEMORY_RECORDS; ++i)
+      start[i] = (unsigned char)(rand_r(&seed) % 4 == 0 ? rand_r(&seed) : 0);
+    struct NumawiseAllocations* log = (struct NumawiseAllocations*)start;
+    for (size_t i = 0; i < NUMAWISE_MEMORY_RECORDS; ++i) {
+      struct NumawiseMemoryRecord* record = &log->records[i];
+      record->pid = getpid();
+      record->change %= 8;
+      record->time_ns %= 1000;
+      log->states[i] = RECORD_READY;
+    }
+    puts("damaged");
+  }
+  if (maps != NULL) fclose(maps);
+  fill_and_use("static", static_table, SIZE, 0.1);
+}
+
 int main(int count, char** arguments) {
   const char* mode = count > 1 ? arguments[1] : "";
   if (strcmp(mode, "kinds") == 0) use_each_kind();
@@ -134,5 +185,7 @@ int main(int count, char** arguments) {
   if (strcmp(mode, "touch") == 0) touch_in_each_way();
   if (strcmp(mode, "fork") == 0) use_in_child();
   if (strcmp(mode, "small") == 0) use_small_blocks();
+  if (strcmp(mode, "random") == 0) allocate_at_random();
+  if (strcmp(mode, "damage") == 0) damage_records();
   return 0;
 }
