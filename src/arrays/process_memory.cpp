@@ -146,7 +146,7 @@ void ProcessMemory::unmap(std::uint64_t start, std::uint64_t end, double time) {
   end_mappings(start, end);
   samples_.forget(start, end);
   touches_.forget(start, end);
-  are_ranges_stale_ = true;
+  are_ranges_stale_ = are_ranges_stale_ || time > refreshed_at_;
 }
 
 void ProcessMemory::apply_free(const BlockEvent& event) {

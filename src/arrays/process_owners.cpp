@@ -34,13 +34,17 @@ MemoryBlock* ProcessMemory::variable_at(std::uint64_t address, double time) {
   return &add_block(variables_, {variable->address, symbol.size_bytes, symbol.size_bytes, site, time});
 }
 
-/// Reading the mappings may take a five-hundredth of the time.
+/// Reading the mappings may take a five-hundredth of the time. The first changes are followed at once.
 const MappedRange* ProcessMemory::range_at(std::uint64_t address, double time) {
-  if (time >= next_refresh_at_ && (are_ranges_stale_ || process_.space->range_at(address) == nullptr)) {
+  const bool is_unknown = process_.space->range_at(address) == nullptr;
+  const bool is_prompt = are_ranges_stale_ && prompt_refreshes_ > 0;
+  if (is_prompt || (time >= next_refresh_at_ && (are_ranges_stale_ || is_unknown))) {
+    if (time < next_refresh_at_) --prompt_refreshes_;
     const double before = monotonic_seconds();
     process_.space->refresh();
     const double after = monotonic_seconds();
     next_refresh_at_ = after + std::min(500 * (after - before), std::max(0.01, (after - began_at_) / 10));
+    refreshed_at_ = before;
     are_ranges_stale_ = false;
   }
   return process_.space->range_at(address);
