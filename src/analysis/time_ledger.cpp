@@ -128,6 +128,7 @@ void TimeLedger::enter_threads(Process& process, const ProcessWindow& window) {
       thread.lane = lanes_.occupy(window.process, span.from, {window.name, window.pid, window.tids[i]});
     if (span.has_ended) lanes_.release(thread.lane, span.to);
     thread.life += span.to - span.from;
+    process.held += span.held;
     thread.work += span.own[TimeKind::work];
     thread.is_in_team = thread.is_in_team || span.is_in_team || span.at_barrier > 0;
     if (thread.is_in_team || span.mpi_setup > 0) lanes_.keep(thread.lane);
@@ -180,6 +181,7 @@ TimeLedger::Window TimeLedger::measure(Process& process, const ProcessWindow& so
   const double uncovered = std::max(0.0, window.length - std::max(covered, window.alone));
   window.nobody = is_real && !source.has_held_thread ? uncovered : 0;
   window.counted = window.length - uncovered + window.nobody;
+  if (source.has_held_thread) process.held -= uncovered;
   return window;
 }
 
@@ -234,6 +236,7 @@ void TimeLedger::settle(const Process& process) {
   assign(TimeKind::mpi, (threads - 1) * process.in_mpi_alone);
   assign(TimeKind::serial, (threads - 1) * process.serial);
   assign(TimeKind::blocked, threads * process.nobody);
+  assign(TimeKind::preempted, process.held);
   assign(threads > 1 ? TimeKind::imbalance : TimeKind::blocked, rest);
   totals_.seconds.add(seconds);
   process_seconds_ += process.counted;

@@ -77,6 +77,7 @@ class TimeLedger {
     double in_mpi_alone = 0;
     double nobody = 0;
     TimeByKind own{};
+    double held = 0;  ///< Thread seconds for which we kept new threads from starting.
 
     [[nodiscard]] int thread_count() const;
   };

@@ -29,6 +29,17 @@ std::optional<int> mpi_rank_of(pid_t process) {
   return std::nullopt;
 }
 
+/// A worker whose waits the recorder sees, and preferably one that sits out some phases.
+std::optional<std::size_t> peer_in(const ProcessWindow& window) {
+  const auto merit = [](const ThreadSpan& span) {
+    const bool fits = !span.is_main && !span.has_ended && span.timed_idle + span.at_barrier > 0;
+    return fits ? std::pair(span.skipped, span.own[TimeKind::work]) : std::pair(0.0, 0.0);
+  };
+  const auto best = std::ranges::max_element(window.spans, {}, merit);
+  return best != window.spans.end() && merit(*best) > std::pair(0.0, 0.001) ? std::optional(best->thread)
+                                                                            : std::nullopt;
+}
+
 }  // namespace
 
 TimeObserver::TimeObserver(const RecordingContext& context)
@@ -47,6 +58,12 @@ void TimeObserver::process_started(const RecordedProcess& process) {
 
 void TimeObserver::thread_started(const RecordedThread& thread) {
   threads_.emplace(thread.number, Thread{.recorded = &thread});
+}
+
+bool TimeObserver::is_peer_busy(const Process& process, double time) const {
+  const auto peer = process.peer ? threads_.find(*process.peer) : threads_.end();
+  if (peer == threads_.end() || !section_.has(peer->second.recorded->slot)) return false;
+  return section_.activity_at(*peer->second.recorded->slot, time).value_or(ACTIVITY_IDLE) < ACTIVITY_TEAM;
 }
 
 void TimeObserver::sampled(const Sample& sample) {
@@ -68,10 +85,12 @@ void TimeObserver::sampled(const Sample& sample) {
   if (stack.is_inside_openmp && !is_in_team && slot) untimed_openmp_seconds_ += sample.seconds;
   if (stack.occupation != Occupation::work) return;
 
-  WorkSample& work = processes_.at(sample.thread.process->number).work.emplace_back();
+  Process& process = processes_.at(sample.thread.process->number);
+  WorkSample& work = process.work.emplace_back();
   work.thread = sample.thread.number;
   work.seconds = sample.seconds;
-  work.is_parallel = *activity == ACTIVITY_BODY || stack.is_inside_runtime;
+  work.is_parallel =
+      *activity == ACTIVITY_BODY || stack.is_inside_runtime || is_peer_busy(process, sample.time);
   work.depth = std::min(sample.frames.size(), work.stack.size());
   std::ranges::copy(sample.frames.first(work.depth), work.stack.begin());
 }
@@ -138,7 +157,9 @@ void TimeObserver::read(Thread& thread, std::optional<double> ended_at) {
   const double time = std::max(before, std::min(in_seconds(clocks.since_ns), monotonic_seconds()));
   if (!thread.account) {
     thread.started_at = std::min(time, std::max(in_seconds(clocks.started_ns), recorded.started_at));
-    thread.account = ThreadAccount(thread.started_at);
+    const double held =
+        has_slot && !recorded.is_main() ? thread.started_at - in_seconds(clocks.announced_ns) : 0;
+    thread.account = ThreadAccount(thread.started_at, std::clamp(held, 0.0, 1.0));
   }
   ThreadReading reading = section_.reading(clocks, thread.started_at, time);
   reading.running = recorded.clocks.running_seconds;
@@ -217,6 +238,7 @@ void TimeObserver::close_window() {
   std::vector<ProcessWindow> windows;
   for (auto& [number, process] : processes_) {
     count_mpi_time(process, process.window);
+    if (const std::optional<std::size_t> peer = peer_in(process.window)) process.peer = peer;
     windows.push_back(process.window);
     process.window.spans.clear();
     process.window.tids.clear();
@@ -283,8 +305,8 @@ TimeBreakdown TimeObserver::breakdown(const TimeEvidence& evidence) const {
 
 std::vector<std::string> TimeObserver::notes() const {
   std::vector<std::string> notes;
-  const double all = ledger_.totals().seconds.total();
-  if (all == 0)
+  const TimeByKind seconds = ledger_.totals().seconds;
+  if (seconds.total() == 0)
     notes.emplace_back("No thread of the program ran on this host for long enough to divide its time.");
   if (has_unlisted_regions_) {
     notes.push_back(
@@ -292,7 +314,7 @@ std::vector<std::string> TimeObserver::notes() const {
              "shares of time, but are not listed.",
              static_cast<int>(NUMAWISE_WAIT_SITES)));
   }
-  if (untimed_openmp_seconds_ > std::max(0.05, all / 10)) {
+  if (untimed_openmp_seconds_ > std::max(0.02, seconds[TimeKind::work] / 10)) {
     notes.emplace_back(
         "The OpenMP runtime is linked statically, has another tool or is not known, so its regions "
         "are not listed and its waits are estimated from samples.");

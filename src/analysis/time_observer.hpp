@@ -51,6 +51,7 @@ class TimeObserver : public RunObserver {
   struct Process {
     ProcessWindow window{};
     std::vector<WorkSample> work{};
+    std::optional<std::size_t> peer{};  ///< A thread that tells whether a sample is of a serial part.
     std::optional<int> rank{};
     double mpi_from = 0;   ///< The end of MPI_Init, or 0.
     double mpi_until = 0;  ///< The start of MPI_Finalize, or 0.
@@ -60,6 +61,7 @@ class TimeObserver : public RunObserver {
     double last_seen = 0;
   };
 
+  [[nodiscard]] bool is_peer_busy(const Process& process, double time) const;
   void read(Thread& thread, std::optional<double> ended_at);
   void read_sites(Thread& thread, const NumawiseWaitClocks& clocks, std::optional<double> ended_at);
   void ask_why_it_sleeps(Thread& thread);

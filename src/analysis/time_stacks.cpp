@@ -86,6 +86,7 @@ StackJudge::Role StackJudge::find_role(CodeAddress address) {
                              "pthread_mutex_lock", "__pthread_mutex_lock", "___pthread_mutex_lock"}))
     return Role::lock;
   if (name == "sched_yield" || name == "__sched_yield") return Role::yield;
+  if (name == "poll" || name == "__poll" || name.starts_with("epoll_")) return Role::poll;
   if (library == Library::openmp || starts_with_any(name, {"GOMP_", "gomp_"}) ||
       name.find("__kmp") != std::string_view::npos)
     return Role::openmp;
@@ -111,7 +112,9 @@ StackReading StackJudge::of_running(const RecordedThread& thread, std::span<cons
   bool is_decided = false;
   for (const CodeAddress& frame : frames) {
     const Role role = role_of(frame);
-    if (role == Role::mpi) return {Occupation::mpi, reading.is_inside_runtime, reading.is_yielding};
+    if (role == Role::mpi)
+      return {Occupation::mpi, reading.is_inside_runtime,
+              reading.is_yielding || role_of(frames.front()) == Role::poll};
     reading.is_inside_runtime |= role == Role::openmp || role == Role::tbb || role == Role::blas_call;
     reading.is_inside_openmp |= role == Role::openmp;
     reading.is_yielding |= role == Role::yield;
@@ -121,7 +124,7 @@ StackReading StackJudge::of_running(const RecordedThread& thread, std::span<cons
       reading.occupation = thread.slot ? Occupation::runtime : Occupation::lock;
       is_decided = true;
     }
-    if (is_decided || role == Role::passing || role == Role::yield) continue;
+    if (is_decided || role == Role::passing || role == Role::yield || role == Role::poll) continue;
     is_decided = true;
     // OpenBLAS's workers spin in their start routine, which has no name in a stripped library.
     const bool is_idle_in_pool = is_blas(frame.object) && frame.object == thread.start_routine.object &&

@@ -11,7 +11,7 @@ namespace numawise {
 struct StackReading {
   Occupation occupation = Occupation::work;
   bool is_inside_runtime = false;  ///< Below a parallel call of OpenMP, TBB or OpenBLAS.
-  bool is_yielding = false;
+  bool is_yielding = false;        ///< It spins on a system call.
   bool is_inside_openmp = false;
 };
 
@@ -29,6 +29,7 @@ class StackJudge {
     program,
     passing,  ///< The C library and the like, whose caller decides.
     yield,
+    poll,
     pause,
     lock,
     openmp,

@@ -52,7 +52,8 @@ double ThreadAccount::take_time_off_cpu(const ThreadReading& reading, double act
   double off_cpu = reading.off_cpu;
   // The clocks of a thread that was killed are those of the look before.
   if (!reading.is_waiting && (has_run || !reading.has_ended || !was_running_)) {
-    const double lag = has_run && !reading.has_ended ? tick_seconds : 0;
+    const double lag =
+        reading.has_ended ? 0 : std::clamp(reading.running - previous_.running, 0.0, tick_seconds);
     off_cpu = std::max(off_cpu, untimed_seconds(reading) - (reading.running - reading.waiting_cpu) - lag);
   }
   const double taken = std::clamp(off_cpu - counted_off_cpu_, 0.0, active);
@@ -91,7 +92,8 @@ void ThreadAccount::add_timed_waits(ThreadSpan& span, const ThreadReading& readi
   span.for_team = since(ACTIVITY_TEAM);
   span.skipped = since(ACTIVITY_SKIPPED);
   span.at_barrier = since(ACTIVITY_BARRIER) + span.skipped;
-  span.idle += since(ACTIVITY_IDLE);
+  span.timed_idle = since(ACTIVITY_IDLE);
+  span.idle += span.timed_idle;
   span.mpi_setup = since(ACTIVITY_MPI_SETUP);
   span.own[TimeKind::locks] += since(ACTIVITY_LOCK);
   span.own[TimeKind::mpi] += since(ACTIVITY_MPI) + span.mpi_setup;
@@ -131,6 +133,7 @@ ThreadSpan ThreadAccount::advance(const ThreadReading& reading, const SampledTim
   ThreadSpan span{.from = previous_.time,
                   .to = std::max(reading.time, previous_.time),
                   .has_ended = reading.has_ended,
+                  .held = std::exchange(held_, 0),
                   .is_in_team = reading.leader != 0,
                   .led_threads = reading.led_threads};
   const double length = span.to - span.from;
@@ -138,7 +141,10 @@ ThreadSpan ThreadAccount::advance(const ThreadReading& reading, const SampledTim
   double asleep = take_time_off_cpu(reading, active);
   const double running = active - asleep;
   spare_queued_ += std::max(0.0, reading.queued - previous_.queued);
-  const double preempted = take_from(spare_queued_, asleep);
+  // The scheduler counts a wait for a CPU only when that is over.
+  const bool never_sleeps = sum_of(sleep_votes_) == 0 && reading.queued > counted_off_cpu_ / 2;
+  const double preempted = never_sleeps ? asleep : std::clamp(spare_queued_, 0.0, asleep);
+  spare_queued_ = std::max(spare_queued_ - preempted, -most_spare_seconds);
   asleep -= preempted;
   has_slept_ = asleep > length / 20;
 

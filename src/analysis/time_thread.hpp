@@ -66,9 +66,11 @@ struct ThreadSpan {
   double idle = 0;
   double for_children = 0;
 
-  double skipped = 0;    ///< The part of at_barrier after a phase in which it did nothing.
-  double mpi_setup = 0;  ///< The part of own[mpi] in MPI_Init and MPI_Finalize.
-  double parallel = 0;   ///< In regions that it started.
+  double held = 0;        ///< By us, before its first span.
+  double timed_idle = 0;  ///< The part of idle that the recorder has timed.
+  double skipped = 0;     ///< The part of at_barrier after a phase in which it did nothing.
+  double mpi_setup = 0;   ///< The part of own[mpi] in MPI_Init and MPI_Finalize.
+  double parallel = 0;    ///< In regions that it started.
   double single = 0;  ///< Of that, in "omp single". It is known only afterwards, and may be of earlier spans.
   bool is_in_team = false;
   int led_threads = 0;
@@ -76,7 +78,9 @@ struct ThreadSpan {
 
 class ThreadAccount {
  public:
-  explicit ThreadAccount(double started_at) : previous_{.time = started_at} {}
+  /// `held_seconds` passed before that start, while we made ready to sample the thread.
+  explicit ThreadAccount(double started_at, double held_seconds = 0)
+      : previous_{.time = started_at}, held_(held_seconds), spare_stalled_(-held_seconds) {}
 
   /// Leaves the thread's identity to the caller.
   ThreadSpan advance(const ThreadReading& reading, const SampledTime& samples);
@@ -92,13 +96,14 @@ class ThreadAccount {
   void add_team_clocks(ThreadSpan& span, const ThreadReading& reading);
 
   ThreadReading previous_;
+  double held_;
   double counted_off_cpu_ = 0;
   bool was_running_ = true;
   bool has_slept_ = false;
   // The sources lag behind each other. What does not fit into one span waits here for the next.
   double spare_queued_ = 0;
   double spare_overhead_ = 0;
-  double spare_stalled_ = 0;
+  double spare_stalled_;
   ByOccupation spare_sampled_{};
   ByOccupation sleep_votes_{};
   Occupation yields_for_ = Occupation::work;

@@ -66,6 +66,7 @@ struct NumawiseTeamClocks {
 };
 
 struct NumawiseWaitClocks {
+  int64_t announced_ns;
   int64_t started_ns; /* 0 while the thread is held. */
   int64_t since_ns;   /* The start of the present activity, which total_ns does not include. */
   uint32_t activity;

@@ -30,6 +30,7 @@ void clear_waits(int slot) {
   struct NumawiseWaits* waits = &all_waits[slot];
   if (waits->used_sites != 0) memset(waits->site_buckets, 0, sizeof waits->site_buckets);
   memset(waits, 0, offsetof(struct NumawiseWaits, recent_changes));
+  waits->clocks.announced_ns = now_ns();
 }
 
 void start_wait_clocks(void) {
@@ -64,9 +65,9 @@ int64_t change_activity(struct NumawiseWaits* waits, enum NumawiseActivity activ
   const bool is_check_due = now - last_check.time_ns >= CPU_CHECK_NS;
   int64_t cpu_ns = 0;
   if (is_check_due) {
-    /* The kernel often takes the CPU away at the end of this call. */
+    /* The kernel often takes the CPU away at the end of this call. That counts as a part of the wait. */
     cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    now = now_ns();
+    if (is_waiting(waits)) now = now_ns();
   }
   const int64_t elapsed = now - clocks->since_ns;
   begin_update(waits);

@@ -139,7 +139,8 @@ def test_work_in_too_small_pieces_is_overhead(runtime, fault, mark):
 
 def test_threads_on_one_cpu_are_preempted_and_not_imbalanced(two_cpus):
     analysis = analyzed("taskset", "-c", two_cpus[0], openmp("libgomp"), "healthy")
-    assert analysis["time"]["preempted"] > 0.35
+    assert analysis["time"]["work"] < 0.55
+    assert analysis["time"]["preempted"] > 0.15
     assert not FINDINGS.intersection(kinds(analysis))
 
 

@@ -1,4 +1,4 @@
-"""Python code by one thread, then products of matrices by two. Prints the share of time that the other loses."""
+"""Python code by one thread, then products of matrices by two. Prints the serial share of time."""
 
 import time
 
