@@ -63,14 +63,17 @@ double ThreadAccount::take_time_off_cpu(const ThreadReading& reading, double act
 }
 
 ByOccupation ThreadAccount::split_running(double running, const SampledTime& samples) {
-  const double scale = samples.placed > 0 ? samples.all / samples.placed : 0;
-  for (std::size_t i = 0; i < occupation_count; ++i)
-    spare_sampled_.values[i] += samples.untimed.values[i] * scale;
-
-  // A thread that spins on sched_yield is mostly in the kernel, where perf events take no samples.
   seconds_since_yield_ = samples.yields_for ? 0 : seconds_since_yield_ + running;
   yields_for_ = samples.yields_for.value_or(seconds_since_yield_ < 0.2 ? yields_for_ : Occupation::work);
-  if (samples.placed >= samples.all) spare_sampled_[yields_for_] += running - sum_of(samples.untimed);
+
+  // Samples get lost, and perf events take none in the kernel. The others stand in for them, except in a
+  // thread that spins on a system call, since that is mostly in the kernel.
+  const double sampled = sum_of(samples.untimed);
+  const bool spins_in_kernel = yields_for_ != Occupation::work && samples.placed >= samples.all;
+  const double scale = spins_in_kernel || sampled <= 0 ? 1 : running / sampled;
+  for (std::size_t i = 0; i < occupation_count; ++i)
+    spare_sampled_.values[i] += samples.untimed.values[i] * scale;
+  if (spins_in_kernel) spare_sampled_[yields_for_] += running - sampled;
 
   ByOccupation seconds;
   for (const Occupation each :

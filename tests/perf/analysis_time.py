@@ -82,19 +82,21 @@ def lammps_error(directory: Path, extra: str) -> float:
 
 
 def hpcc_error(directory: Path) -> float:
-    """hpcc does not time its calls of MPI, so the clocks are set against the profile of functions."""
+    """hpcc does not time its calls of MPI, so the clocks are set against the profile of functions.
+    With the timer, that includes the kernel."""
     example = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt").read_text()
+    example = re.sub(r"^\d+(?= +Ns$)", "2000", example, flags=re.MULTILINE)
     (directory / "hpccinf.txt").write_text(re.sub(r"^\d+(?= +Ps$)", "1", example, flags=re.MULTILINE))
-    rank = ("env", "-C", directory, "OPENBLAS_NUM_THREADS=1", *ANALYZE, directory / "%r.json", "hpcc")
+    settings = ("OPENBLAS_NUM_THREADS=1", "NUMAWISE_SAMPLING=timer")
+    rank = ("env", "-C", directory, *settings, *ANALYZE, directory / "%r.json", "hpcc")
     output(*MPIRUN, *rank)
     errors = []
     for each in ranks_in(directory):
         (process,) = each["mpi_processes"]
-        sampled = sum(row["runtime_share"] for row in each["functions"]) * each["sampled_seconds"]
+        share = sum(row["runtime_share"] for row in each["functions"])
         whole = process["mpi_seconds"] + process["outside_seconds"]
-        print(
-            f"  {process['mpi_seconds'] / whole:.1%} of {whole:.1f} s in MPI; {sampled / whole:.1%} by samples"
-        )
+        sampled = whole * share
+        print(f"  {process['mpi_seconds'] / whole:.1%} in MPI; {sampled / whole:.1%} by the samples")
         errors.append(100 * abs(process["mpi_seconds"] - sampled) / whole)
     return max(errors)
 

@@ -9,6 +9,11 @@ static const double unit = 0.002;
 static double ends[2][2];
 static omp_lock_t lock;
 
+static double timed_work(double seconds) {
+  const double start = now();
+  return work(seconds) - start;
+}
+
 STEP healthy(void) {
 #pragma omp parallel /* even */
   ends[0][omp_get_thread_num()] = work(2 * unit);
@@ -28,7 +33,7 @@ STEP serial(void) {
 /* The region is the last statement and shares no local variable, so the runtime gets a tail call. */
 STEP lopsided(void) {
 #pragma omp parallel for schedule(static) /* uneven */
-  for (int i = 0; i < 2; ++i) ends[0][i] = work(i == 0 ? unit / 2 : 5 * unit);
+  for (int i = 0; i < 2; ++i) ends[0][i] = timed_work(i == 0 ? unit / 2 : 5 * unit);
 }
 
 STEP imbalance(void) {
@@ -115,7 +120,7 @@ STEP nested(void) {
 #pragma omp parallel
     {
 #pragma omp barrier
-      ends[0][outer] = work(outer == 0 ? unit : 4 * unit);
+      ends[0][outer] = timed_work(outer == 0 ? unit : 4 * unit);
     }
   }
   planted.imbalance += apart(ends[0]);
@@ -126,7 +131,7 @@ STEP sleeping(void) {
 #pragma omp parallel reduction(+ : slept)
   {
     slept += doze(unit);
-    ends[0][omp_get_thread_num()] = work(omp_get_thread_num() == 0 ? unit : 3 * unit);
+    ends[0][omp_get_thread_num()] = work(omp_get_thread_num() == 0 ? unit / 2 : 5 * unit);
   }
   planted.blocked += slept;
   planted.imbalance += apart(ends[0]);

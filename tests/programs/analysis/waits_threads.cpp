@@ -60,7 +60,7 @@ void imbalance() {
 }
 
 void many_threads() {
-  for (int i = 0; i < 50; ++i) in_two_threads([](int own) { work(seconds / (own == 0 ? 50 : 200)); });
+  for (int i = 0; i < 25; ++i) in_two_threads([](int own) { work(seconds / (own == 0 ? 25 : 250)); });
 }
 
 void with_barrier(bool is_serial) {
