@@ -148,7 +148,7 @@ void AllocationObserver::catch_up() {
 void AllocationObserver::resolve(const WaitingAccess& waiting) {
   const RecordedThread& thread = *waiting.thread;
   ProcessMemory& memory = processes_.at(thread.process->number);
-  came_late_ = came_late_ || !thread.process->has_recorder;
+
   ++record_.summary.samples;
   access_seconds_ += static_cast<float>(waiting.seconds);  // As the sites get it, so that shares can reach 1.
   memory.note_stack(waiting.registers.values[stack_pointer_register]);
@@ -161,6 +161,7 @@ void AllocationObserver::resolve(const WaitingAccess& waiting) {
                block != nullptr ? block->start : 0});
   }
   if (!owner) return;
+  if (!thread.process->has_recorder) sites_[owner->site].seconds_without_recorder += waiting.seconds;
   SeenAccess access{.row = owner->site,
                     .address = waiting.access.address,
                     .time = waiting.time - began_at_,
@@ -179,9 +180,21 @@ void AllocationObserver::resolve(const WaitingAccess& waiting) {
     access.position = std::min(static_cast<float>(position), std::nextafter(1.0F, 0.0F));
   }
   const bool is_file = sites_[owner->site].origin->kind == Allocation::Kind::file;
-  if (const Touch touch = is_file ? Touch() : memory.touch_at(access.address))
+  if (const Touch touch = is_file ? Touch() : memory.touch_at(access.address)) {
     access.first_touch = {touch.thread, touch.cpu};
+    note_filling(waiting, touch, sites_[owner->site]);
+  }
   unlocated_[thread.process->number].push_back(access);
+}
+
+/// The few faults at huge pages may all come while stacks are not sampled, just after a storm of others.
+void AllocationObserver::note_filling(const WaitingAccess& waiting, Touch touch, Site& site) {
+  constexpr double just_after_seconds = 0.05;
+  const std::span<const CodeAddress> at_fault = stacks_.frames_of(touch.stack);
+  if (at_fault.size() == 1 && touch.thread == short_thread_number(waiting.thread->number) &&
+      waiting.time - began_at_ < touch.time + just_after_seconds &&
+      context_.symbols.function_at(at_fault.front()) == context_.symbols.function_at(waiting.frames.front()))
+    site.filling_stack = stacks_.number_of(waiting.frames);
 }
 
 void AllocationObserver::locate_accesses() {
@@ -243,10 +256,10 @@ void AllocationObserver::summarize() {
   }
   summary.share_of_samples = std::min(1.0, access_seconds_ / record_.sampled_seconds);
   summary.resolved_share = std::min(1.0, resolved_seconds / access_seconds_);
-  if (located_seconds > 0) {
+  if (located_seconds > least_located_share * resolved_seconds) {
     summary.remote_share = remote_seconds / located_seconds;
   } else {
-    summary.reason = survey_.refusal().empty() ? "no sampled page could be located" : survey_.refusal();
+    summary.reason = survey_.refusal().empty() ? "too few sampled pages could be located" : survey_.refusal();
   }
 }
 
@@ -254,8 +267,7 @@ AccessRecord AllocationObserver::finish() {
   summarize();
   const std::string why_no_faults =
       fault_sampler_.has_lost_many() ? "too many page faults were lost" : fault_sampler_.reason();
-  make_rows(sites_, stacks_, context_.symbols, {why_no_faults, survey_.refusal(), came_late_},
-            access_seconds_, record_);
+  make_rows(sites_, stacks_, context_.symbols, {why_no_faults, survey_.refusal()}, access_seconds_, record_);
   std::erase_if(record_.accesses,
                 [&](const SeenAccess& access) { return !record_.row_of_key.contains(access.row); });
   for (SeenAccess& access : record_.accesses) {

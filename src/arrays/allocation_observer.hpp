@@ -47,6 +47,7 @@ class AllocationObserver : public RunObserver {
   void catch_up();
   void apply_events_until(double time);
   void resolve(const WaitingAccess& waiting);
+  void note_filling(const WaitingAccess& waiting, Touch touch, Site& site);
   void locate_accesses();
   void count_access(const SeenAccess& access);
   void keep_access(const SeenAccess& access);
@@ -65,7 +66,6 @@ class AllocationObserver : public RunObserver {
   PageSurvey survey_;
   PageSurvey::Processes processes_;
   std::map<std::size_t, int> threads_of_process_;
-  bool came_late_ = false;
 
   /// All events up to this time have been read.
   double read_until_ = 0;

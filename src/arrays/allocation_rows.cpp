@@ -75,8 +75,9 @@ Site sum_of_sites(const AllocationSites& sites, std::span<const SiteId> ids) {
   Site sum{.origin = sites[ids.front()].origin};
   for (const SiteId id : ids) {
     const Site& site = sites[id];
-    for (const auto member : {&Site::blocks, &Site::seconds, &Site::guessed_seconds, &Site::located_seconds,
-                              &Site::remote_seconds, &Site::seconds_with_touch})
+    for (const auto member :
+         {&Site::blocks, &Site::seconds, &Site::guessed_seconds, &Site::located_seconds,
+          &Site::remote_seconds, &Site::seconds_with_touch, &Site::seconds_without_recorder})
       sum.*member += site.*member;
     for (const auto member : {&Site::most_bytes, &Site::samples_at_most_bytes, &Site::samples})
       sum.*member += site.*member;
@@ -84,6 +85,7 @@ Site sum_of_sites(const AllocationSites& sites, std::span<const SiteId> ids) {
       add_values(sum.*member, site.*member);
     add_values(sum.bytes_touched_at, site.bytes_touched_at);
     sum.largest_block_bytes = std::max(sum.largest_block_bytes, site.largest_block_bytes);
+    sum.filling_stack = std::max(sum.filling_stack, site.filling_stack);
     add_site_pages(sum, site);
   }
   return sum;
@@ -109,7 +111,8 @@ std::string why_no_first_touch(const Site& site, const MissingFigures& missing) 
   if (site.origin->kind == Allocation::Kind::file)
     return "a file's pages lie where the kernel has cached them";
   if (!missing.faults.empty()) return missing.faults;
-  if (missing.came_late) return "its pages were touched before the program was watched";
+  if (site.seconds_without_recorder > site.seconds / 2)
+    return "its pages were touched before the program was watched";
   return "no page fault was seen for most of it; the kernel touches pages unseen, as in read() and "
          "MAP_POPULATE";
 }
@@ -119,6 +122,8 @@ FirstTouch first_touch_of(const Site& site, const CallStacks& stacks, Symbols& s
   if (site.bytes_touched_by.empty() || site.seconds_with_touch < site.seconds / 2)
     return {.reason = why_no_first_touch(site, missing)};
   SourcePlace place = main_touching_place(site, stacks, symbols);
+  if (!place.line && site.filling_stack != unknown_stack)
+    place = place_of_stack(stacks.frames_of(site.filling_stack), symbols);
   return {.function = std::move(place.function),
           .file = std::move(place.file),
           .line = place.line,
@@ -132,7 +137,7 @@ std::string why_no_pages(const Allocation& row, const MissingFigures& missing) {
   if (!row.pages) return "its pages were gone before they were looked at";
   if (!row.remote_share)
     return row.samples == 0 ? "no sample was at it"
-                            : "the sampled pages were gone before they were looked at";
+                            : "most sampled pages were gone before they were looked at";
   return row.huge_page_share ? ""
                              : "it was freed, or the run ended, before there was time to read its page sizes";
 }
@@ -164,7 +169,8 @@ Allocation row_of(const SourcePlace& place, const Site& site, const MissingFigur
       (*row.pages)[node] =
           std::max<std::uint64_t>(1, std::llround(bytes / static_cast<double>(page_size_bytes())));
   }
-  if (site.located_seconds > 0) row.remote_share = site.remote_seconds / site.located_seconds;
+  if (site.located_seconds > least_located_share * site.seconds)
+    row.remote_share = site.remote_seconds / site.located_seconds;
   row.reason = has_size ? why_no_pages(row, missing)
                         : "too few of its blocks lived at one time to estimate their size";
   if (row.kind == Allocation::Kind::stack && row.reason.empty())

@@ -8,7 +8,6 @@ namespace numawise {
 struct MissingFigures {
   std::string faults{};
   std::string nodes{};
-  bool came_late = false;  ///< A process was running before it was watched.
 };
 
 /// Names the sites and merges those of one line. It fills the record's allocations, stretches and row_of_key.

@@ -16,6 +16,9 @@ constexpr std::uint64_t large_block_bytes = 64 << 10;
 /// With fewer samples, only a large site gets a row.
 constexpr std::uint64_t notable_samples = 3;
 
+/// Of the time at accesses. With less located, those few are the earliest, and give no remote share.
+constexpr double least_located_share = 0.25;
+
 /// What tells a site from the others. What does not apply is empty.
 struct SiteOrigin {
   Allocation::Kind kind = Allocation::Kind::heap;
@@ -58,12 +61,15 @@ struct Site {
   double guessed_seconds = 0;  ///< At a block without a record, near one of this site's.
   double located_seconds = 0;  ///< At a page whose node is known.
   double remote_seconds = 0;
-  double seconds_with_touch = 0;  ///< At a page whose first touch was seen.
+  double seconds_without_recorder = 0;  ///< In a process that was running before it was watched.
+  double seconds_with_touch = 0;        ///< At a page whose first touch was seen.
   std::map<int, double> seconds_of_thread{};
   std::map<int, double> seconds_on_node{};
 
   std::map<int, double> bytes_touched_by{};
   std::map<StackId, double> bytes_touched_at{};
+  /// The stack of a sample that came while it was first touched. It serves if no fault's stack has a line.
+  StackId filling_stack = unknown_stack;
   std::vector<Stretch> stretches{};  ///< With their touches only.
 
   std::optional<SitePages> pages{};
