@@ -96,7 +96,7 @@ class ProcessMemory {
 
   std::set<std::uint64_t> stack_addresses_;
   bool are_ranges_stale_ = false;
-  int prompt_refreshes_ = 16;
+  int prompt_refreshes_ = 32;
   double refreshed_at_ = 0;
   double next_refresh_at_ = 0;
   std::optional<AtFork> at_fork_;

@@ -37,6 +37,8 @@ MemoryBlock* ProcessMemory::variable_at(std::uint64_t address, double time) {
 /// Reading the mappings may take a five-hundredth of the time. The first changes are followed at once.
 const MappedRange* ProcessMemory::range_at(std::uint64_t address, double time) {
   const bool is_unknown = process_.space->range_at(address) == nullptr;
+  // Without a recorder, that is the only sign of a new mapping.
+  if (is_unknown && !process_.has_recorder && time > refreshed_at_) are_ranges_stale_ = true;
   const bool is_prompt = are_ranges_stale_ && prompt_refreshes_ > 0;
   if (is_prompt || (time >= next_refresh_at_ && (are_ranges_stale_ || is_unknown))) {
     if (time < next_refresh_at_) --prompt_refreshes_;
