@@ -106,6 +106,13 @@ static void close_phase(struct NumawiseWaits* waits) {
   *phase = (Phase){0};
 }
 
+/* To the outer team, a thread is busy while it waits for an inner one. */
+static void end_inner_wait(struct NumawiseWaits* waits) {
+  if (waits->clocks.activity != ACTIVITY_TEAM) return;
+  const int64_t since = waits->clocks.since_ns;
+  member.busy_at_start_ns -= change_activity(waits, ACTIVITY_BODY) - since;
+}
+
 Team* begin_region(const void* body) {
   struct NumawiseWaits* waits = own_waits();
   if (waits == NULL) return NULL;
@@ -134,7 +141,7 @@ void end_region(Team* team) {
   if (waits == NULL) return;
   if (team == NULL) {
     if (member.inner_regions > 0) --member.inner_regions;
-    resume_work();
+    end_inner_wait(waits);
     return;
   }
   change_activity(waits, ACTIVITY_OUTSIDE);
@@ -199,8 +206,11 @@ void end_barrier(void) {
   struct NumawiseWaits* waits = own_waits();
   if (member.inner_regions == 0) member.is_at_barrier = false;
   if (waits == NULL || waits->clocks.activity != ACTIVITY_TEAM) return;
+  if (!is_in_outermost_region()) {
+    end_inner_wait(waits);
+    return;
+  }
   change_activity(waits, ACTIVITY_BODY);
-  if (!is_in_outermost_region()) return;
   if (member.is_leader) close_phase(waits);
   begin_phase(waits, member.phase + 1);
 }

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from analysis import analysis_program, analyzed
-from support import CC, LLVM, output
+from support import CC, LLVM, ROOT, output
 
 SOURCE = "waits_unchanged.c"
 LIBRARY = ("-shared", "-fPIC")
@@ -20,6 +20,11 @@ print(first.constructs(), second.constructs(), first.constructs())
 def test_probes_cancellation_and_special_mutexes():
     program = analysis_program(SOURCE, "-DPROBES", "-pthread", "-ldl", name="waits-probes")
     assert analyzed(program)["process"].stdout == output(program) == "0 0 0\n0\n0\n0\n0\n0\n1 1\n1\n"
+
+
+def test_a_program_that_overwrites_its_clocks_still_gets_a_report():
+    analysis = analyzed(analysis_program(SOURCE, "-DSCRIBBLE", f"-I{ROOT}/src", name="waits-scribble"))
+    assert all(0 <= share <= 1 for share in analysis["time"].values())
 
 
 def test_python_loads_two_copies_of_libgomp(tmp_path):

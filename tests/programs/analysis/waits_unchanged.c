@@ -38,6 +38,28 @@ int main(void) {
   printf("%d\n", pthread_mutex_lock(&mutex) == EDEADLK);
 }
 
+#elif defined(SCRIBBLE)
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "channel/waits.h"
+
+/* As a stray pointer might, it fills its own entry of the waits' section with nonsense. */
+int main(void) {
+  FILE* maps = fopen("/proc/self/maps", "r");
+  char line[512];
+  unsigned long start = 0, end = 0;
+  while (end - start != NUMAWISE_WAITS_BYTES || strstr(line, "numawise") == NULL) {
+    if (fgets(line, sizeof line, maps) == NULL || sscanf(line, "%lx-%lx", &start, &end) != 2) return 1;
+  }
+  for (int round = 0; round < 30; ++round) {
+    for (size_t i = 0; i < sizeof(struct NumawiseWaits) / sizeof(int); ++i)
+      ((int*)start)[i] = round % 2 == 0 ? rand() * 2U : rand() % 4U;
+    usleep(10000);
+  }
+}
+
 #elif defined(TOOL)
 void* ompt_start_tool(void) {
   static struct {
