@@ -66,6 +66,8 @@ class TimedSymbols {
 
  private:
   bool may_read(CodeAddress address) {
+    // Its lines help no user, and unpacking them takes 0.1 s where they are installed.
+    if (symbols_.library_of(address.object) == Library::c_library) return false;
     // The first question opens the file, or downloads it. That cannot be spared, and so does not count.
     if (!ran_out_ && opened_.insert(address.object).second) {
       const double start = monotonic_seconds();

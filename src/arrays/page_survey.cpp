@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t most_surveyed_sites = 64;
 constexpr std::size_t points_of_site = 8 * stretches_per_row;
-constexpr double surveying_share_of_time = 0.003;
+constexpr double surveying_share_of_time = 0.001;
 /// So many surveys of a large site do not wait for the allowance.
 constexpr int prompt_surveys = 2;
 /// What smaps and numa_maps together take for a resident page, for which the kernel walks its tables.

@@ -101,7 +101,7 @@ void Recording::look() {
     slots_->let_exit(slot);
   }
   remove_what_has_ended();
-  next_look_.restart(std::clamp((now - started_at_) / 40, 0.01, 0.05));
+  next_look_.restart(std::clamp((now - started_at_) / 40, 0.01, 0.1));
 }
 
 void Recording::start_announced_threads() {
@@ -147,7 +147,7 @@ void Recording::search_for_threads(double now) {
   // Only a search finds the threads of a static program, so for those it stays frequent.
   const bool all_announce = std::ranges::all_of(processes_, &Process::has_recorder) && unannounced_.empty();
   const double after = monotonic_seconds();
-  next_search_at_ = after + std::max(std::min((now - started_at_) / 10, all_announce ? 1 : 0.1),
+  next_search_at_ = after + std::max(std::min((now - started_at_) / 10, all_announce ? 3 : 0.1),
                                      std::min(100 * (after - now), (now - started_at_) / 4));
 }
 

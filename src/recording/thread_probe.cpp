@@ -49,7 +49,7 @@ double sampling_period_seconds(double run_seconds, std::size_t running_threads) 
   // Not a round figure, so that it does not keep step with the kernel's tick or a program's own timer.
   constexpr double shortest = 1.009e-3;
   constexpr std::size_t threads_at_full_rate = 8;
-  const std::size_t for_age = std::bit_floor(static_cast<std::size_t>(std::clamp(run_seconds, 1.0, 4.0)));
+  const std::size_t for_age = std::bit_floor(static_cast<std::size_t>(std::clamp(run_seconds, 1.0, 8.0)));
   const std::size_t for_threads = std::bit_ceil(running_threads / threads_at_full_rate);
   return shortest * static_cast<double>(for_age * for_threads);
 }

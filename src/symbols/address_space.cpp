@@ -53,7 +53,7 @@ std::optional<MapsLine> parse_maps_line(std::string_view line) {
   take(' ');
   take(' ');
   std::string path(line.substr(std::min(line.find_first_not_of(' '), line.size())));
-  for (std::size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.replace(at, 4, "\n");
+  for (std::size_t at = 0; (at = path.find("\\012", at)) != std::string::npos;) path.erase(at, 3)[at] = '\n';
   return MapsLine{{*start, *end, *offset, is_executable, std::move(path)}, identity, is_deleted};
 }
 
@@ -151,8 +151,8 @@ struct AddressSpace::State {
   std::vector<LoadedObject> loaded{};
   /// Refreshes that find nothing, as for generated code, may take 0.5% of the time, and 10 ms in advance.
   Clock::time_point refresh_debt_until{};
-  /// A library that takes the place of an unloaded one causes no miss. Looking for such may take 0.2% of the
-  /// time.
+  /// A library that takes the place of an unloaded one causes no miss. Looking for such may take 0.05% of
+  /// the time.
   Clock::time_point stale_at{};
   std::chrono::nanoseconds refresh_cost{};  ///< Without opening new objects, which is paid only once.
 
@@ -208,7 +208,7 @@ void AddressSpace::refresh() {
     if (std::optional<MapsLine> parsed = parse_maps_line(line)) lines.push_back(std::move(*parsed));
   }
   state_->refresh_cost = own_cpu_time() - started_at;
-  state_->stale_at = State::Clock::now() + std::max(shortest_refresh_interval, 500 * state_->refresh_cost);
+  state_->stale_at = State::Clock::now() + std::max(shortest_refresh_interval, 2000 * state_->refresh_cost);
   if (lines.empty()) return;
 
   std::vector<LoadedObject> loaded;

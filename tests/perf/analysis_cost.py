@@ -21,14 +21,16 @@ def built(directory: Path, source: Path, *flags: str) -> Path:
 
 def on_lammps(directory: Path) -> Iterator[Comparison]:
     """The whole job's wall time, with perfctr's start and its report."""
-    for method, wrapper in (("perf events", ()), ("the timer", ("env", "NUMAWISE_SAMPLING=timer"))):
-        analyzed = lammps_job(directory, *wrapper, PERFCTR, "--analyze", "-o", directory / "%r.json")
+    methods = {"perf events": (), "the timer": ("env", "NUMAWISE_SAMPLING=timer")}
+    for steps, method in ((3000, "perf events"), (25000, "perf events"), (25000, "the timer")):
+        wrapper = (*methods[method], PERFCTR, "--analyze", "-o", directory / "%r.json")
         yield Comparison(
-            f"LAMMPS with 2 ranks under --analyze with {method}, against LAMMPS alone",
-            partial(seconds_of, *analyzed),
-            partial(seconds_of, *lammps_job(directory)),
+            f"{steps} steps of LAMMPS with 2 ranks under --analyze with {method}, against LAMMPS alone",
+            partial(seconds_of, *lammps_job(directory, *wrapper, steps=steps)),
+            partial(seconds_of, *lammps_job(directory, steps=steps)),
             "s",
             at_most=1.02,
+            most_runs=7,
         )
 
 
