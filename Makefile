@@ -167,7 +167,7 @@ ROOT = '$(DESTDIR)$(if $(filter ~/%,$(firstword $(PREFIX))),$(subst <~,$(HOME),<
 install_completion = sed 's/@PROGRAMS@/$(PROGRAMS)/' packaging/completion/$(1) | install -D -m 644 /dev/stdin $(ROOT)/$(2)
 
 install: all
-	@$(MAKE) copy-files
+	@$(MAKE) copy-files install-python-path
 	@echo 'Installed $(PROGRAMS) in '$(ROOT)/bin
 	$(if $(HAS_DEPS),@echo 'They use the libraries in $(DEPS); keep that folder.')
 

@@ -19,7 +19,7 @@ $(BUILD)/$(MODULEFILE): packaging/modulefile
 deb:
 	@$(PACKAGES) check build deb
 	@rm -rf $(BUILD)/deb
-	@$(MAKE) install DESTDIR='$(abspath $(BUILD))/deb' PREFIX=/usr >/dev/null
+	@$(MAKE) install DESTDIR='$(abspath $(BUILD))/deb' PREFIX=/usr PYTHON_SITE=lib/python3/dist-packages >/dev/null
 	@scripts/make-deb $(BUILD)/deb $(VERSION)
 
 # The packages for RPM and conda are made of the files that git knows, as they are now.

@@ -109,6 +109,9 @@ group_runtimes() {
   on_debian libmpich-dev program mpicc.mpich
   on_debian libopenblas-pthread-dev pkg-config --exists openblas
   on_debian python3-numpy /usr/bin/python3 -c 'import numpy'
+  on_debian python3-pandas /usr/bin/python3 -c 'import pandas'
+  on_debian python3-pyte /usr/bin/python3 -c 'import pyte'
+  on_debian libncursesw6 shared_library libncursesw.so.6
   on_debian libjemalloc2 sh -c '/sbin/ldconfig -p | grep -q libjemalloc.so.2'
   on_debian likwid program likwid-bench
   need pkill procps procps-ng procps - program pkill

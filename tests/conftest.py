@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite(
-    "support", "analysis", "guest.boot", "misplaced_data", "kernel_code", "library"
+    "support", "analysis", "guest.boot", "misplaced_data", "kernel_code", "library", "terminals"
 )
 
 from counting import can_count_whole_cpus  # noqa: E402
@@ -19,9 +19,10 @@ from support import BUILD, output, unavailable  # noqa: E402
 # Files whose tests need no idle machine. They start in this order, the longest first, so that two workers end
 # together. A new file runs alone until it is listed here.
 PARALLEL = """
-    guest/test_ring4_memory guest/test_arm_pmu guest/test_slurm guest/test_locality guest/*
+    guest/test_ring4_memory guest/test_arm_pmu guest/test_slurm* guest/test_locality guest/*
     cli/test_packaging_* cli/test_counters_* cli/test_expected_output cli/test_likwid_cmake cli/test_setup
     cli/test_build cli/test_tools_option_lists cli/test_tools_help cli/test_tools_input_files
+    cli/test_python_package cli/test_results_placements cli/test_pin_devices
     cli/test_analysis_view cli/test_results_analyses
     cli/test_bench_saved_results cli/test_perfctr_plans cli/test_likwid_perfctr_listings
     cli/test_pin_expressions cli/test_pin_rank_plans cli/test_kernels_* cli/test_tools_usage_errors
@@ -36,7 +37,7 @@ PARALLEL = """
 # Files whose tests boot guests, build packages or download.
 SLOW = (
     *("guest/*", "cli/test_packaging_*", "cli/test_setup", "cli/test_counters_*", "cli/test_likwid_*"),
-    "cli/test_perfctr_monitoring",
+    *("cli/test_perfctr_monitoring", "cli/test_jobs_monitoring", "cli/test_python_package"),
 )
 SLOW_SECONDS = 1800
 

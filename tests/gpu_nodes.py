@@ -77,15 +77,32 @@ class GpuNode(Machine):
                 for part in range(partitions):
                     self.add_kfd_node(1 + minor * partitions + part, gpu, part, gpu in usable)
 
-    def add_pci_device(self, gpu, vendor, model):
-        directory = f"/sys/devices/pci{bus_id(gpu)[:7]}/{bus_id(gpu)}"
-        near = mask([CPUS[1 - gpu // 2]])
-        files = {"class": "0x030200", "vendor": f"{vendor:#x}", "device": f"{model:#x}", "local_cpus": near}
+    def add_pci_device(self, number, vendor, model, kind=0x030200, socket=None):
+        directory = f"/sys/devices/pci{bus_id(number)[:7]}/{bus_id(number)}"
+        near = mask([CPUS[1 - number // 2 if socket is None else socket]])
+        files = {"class": f"{kind:#08x}", "vendor": f"{vendor:#x}", "device": f"{model:#x}", "local_cpus": near}
         for name, content in files.items():
             self.write(f"{directory}/{name}", content)
-        link = self.root / "sys/bus/pci/devices" / bus_id(gpu)
+        self.link("/sys/bus/pci/devices", directory)
+        return directory
+
+    def link(self, listing, directory):
+        link = self.root / listing[1:] / directory.rpartition("/")[2]
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(f"../../..{directory.removeprefix('/sys')}")
+        link.symlink_to("../" * (listing.count("/") - 1) + directory.removeprefix("/sys/"))
+
+    def add_card(self, name, socket, **port):
+        """One whose name begins with "eth" has no RDMA. `port` changes the files of the others' port."""
+        number = len(list((self.root / "sys/bus/pci/devices").iterdir()))
+        if name.startswith("eth"):
+            kind, pci_class, files = "net", 0x020000, {"operstate": "up", "speed": 1000}
+        else:
+            port = {"state": "4: ACTIVE", "link_layer": "InfiniBand", "rate": "200 Gb/sec (4X HDR)"} | port
+            kind, pci_class, files = "infiniband", 0x020700, {f"ports/1/{key}": value for key, value in port.items()}
+        directory = f"{self.add_pci_device(number, 0x15B3, 1, pci_class, socket)}/{kind}/{name}"
+        for file, content in files.items():
+            self.write(f"{directory}/{file}", content)
+        self.link(f"/sys/class/{kind}", directory)
 
     def add_kfd_node(self, node, gpu, partition, is_readable):
         nodes = "/sys/class/kfd/kfd/topology/nodes"

@@ -31,9 +31,9 @@ BuildRequires:  gcc13-c++
 BuildRequires:  gcc-c++ >= 11
 %endif
 %if 0%{?suse_version}
-Recommends:     libpfm4
+Recommends:     libpfm4 libncurses6
 %else
-Recommends:     libpfm
+Recommends:     libpfm ncurses-libs
 %endif
 
 # The programs find their libraries in ../lib, whatever the distribution calls its own directory.
@@ -43,7 +43,7 @@ Recommends:     libpfm
 # liblikwid.so is a link for builds that ask for it, and must not stand in for LIKWID's package.
 %global __provides_exclude_from ^%{own_libdir}/numawise/
 # Fortran module files belong to one compiler, so only their sources are packaged.
-%global settings PREFIX=%{_prefix} FORTRAN=
+%global settings PREFIX=%{_prefix} FORTRAN= PYTHON_SITE=
 
 %description
 topo describes a machine, pin places threads and pages and verifies it,
@@ -58,6 +58,9 @@ They need no privileges, and work on any x86-64 or aarch64 CPU.
 
 %install
 %make_install %{settings}
+%if 0%{?python3_sitelib:1}
+echo %{_datadir}/numawise/python | install -D -m 644 /dev/stdin %{buildroot}%{python3_sitelib}/numawise.pth
+%endif
 mv %{buildroot}%{own_libdir}/pkgconfig %{buildroot}%{_datadir}
 # RPM finds dependencies only in files that are executable.
 find %{buildroot}%{own_libdir} -type f -name '*.so*' -exec chmod 755 {} +
@@ -74,6 +77,7 @@ find %{buildroot}%{own_libdir} -type f -name '*.so*' -exec chmod 755 {} +
 %{own_libdir}/numawise
 %{own_libdir}/cmake/numawise
 %{_datadir}/numawise
+%{?python3_sitelib:%{python3_sitelib}/numawise.pth}
 %{_datadir}/pkgconfig/*.pc
 %{_datadir}/bash-completion/completions/*
 %{_datadir}/zsh/site-functions/*

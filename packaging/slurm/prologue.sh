@@ -33,5 +33,5 @@ if [ -z "$(ls "$jobs")" ] && [ -r "$baseline" ]; then
 fi
 
 : >"$jobs/$SLURM_JOB_ID"
-pkill -USR1 -u "${NUMAWISE_USER:-numawise}" -f '^[^ ]*perfctr .*--(prometheus|influx)'
+[ -n "${NUMAWISE_KEEP_COUNTERS:-}" ] || pkill -USR1 -u "${NUMAWISE_USER:-numawise}" -f '^[^ ]*perfctr .*--(prometheus|influx)'
 exit 0

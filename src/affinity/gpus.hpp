@@ -24,9 +24,17 @@ std::vector<VisibleGpu> all_gpus_of(const Topology& topology);
 std::string gpus_as_line(const std::vector<VisibleGpu>& visible);
 std::vector<VisibleGpu> gpus_from_line(std::string_view line);
 
-/// For each rank, a position among its visible GPUs. No GPU is shared while another that could take the load
-/// is idle, and within that the sum of the NUMA distances is least. Throws if a rank sees none.
-std::vector<std::size_t> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks,
-                                   const std::vector<std::vector<VisibleGpu>>& visible_by_rank);
+/// For each rank, `each` of its visible GPUs. No GPU is shared while another that could take the load is
+/// idle, and within that the sum of the NUMA distances is least. Throws if a rank sees too few.
+std::vector<std::vector<VisibleGpu>> plan_gpus(const Topology& topology, const std::vector<CpuList>& ranks,
+                                               const std::vector<std::vector<VisibleGpu>>& visible_by_rank,
+                                               std::size_t each);
+
+/// What leaves a program only these, of which there is at least one.
+Environment variables_for(const std::vector<VisibleGpu>& gpus);
+/// The GPUs that the variables list, in the runtime's own numbers.
+std::optional<std::string> gpu_list_in(const Environment& environment);
+/// Its domain, such as "G2", if its place is known.
+std::string name_of_gpu(const Topology& topology, const VisibleGpu& gpu);
 
 }  // namespace numawise

@@ -71,6 +71,12 @@ std::optional<std::size_t> tasks_on_node(std::string_view list, std::size_t node
   return std::nullopt;
 }
 
+std::vector<std::string> local_rank_variables() {
+  std::vector<std::string> names;
+  for (const LauncherVariables& launcher : launchers) names.emplace_back(launcher.local_rank);
+  return names;
+}
+
 std::optional<RankIdentity> identify_rank(const Environment& environment) {
   const auto value = [&](std::string_view name) { return variable_in(environment, name).value_or(""); };
   const auto number = [&](const char* name) { return std::optional<std::size_t>(to_unsigned(value(name))); };

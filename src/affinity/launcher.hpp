@@ -35,6 +35,9 @@ struct RankIdentity {
 /// inherit from their daemon.
 std::optional<RankIdentity> identify_rank(const Environment& environment);
 
+/// Those in which the launchers give a rank's number on its machine, in the order in which they count.
+std::vector<std::string> local_rank_variables();
+
 /// The nearest ancestor of this process that is no rank itself. There may be scripts in between.
 pid_t launcher_process(const RankIdentity& identity);
 

@@ -41,6 +41,7 @@ VerifiedRun run_verified(PinnedCommand request, const Messages& messages) {
       .topology = chosen.topology, .ranks = request.ranks, .was_swept = request.memory.sweep};
   if (!request.is_watch_only) launch.pinning = request.pinning;
   if (place) launch.rank_lists = place->node.lists;
+  if (place) launch.devices = place->devices();
   PlacementWatch watch(std::move(launch), messages);
   Child child(request.command, prepare_command(request, chosen, messages));
   ProcessTree tree(child.pid());

@@ -86,6 +86,10 @@ Report placement_report(const PlacementResult& result) {
                                       {{"Rank", text("{} (local rank {} on {})", Cell(rank->rank).shown,
                                                      rank->local_rank, result.machine.host)}}});
   }
+  Fields devices{"Devices"};
+  if (!result.devices.gpus.empty()) devices.rows.emplace_back("GPUs", join(result.devices.gpus, ","));
+  if (result.devices.nic) devices.rows.emplace_back("Network card", result.devices.nic);
+  if (!devices.rows.empty()) report.blocks.emplace_back(std::move(devices));
   const std::vector<ObservedThread> shown = worth_showing(result.observed.threads);
   report.blocks.insert(report.blocks.end(),
                        {thread_table(shown, result.topology), pages_block(result.observed.pages)});

@@ -2,8 +2,10 @@
 
 #include "affinity/launcher.hpp"
 #include "affinity/observed_placement.hpp"
+#include "affinity/rank_devices.hpp"
 #include "memory/mapping.hpp"
 #include "report/report.hpp"
+#include "topology/core_groups.hpp"
 #include "topology/settings.hpp"
 
 namespace numawise {
@@ -14,6 +16,7 @@ struct PlacementResult {
   ObservedPlacement observed;
   std::optional<std::vector<PlacementFinding>> findings{};  ///< Null if none were looked for.
   std::optional<RankIdentity> rank{};
+  RankDevices devices{};
   MachineSettings machine = read_machine_settings(topology);
 
   static void map_json(auto& json, auto& self) {
@@ -28,6 +31,8 @@ struct PlacementResult {
     json.or_null("migrated_pages_reason", self.observed.migrated_pages.reason);
     json("findings", self.findings);
     json.if_any("rank", self.rank);
+    RankDevices::map_json(json, self.devices);
+    json.derived("cores", [&] { return core_groups(self.topology); });
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "affinity/gpus.hpp"
 #include "base/thread_affinity.hpp"
 #include "channel/recording.h"
 
@@ -63,7 +64,11 @@ PlacementResult PlacementWatch::result_so_far() {
   const auto shared = others_.shared_cores(observed, launch_.topology, child_->has_succeeded());
   std::vector<PlacementFinding> findings = placement_findings(observed, launch_.topology);
   if (shared) findings.push_back(*shared);
-  return {launch_.topology, std::move(observed), std::move(findings), others_.identity()};
+  RankDevices devices = launch_.devices;
+  if (const auto list = gpu_list_in(current_environment()); list && devices.gpus.empty()) {
+    for (const std::string_view gpu : split(*list, ',')) devices.gpus.emplace_back(gpu);
+  }
+  return {launch_.topology, std::move(observed), std::move(findings), others_.identity(), std::move(devices)};
 }
 
 }  // namespace numawise

@@ -15,6 +15,7 @@ struct WatchedLaunch {
   std::optional<PinRequest> pinning{};
   RankOptions ranks{};
   std::vector<CpuList> rank_lists{};  ///< By local rank, under --ranks.
+  RankDevices devices{};
   bool was_swept = false;
   bool is_under_perfctr = false;
   bool is_sparing = false;  ///< Look less often, since the watching is only one part of an analysis.

@@ -9,12 +9,15 @@ namespace numawise {
 
 struct PlanStyle {
   std::string delimiter = ",";
-  /// omp, slurm (a value for srun --cpu-bind) or rankfile (for Open MPI).
   std::optional<std::string> export_format{};
-  bool explains = false;  ///< With a summary and a drawing. Not for ranks.
+  bool explains = false;  ///< With a summary and a drawing.
+  /// If it is set, ranks get a table for people in place of the lists for scripts.
+  std::optional<std::size_t> terminal_width{};
 };
 
-Report plan_report(const ChosenCpus& chosen, const MemoryRequest& memory, const PlanStyle& style);
-Report plan_report(const NodePlan& plan, const MemoryRequest& memory, const PlanStyle& style);
+Report plan_report(const ChosenCpus& chosen, const MemoryRequest& memory, const PlanStyle& style,
+                   const Messages& messages);
+Report plan_report(const NodePlan& plan, const MemoryRequest& memory, const PlanStyle& style,
+                   const Messages& messages);
 
 }  // namespace numawise

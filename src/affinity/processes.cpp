@@ -1,5 +1,6 @@
 #include "affinity/processes.hpp"
 
+#include <pwd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -122,6 +123,23 @@ std::string why_migrations_are_unknown() {
   if (!mode) return "this kernel has no automatic NUMA balancing";
   if (mode == "0") return "automatic NUMA balancing is off";
   return read_migrated_pages(getpid(), getpid()) ? "" : "this kernel does not count them for each thread";
+}
+
+std::optional<uid_t> user_in_status(std::string_view status) {
+  const std::vector<std::string_view> ids = words(field_text(status, "Uid").value_or(""));
+  const std::optional<std::uint64_t> id = ids.empty() ? std::nullopt : to_unsigned(ids.front());
+  return id ? std::optional(static_cast<uid_t>(*id)) : std::nullopt;
+}
+
+std::string name_of_user(uid_t user) {
+  const passwd* entry = getpwuid(user);
+  return entry != nullptr ? entry->pw_name : std::to_string(user);
+}
+
+std::string user_of_process(pid_t process) {
+  const std::optional<uid_t> user =
+      user_in_status(read_system_text(text("/proc/{}/status", process)).value_or(""));
+  return user ? name_of_user(*user) : "n/a";
 }
 
 std::optional<std::string> variable_of(pid_t process, std::string_view name) {

@@ -47,6 +47,13 @@ std::optional<std::uint64_t> read_migrated_pages(pid_t process, pid_t thread);
 /// Empty if read_migrated_pages() is worth calling on this machine.
 std::string why_migrations_are_unknown();
 
+/// The real user id in the text of a status file.
+std::optional<uid_t> user_in_status(std::string_view status);
+/// Its name, or else its number.
+std::string name_of_user(uid_t user);
+/// "n/a" if the process has ended.
+std::string user_of_process(pid_t process);
+
 /// From the environment that the process started with. Null if it is unset, or the process is another user's.
 std::optional<std::string> variable_of(pid_t process, std::string_view name);
 

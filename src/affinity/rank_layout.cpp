@@ -50,9 +50,12 @@ class RankPlanner {
     std::vector<CpuList> lists = by_group([&](const CpuSet& mask, std::size_t ranks) {
       allow_only(topology_, mask);
       std::vector<CpuList> places;
-      for (const Domain& domain : list_domains(topology_)) {
-        if (domain.letter == form.letter && !domain.compact.empty() && places.size() < ranks)
-          std::ranges::copy(places_in(domain, form), std::back_inserter(places));
+      std::vector<Domain> domains = list_domains(topology_);
+      std::erase_if(domains,
+                    [&](const Domain& each) { return each.letter != form.letter || each.compact.empty(); });
+      if (form.letter == 'G') domains = separate_gpu_domains(domains, (ranks + form.ranks - 1) / form.ranks);
+      for (const Domain& domain : domains) {
+        if (places.size() < ranks) std::ranges::copy(places_in(domain, form), std::back_inserter(places));
       }
       if (places.size() >= ranks) return places;
       throw misfit(text("it has room for {} on CPUs {}, but there are {}", count_of(places.size(), "rank"),
@@ -92,6 +95,29 @@ class RankPlanner {
     std::vector<CpuList> lists;
     for (const Cores& share : shares) lists.push_back(thread_list(share, request_.wanted_threads));
     return lists;
+  }
+
+  /// GPUs with the same nearest cores divide those among them, but into no more parts than are `wanted`. Then
+  /// the GPUs that one rank is to get are joined.
+  [[nodiscard]] std::vector<Domain> separate_gpu_domains(std::vector<Domain> gpus, std::size_t wanted) const {
+    std::vector<Domain> separate;
+    for (auto first = gpus.begin(); first != gpus.end();) {
+      const CpuList near = first->compact;
+      const auto end =
+          std::stable_partition(first, gpus.end(), [&](const Domain& gpu) { return gpu.compact == near; });
+      const Cores cores = cores_in(topology_, CpuSet(near));
+      const std::size_t parts =
+          std::min({static_cast<std::size_t>(end - first), wanted * request_.gpus_per_rank, cores.size()});
+      for (const Cores& share : split_evenly(cores, parts))
+        separate.push_back({'G', (first++)->name, thread_list(share, max_cpus), {}});
+      first = end;
+    }
+    std::vector<Domain> joined;
+    for (std::size_t i = 0; i < separate.size(); ++i) {
+      if (i % request_.gpus_per_rank == 0) joined.push_back({'G', separate[i].name, {}, {}});
+      std::ranges::copy(separate[i].compact, std::back_inserter(joined.back().compact));
+    }
+    return joined;
   }
 
   [[nodiscard]] bool masks_overlap() const {
@@ -203,11 +229,11 @@ RankLayout RankLayout::parse(std::string_view source) {
   const std::string letter = upper(trim(fields.front()));
   std::vector<std::size_t> counts;
   for (std::size_t i = 1; i < fields.size(); ++i) counts.push_back(to_unsigned(trim(fields[i])).value_or(0));
-  if (letter.size() != 1 || letter.find_first_of("NSDCM") != 0 || counts.empty() || counts.size() > 2 ||
+  if (letter.size() != 1 || letter.find_first_of("NSDCMG") != 0 || counts.empty() || counts.size() > 2 ||
       std::ranges::min(counts) == 0 || std::ranges::max(counts) > max_cpus) {
     throw Error(
         "bad layout " + quote(source),
-        "use auto; N, S, D, C or M with :RANKS[:THREADS], as in S:1:4; or CPU expressions joined by _");
+        "use auto; N, S, D, C, M or G with :RANKS[:THREADS], as in S:1:4; or CPU expressions joined by _");
   }
   layout.form = PerDomain{letter.front(), counts.front(),
                           counts.size() > 1 ? std::optional(counts.back()) : std::nullopt};

@@ -20,6 +20,11 @@ struct RankLayout {
   std::variant<Automatic, PerDomain, std::vector<CpuExpression>> form{};
 
   static RankLayout parse(std::string_view source);
+
+  [[nodiscard]] bool is_per(char domain) const {
+    const auto* per_domain = std::get_if<PerDomain>(&form);
+    return per_domain != nullptr && per_domain->letter == domain;
+  }
 };
 
 struct RankRequest {
@@ -29,6 +34,7 @@ struct RankRequest {
   /// From OMP_NUM_THREADS. A rank with fewer cores also gets its cores' SMT siblings.
   std::size_t wanted_threads = 0;
   bool oversubscribe = false;
+  std::size_t gpus_per_rank = 1;  ///< So many GPUs make one domain of a layout with G.
 };
 
 /// A list for each local rank, inside its mask. No two share a core unless their masks leave no other way. It

@@ -80,29 +80,36 @@ bool find_core(const std::vector<Cores>& allowed, std::size_t rank, std::map<int
   return false;
 }
 
-/// The cheapest way found for a place to gain a rank: which rank comes, and what the whole chain of moves
-/// costs that ends so.
-struct RankArrival {
+/// The cheapest way found for a place to gain a claim: which claim comes, and what the whole chain of moves
+/// costs that ends so. A rank has a claim for each place that it is to get.
+struct ClaimArrival {
   std::int64_t cost = 0;
-  std::size_t rank = 0;
+  std::size_t claim = 0;
 };
 
-/// For the first rank that has no place yet. It takes a place itself, or displaces a rank that moves on, and
-/// so on. No circle of moves gains anything, since the assignment so far is the best, so this ends.
-std::vector<std::optional<RankArrival>> cheapest_arrivals(const std::vector<PlaceCosts>& ranks,
-                                                          const std::vector<std::size_t>& chosen,
-                                                          std::size_t places) {
-  std::vector<std::optional<RankArrival>> arrivals(places);
-  for (const auto& [place, cost] : ranks[chosen.size()]) arrivals[place] = RankArrival{cost, chosen.size()};
-  for (bool has_improved = true; std::exchange(has_improved, false);) {
-    for (std::size_t rank = 0; rank < chosen.size(); ++rank) {
-      if (!arrivals[chosen[rank]]) continue;
-      const std::int64_t after_leaving = arrivals[chosen[rank]]->cost - ranks[rank].at(chosen[rank]);
-      for (const auto& [place, cost] : ranks[rank]) {
-        if (arrivals[place] && arrivals[place]->cost <= after_leaving + cost) continue;
-        arrivals[place] = RankArrival{after_leaving + cost, rank};
-        has_improved = true;
-      }
+/// For the first claim that has no place yet. It takes a place itself, or displaces a claim that moves on,
+/// and so on. No circle of moves gains anything, since the assignment so far is the best, so this ends.
+std::vector<std::optional<ClaimArrival>> cheapest_arrivals(const std::vector<PlaceCosts>& ranks,
+                                                           const std::vector<std::size_t>& chosen,
+                                                           std::size_t places, std::size_t each) {
+  std::vector<std::optional<ClaimArrival>> arrivals(places);
+  const auto offer = [&](std::size_t claim, std::int64_t cost_so_far) {
+    const std::size_t first = claim / each * each;
+    const auto held = std::span(chosen).subspan(first, std::min(each, chosen.size() - first));
+    bool has_improved = false;
+    for (const auto& [place, cost] : ranks[claim / each]) {
+      if ((arrivals[place] && arrivals[place]->cost <= cost_so_far + cost) ||
+          std::ranges::count(held, place) > 0)
+        continue;
+      arrivals[place] = ClaimArrival{cost_so_far + cost, claim};
+      has_improved = true;
+    }
+    return has_improved;
+  };
+  for (bool has_improved = offer(chosen.size(), 0); std::exchange(has_improved, false);) {
+    for (std::size_t claim = 0; claim < chosen.size(); ++claim) {
+      if (const std::optional<ClaimArrival>& arrival = arrivals[chosen[claim]])
+        has_improved |= offer(claim, arrival->cost - ranks[claim / each].at(chosen[claim]));
     }
   }
   return arrivals;
@@ -206,19 +213,43 @@ CpuList thread_list(const Cores& cores, std::size_t threads) {
   return list;
 }
 
+std::int64_t cost_of_reaching(const Topology& topology, const CpuSet& cpus, const CpuSet& near_cpus) {
+  // What the kernel assumes where the firmware declares nothing.
+  constexpr int usual_local_distance = 10;
+  constexpr int usual_remote_distance = 20;
+  const CpuSet near = near_cpus & topology.online_cpus();
+  std::optional<int> distance;
+  const NodeSet near_nodes = topology.nodes_of(near);
+  for (const int from : topology.nodes_of(cpus)) {
+    for (const int to : near_nodes) {
+      const int each =
+          topology.distance(from, to).value_or(from == to ? usual_local_distance : usual_remote_distance);
+      distance = std::min(each, distance.value_or(each));
+    }
+  }
+  IdSet sockets;
+  for (const int cpu : near) sockets.insert(topology.cpu(cpu).socket);
+  const bool shares_socket =
+      std::ranges::any_of(cpus, [&](int cpu) { return sockets.contains(topology.cpu(cpu).socket); });
+  const int tie_break = !(near & cpus).empty() ? 0 : shares_socket ? 1 : 2;
+  constexpr std::int64_t above_all_tie_breaks = std::int64_t{2} * max_cpus + 1;
+  return distance.value_or(usual_remote_distance) * above_all_tie_breaks + tie_break;
+}
+
 // A flow of least cost by successive shortest paths, where a place's load outweighs every other cost.
-std::vector<std::size_t> assign_evenly(const std::vector<PlaceCosts>& ranks, std::size_t places) {
+std::vector<std::size_t> assign_evenly(const std::vector<PlaceCosts>& ranks, std::size_t places,
+                                       std::size_t each) {
   std::vector<std::size_t> chosen;
   std::vector<std::size_t> loads(places);
-  while (chosen.size() < ranks.size()) {
-    const std::vector<std::optional<RankArrival>> arrivals = cheapest_arrivals(ranks, chosen, places);
+  while (chosen.size() < ranks.size() * each) {
+    const std::vector<std::optional<ClaimArrival>> arrivals = cheapest_arrivals(ranks, chosen, places, each);
     const auto weight = [&](std::size_t place) { return std::pair(loads[place], arrivals[place]->cost); };
-    std::size_t best = ranks[chosen.size()].begin()->first;
+    std::size_t best = places;
     for (std::size_t place = 0; place < places; ++place) {
-      if (arrivals[place] && weight(place) < weight(best)) best = place;
+      if (arrivals[place] && (best == places || weight(place) < weight(best))) best = place;
     }
     ++loads[best];
-    while (arrivals[best]->rank < chosen.size()) std::swap(best, chosen[arrivals[best]->rank]);
+    while (arrivals[best]->claim < chosen.size()) std::swap(best, chosen[arrivals[best]->claim]);
     chosen.push_back(best);
   }
   return chosen;

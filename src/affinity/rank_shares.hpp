@@ -40,11 +40,17 @@ std::vector<Cores> match_cores(const std::vector<Cores>& allowed);
 /// The first CPU of each core, and then siblings until there are `threads`.
 CpuList thread_list(const Cores& cores, std::size_t threads);
 
+/// From a rank's CPUs to a device beside `near_cpus`: the NUMA distance between the nearest of their nodes.
+/// Of equal sums, that with more ranks on their device's own CPUs, or else on its socket, costs less.
+std::int64_t cost_of_reaching(const Topology& topology, const CpuSet& cpus, const CpuSet& near_cpus);
+
 /// The places that one rank may take, each with its cost. Never empty.
 using PlaceCosts = std::map<std::size_t, std::int64_t>;
 
-/// A place below `places` for each rank. The loads are as even as the ranks' choices allow, and among such
-/// assignments the sum of the costs is least. Ties go to the lower place.
-std::vector<std::size_t> assign_evenly(const std::vector<PlaceCosts>& ranks, std::size_t places);
+/// `each` different places below `places` for each rank, rank after rank. The loads are as even as the ranks'
+/// choices allow, and among such assignments the sum of the costs is least. Ties go to the lower place. Every
+/// rank must have enough choices.
+std::vector<std::size_t> assign_evenly(const std::vector<PlaceCosts>& ranks, std::size_t places,
+                                       std::size_t each = 1);
 
 }  // namespace numawise

@@ -34,8 +34,8 @@ PciGpus computing_gpus(const Topology& topology) {
     }
     if (!gpus.empty()) return gpus;
   }
-  throw Error("--gpus finds no GPU from NVIDIA, AMD or Intel on this machine",
-              "see topo --devices, or leave it out");
+  throw Error("there is no GPU from NVIDIA, AMD or Intel on this machine",
+              "see topo --devices, or leave out --gpus and any layout with G");
 }
 
 CountedGpus numbered(CountedGpus gpus) {

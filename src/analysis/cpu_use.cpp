@@ -25,19 +25,6 @@ std::optional<ThreadState> state_of_process(pid_t process) {
   return parse_stat(read_system_text(text("/proc/{}/stat", process)).value_or(""));
 }
 
-/// In CPUs; null if the cgroup sets no limit.
-std::optional<double> cpu_quota_of(const Cgroup& cgroup) {
-  const auto file = [&](const char* name) {
-    return read_system_text(text("{}/{}", cgroup.directory, name)).value_or("");
-  };
-  const std::string both = cgroup.is_version2
-                               ? file("cpu.max")
-                               : text("{} {}", file("cpu.cfs_quota_us"), file("cpu.cfs_period_us"));
-  const std::vector<std::string_view> fields = words(both);
-  if (fields.size() != 2 || !to_unsigned(fields[0]) || to_unsigned(fields[1]).value_or(0) == 0) return {};
-  return static_cast<double>(*to_unsigned(fields[0])) / static_cast<double>(*to_unsigned(fields[1]));
-}
-
 std::string cpu_statistics_of(const Cgroup& cgroup) {
   return read_system_text(text("{}/cpu.stat", cgroup.directory)).value_or("");
 }

@@ -27,4 +27,16 @@ std::vector<Cgroup> cgroups_of(std::string_view process, std::string_view contro
   return cgroups;
 }
 
+std::optional<double> cpu_quota_of(const Cgroup& cgroup) {
+  const auto file = [&](const char* name) {
+    return read_system_text(text("{}/{}", cgroup.directory, name)).value_or("");
+  };
+  const std::string both = cgroup.is_version2
+                               ? file("cpu.max")
+                               : text("{} {}", file("cpu.cfs_quota_us"), file("cpu.cfs_period_us"));
+  const std::vector<std::string_view> fields = words(both);
+  if (fields.size() != 2 || !to_unsigned(fields[0]) || to_unsigned(fields[1]).value_or(0) == 0) return {};
+  return static_cast<double>(*to_unsigned(fields[0])) / static_cast<double>(*to_unsigned(fields[1]));
+}
+
 }  // namespace numawise

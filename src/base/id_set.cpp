@@ -5,6 +5,7 @@
 #include <climits>
 #include <iterator>
 
+#include "base/format.hpp"
 #include "base/strings.hpp"
 
 namespace numawise {
@@ -42,6 +43,20 @@ std::string IdSet::to_list() const {
     if (last > first) list += '-' + std::to_string(ids_[last]);
   }
   return list;
+}
+
+std::string IdSet::to_ranges() const {
+  constexpr std::size_t shortest_strided_run = 4;
+  std::vector<std::string> runs;
+  for (std::size_t first = 0, end = 0; first < size(); first = end) {
+    const int stride = first + 1 < size() ? ids_[first + 1] - ids_[first] : 1;
+    for (end = first + 1; end < size() && ids_[end] - ids_[end - 1] == stride;) ++end;
+    if (stride > 1 && end - first < shortest_strided_run) end = first + 1;
+    std::string& run = runs.emplace_back(std::to_string(ids_[first]));
+    if (end - first > 1) run += text("-{}", ids_[end - 1]);
+    if (end - first > 1 && stride > 1) run += text(":{}", stride);
+  }
+  return join(runs, ",");
 }
 
 IdSet IdSet::from_mask(const std::vector<unsigned long>& mask) {

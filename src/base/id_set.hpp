@@ -23,6 +23,8 @@ class IdSet {
   /// an id of `limit` or more.
   static std::optional<IdSet> from_list(std::string_view list, int limit = max_cpus);
   [[nodiscard]] std::string to_list() const;
+  /// For people. It also has strides, as in "0-46:2", since some machines number their sockets in turn.
+  [[nodiscard]] std::string to_ranges() const;
 
   /// Bit masks as the affinity and memory-policy system calls take them. to_mask() has room for `bits`.
   static IdSet from_mask(const std::vector<unsigned long>& mask);

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -82,7 +83,9 @@ MarkerSection::MarkerSection(Channel& channel, const MarkerPlan& plan, const Col
   channel.write(SECTION_MARKERS, 0, header.get(), sizeof *header);
   channel.write(SECTION_MARKERS, sizeof *header, counters.data(),
                 counters.size() * sizeof(NumawiseMarkerCounter));
-  if (setenv(NUMAWISE_MARKER_FILE, channel.path().c_str(), 1) != 0)
+  // The Python package may be installed anywhere, and finds the library by the second.
+  if (setenv(NUMAWISE_MARKER_FILE, channel.path().c_str(), 1) != 0 ||
+      setenv("NUMAWISE_MARKER_LIBRARY", installed_path("lib/libnumawise-marker.so.1").c_str(), 0) != 0)
     throw errno_error("cannot set " NUMAWISE_MARKER_FILE);
 }
 

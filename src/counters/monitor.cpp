@@ -17,11 +17,9 @@ std::optional<CpuSet> online_now() { return read_system_ids("/sys/devices/system
 
 class Monitor {
  public:
-  Monitor(const CounterPlan& plan, MonitorFormat format, const std::function<void(const std::string&)>& write,
-          const Messages& messages)
+  Monitor(const CounterPlan& plan, const MonitorOutput& output, const Messages& messages)
       : plan_(plan),
-        format_(format),
-        write_(write),
+        output_(output),
         messages_(messages),
         groups_(plan.groups),
         topology_(plan.topology),
@@ -63,6 +61,7 @@ class Monitor {
     }
     const std::chrono::nanoseconds now = std::chrono::system_clock::now().time_since_epoch();
     add_numa_statistics(snapshot);
+    if (output_.add_series) output_.add_series(snapshot, topology_, sampler_ ? &*sampler_ : nullptr);
     snapshot.add("counters_released", "1 while the counters are left to a job.", {}, is_released_ ? 1 : 0);
     snapshot.add("last_sample_timestamp_seconds", "When these values were taken.", {},
                  std::chrono::duration<double>(now).count());
@@ -81,10 +80,10 @@ class Monitor {
 
   /// A failure is said once, and the next sample is tried all the same.
   void write(const Snapshot& snapshot, std::int64_t unix_nanoseconds) {
-    lost_.last = format_ == MonitorFormat::influx ? snapshot.to_influx(host_name(), unix_nanoseconds)
-                                                  : snapshot.to_prometheus();
+    lost_.last = output_.format == MonitorFormat::influx ? snapshot.to_influx(host_name(), unix_nanoseconds)
+                                                         : snapshot.to_prometheus();
     try {
-      write_(lost_.last);
+      output_.write(lost_.last);
       lost_.last.clear();
       if (!std::exchange(write_failure_, {}).empty()) messages_.note("writing works again");
     } catch (const Error& error) {
@@ -110,8 +109,7 @@ class Monitor {
   }
 
   const CounterPlan& plan_;
-  MonitorFormat format_;
-  const std::function<void(const std::string&)>& write_;
+  const MonitorOutput& output_;
   const Messages& messages_;
   std::vector<Group> groups_;
   Topology topology_;
@@ -128,8 +126,7 @@ class Monitor {
 
 }  // namespace
 
-LostSamples monitor_machine(const CounterPlan& plan, MonitorFormat format,
-                            const std::function<void(const std::string&)>& write, const Messages& messages) {
+LostSamples monitor_machine(const CounterPlan& plan, const MonitorOutput& output, const Messages& messages) {
   const std::optional<double> duration = plan.request.duration_seconds;
   const double interval = plan.request.interval_seconds.value_or(duration.value_or(0));
   EventLoop loop;
@@ -140,7 +137,7 @@ LostSamples monitor_machine(const CounterPlan& plan, MonitorFormat format,
   sigprocmask(SIG_BLOCK, &requests, nullptr);
   raise_descriptor_limit();
   std::signal(SIGXFSZ, SIG_IGN);  // Standard error may be a file too.
-  Monitor monitor(plan, format, write, messages);
+  Monitor monitor(plan, output, messages);
   monitor.take_counters();
   if (duration) {
     loop.after(*duration, [&] {

@@ -43,6 +43,7 @@ struct CounterPlan {
   std::optional<pid_t> process{};
   std::optional<RankIdentity> rank{};
   std::vector<CpuList> rank_lists{};  ///< By local rank, under --ranks.
+  RankDevices devices{};
 
   /// It reads files, so call it before the counters use up the descriptors.
   [[nodiscard]] CounterSetup setup() const;
@@ -81,9 +82,18 @@ struct LostSamples {
 
 enum class MonitorFormat { prometheus, influx };
 
+class Sampler;
+class Snapshot;
+
+struct MonitorOutput {
+  MonitorFormat format = MonitorFormat::prometheus;
+  std::function<void(const std::string&)> write;
+  /// May add series to each sample. The sampler is null while the counters are released.
+  std::function<void(Snapshot&, const Topology&, const Sampler*)> add_series{};
+};
+
 /// Hands each sample to `write`, until a signal or the duration ends it. If `write` throws, the next sample
 /// is tried all the same.
-LostSamples monitor_machine(const CounterPlan& plan, MonitorFormat format,
-                            const std::function<void(const std::string&)>& write, const Messages& messages);
+LostSamples monitor_machine(const CounterPlan& plan, const MonitorOutput& output, const Messages& messages);
 
 }  // namespace numawise

@@ -77,6 +77,7 @@ CounterPlan plan_counting(const CounterRequest& request, const CounterHost& host
   plan.constants = machine_constants(plan.topology);
   if (place) leave_sockets_to_earlier_ranks(*place, plan.columns, plan.groups);
   if (place) plan.rank_lists = place->node.lists;
+  if (place) plan.devices = place->devices();
   plan.rank = place ? place->identity : own_rank(request.ranks);
   return plan;
 }
@@ -100,8 +101,11 @@ std::optional<PinPlan> CounterPlan::prepare_command(const Channel* thread_record
 }
 
 WatchedLaunch CounterPlan::watched_launch() const {
-  WatchedLaunch launch{
-      .topology = topology, .ranks = request.ranks, .rank_lists = rank_lists, .is_under_perfctr = true};
+  WatchedLaunch launch{.topology = topology,
+                       .ranks = request.ranks,
+                       .rank_lists = rank_lists,
+                       .devices = devices,
+                       .is_under_perfctr = true};
   if (!request.pins()) return launch;
   launch.pinning = request.pinning;
   launch.pinning->cpus = columns.cpus;

@@ -39,6 +39,8 @@ Sampler::Sampler(std::vector<Group> groups, const Target& target, const Topology
         {.encodings = {{.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_CPU_CLOCK, 0, 0}}}});
   for (const int id : cpus) {
     const Cpu& cpu = topology.cpu(id);
+    column_of_cpu_[id] = places_.size();
+    column_of_socket_.try_emplace(cpu.socket, places_.size());
     places_.push_back({{"cpu", id}, {"socket", cpu.socket}});
     if (cpu.numa != no_node) places_.back().emplace_back("node", cpu.numa);
   }
@@ -109,6 +111,35 @@ void Sampler::take(Snapshot& snapshot, SeriesTotals& totals) {
   for (const Labels& place : places_)
     snapshot.add("cpu_info", "The socket and the NUMA node of each counted CPU.", place, 1);
   snapshot.add("interval_seconds", "The measured length of the last interval.", {}, seconds);
+  last_counts_ = std::move(all);
+  last_seconds_ = seconds;
+}
+
+std::optional<std::vector<GroupResult>> Sampler::last_over(const CpuSet& cpus) const {
+  if (last_counts_.empty() || cpus.empty()) return std::nullopt;
+  Columns columns;
+  for (const int cpu : cpus) {
+    if (!column_of_cpu_.contains(cpu)) return std::nullopt;
+    columns.cpus.push_back(cpu);
+    columns.socket_of_cpu[cpu] = columns_.socket_of_cpu.at(cpu);
+  }
+  std::vector<GroupResult> results;
+  for (std::size_t g = 0; g < groups_.size(); ++g) {
+    GroupCounts counts{{}, std::vector(cpus.size(), std::optional(last_seconds_)), last_seconds_};
+    for (std::size_t event = 0; event < positions_[g].size(); ++event) {
+      const std::vector<Count>& all = last_counts_[positions_[g][event]];
+      std::vector<Count>& own = counts.counts.emplace_back(cpus.size());
+      for (std::size_t column = 0; column < own.size(); ++column) {
+        if (!groups_[g].counters[event].event.is_socket_wide) {
+          own[column] = all[column_of_cpu_.at(columns.cpus[column])];
+        } else if (columns.opens_socket(column)) {
+          own[column] = all[column_of_socket_.at(columns.socket(column))];
+        }
+      }
+    }
+    results.push_back(evaluate_group(groups_[g], counts, columns, constants_));
+  }
+  return results;
 }
 
 }  // namespace numawise

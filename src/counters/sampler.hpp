@@ -19,6 +19,10 @@ class Sampler {
   /// Adds what has been counted since the last call, with rates over the time that has really passed.
   void take(Snapshot& snapshot, SeriesTotals& totals);
 
+  /// The groups of the last take() over only these CPUs, each with the whole of their sockets' events. Null
+  /// if some of the CPUs are not counted.
+  [[nodiscard]] std::optional<std::vector<GroupResult>> last_over(const CpuSet& cpus) const;
+
   /// Whether a CPU has been offline, which ends its counters for good.
   [[nodiscard]] bool has_lost_a_cpu() const { return has_lost_a_cpu_; }
   /// Why series were left out of the last take().
@@ -39,6 +43,10 @@ class Sampler {
   PerfCalls kernel_;
   std::optional<CounterSet> counters_;
   double taken_at_ = 0;
+  Counts last_counts_;
+  double last_seconds_ = 0;
+  std::map<int, std::size_t> column_of_cpu_;
+  std::map<int, std::size_t> column_of_socket_;  ///< The first, which holds its socket-wide events.
   bool has_lost_a_cpu_ = false;
   std::vector<std::string> obstacles_;
 };

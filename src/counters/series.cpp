@@ -6,6 +6,7 @@
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
+#include "report/utf8.hpp"
 
 namespace numawise {
 namespace {
@@ -89,6 +90,15 @@ std::string with_backslashes(const std::string& source, std::string_view special
   return out;
 }
 
+/// A collector drops the whole file if one label is not UTF-8.
+std::string label_text(const Labels::value_type::second_type& value, std::string_view special) {
+  if (const int* number = std::get_if<int>(&value)) return std::to_string(*number);
+  std::string out;
+  for (const char c : printable(valid_utf8(std::get<std::string>(value))))
+    out.append(special.find(c) == std::string_view::npos ? 0 : 1, '\\').push_back(c);
+  return out;
+}
+
 }  // namespace
 
 SeriesName name_for_event(const std::string& spelling, const std::string& unit) {
@@ -118,7 +128,8 @@ std::string Snapshot::to_prometheus() const {
                 with_backslashes(family.help, "\\"), name.ends_with("_total") ? "counter" : "gauge");
     for (const auto& [labels, value] : family.values) {
       std::vector<std::string> pairs;
-      for (const auto& [label, id] : labels) pairs.push_back(text("{}=\"{}\"", label, id));
+      for (const auto& [label, id] : labels)
+        pairs.push_back(text("{}=\"{}\"", label, label_text(id, "\\\"")));
       out += text("numawise_{}{} {}\n", name, pairs.empty() ? "" : "{" + join(pairs, ",") + "}", value);
     }
   }
@@ -133,7 +144,7 @@ std::string Snapshot::to_influx(const std::string& host, std::int64_t unix_nanos
   std::string out;
   for (const auto& [labels, fields] : lines) {
     out += "numawise,host=" + with_backslashes(host, ", =\\");
-    for (const auto& [label, id] : labels) out += text(",{}={}", label, id);
+    for (const auto& [label, id] : labels) out += text(",{}={}", label, label_text(id, ", =\\"));
     out += text(" {} {}\n", join(fields, ","), unix_nanoseconds);
   }
   return out;

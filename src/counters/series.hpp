@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <variant>
 #include <vector>
 
 // Time series, as collectors take them.
@@ -19,7 +20,8 @@ SeriesName name_for_event(const std::string& spelling, const std::string& unit);
 /// "Memory bandwidth [MBytes/s]" gives memory_bandwidth_bytes_per_second.
 SeriesName name_for_metric(const std::string& title, const std::string& unit);
 
-using Labels = std::vector<std::pair<std::string, int>>;
+/// Numbers stay numbers, so that CPU 2 comes before CPU 10.
+using Labels = std::vector<std::pair<std::string, std::variant<int, std::string>>>;
 
 /// The values of one moment. A name that ends in _total is a counter, and any other a gauge.
 class Snapshot {

@@ -1,6 +1,5 @@
 #include "model/other_work.hpp"
 
-#include <pwd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -27,15 +26,6 @@ std::map<pid_t, std::vector<ThreadState>> threads_of_others() {
 }
 
 }  // namespace
-
-std::string user_of_process(pid_t pid) {
-  const std::string status = read_system_text(text("/proc/{}/status", pid)).value_or("");
-  const std::vector<std::string_view> ids = words(field_text(status, "Uid").value_or(""));
-  const std::optional<std::uint64_t> id = ids.empty() ? std::nullopt : to_unsigned(ids.front());
-  if (!id) return "n/a";
-  const passwd* user = getpwuid(static_cast<uid_t>(*id));
-  return user != nullptr ? user->pw_name : std::to_string(*id);
-}
 
 std::vector<OtherProcess> watch_other_processes(double seconds) {
   constexpr double least_load = 0.02;

@@ -26,9 +26,6 @@ struct OtherProcess {
   }
 };
 
-/// Its name or number; "n/a" if the process has ended.
-std::string user_of_process(pid_t pid);
-
 /// Sleeps for `seconds`, and gives those that worked meanwhile, the busiest first. It misses what /proc
 /// hides, and processes that live for less than that time.
 std::vector<OtherProcess> watch_other_processes(double seconds);

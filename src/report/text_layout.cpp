@@ -76,7 +76,7 @@ std::string cut_in_middle(const std::string& whole, std::size_t width) {
               shown.substr(byte_of_character(shown, length - (kept - head))));
 }
 
-Lines narrow_table(const Table& table, std::size_t most_rows) {
+Lines narrow_table(const Table& table, std::size_t most_rows, std::size_t width) {
   constexpr std::size_t gap = 2;
   std::vector<std::vector<Cell>> rows{{table.columns.begin(), table.columns.end()}};
   std::copy_n(table.rows.begin(), std::min(most_rows, table.rows.size()), std::back_inserter(rows));
@@ -85,11 +85,12 @@ Lines narrow_table(const Table& table, std::size_t most_rows) {
   for (std::vector<Cell>& row : rows) {
     row.resize(widths.size());
     for (std::size_t i = 0; i < row.size(); ++i) {
-      widths[i] = std::clamp(text_width(printable(row[i].shown)), widths[i], screen_columns);
+      widths[i] = std::clamp(text_width(printable(row[i].shown)), widths[i], width);
       holds_numbers[i] = holds_numbers[i] || row[i].is_number;
     }
   }
-  while (std::reduce(widths.begin(), widths.end()) + gap * widths.size() > screen_columns + gap)
+  while (std::reduce(widths.begin(), widths.end()) + gap * widths.size() > width + gap &&
+         std::ranges::max(widths) > 0)
     --*std::ranges::max_element(widths);
   for (std::size_t i = 0; i < widths.size(); ++i) {
     std::size_t needed = 0;
@@ -110,6 +111,24 @@ Lines narrow_table(const Table& table, std::size_t most_rows) {
     lines.lines.push_back(without_final_blanks(line));
   }
   return lines;
+}
+
+std::string folded(const std::string& lines, std::size_t width) {
+  std::vector<std::string> pieces;
+  for (const std::string_view whole : split(lines, '\n')) {
+    std::string line(whole);
+    if (line.find_first_not_of("*-") == std::string::npos) line.resize(std::min(line.size(), width));
+    const std::string indent(std::min<std::size_t>(20, width / 4), ' ');
+    while (text_width(line) > width) {
+      const std::size_t limit = byte_of_character(line, width);
+      const std::size_t blank = line.rfind(' ', limit);
+      const std::size_t end = blank != std::string::npos && blank > limit / 2 ? blank : limit;
+      pieces.push_back(without_final_blanks(line.substr(0, end)));
+      line = indent + std::string(trim(std::string_view(line).substr(end)));
+    }
+    pieces.push_back(std::move(line));
+  }
+  return join(pieces, "\n");
 }
 
 }  // namespace numawise

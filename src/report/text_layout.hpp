@@ -17,6 +17,9 @@ std::string cut_in_middle(const std::string& whole, std::size_t width);
 std::string shortened(const std::string& name, std::size_t width);
 
 /// The titles and the first rows, without rules. The widest columns of text are shortened to fit the screen.
-Lines narrow_table(const Table& table, std::size_t most_rows);
+Lines narrow_table(const Table& table, std::size_t most_rows, std::size_t width = screen_columns);
+
+/// Breaks the lines that are wider than a terminal, at a blank if there is one. A rule is cut instead.
+std::string folded(const std::string& lines, std::size_t width);
 
 }  // namespace numawise

@@ -1,26 +1,10 @@
 #include "results/saved_analysis.hpp"
 
-#include <sys/stat.h>
-
 #include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/input_file.hpp"
 #include "base/strings.hpp"
 
 namespace numawise {
-
-bool are_analyses(std::span<const std::string> files) {
-  constexpr std::size_t largest_analysis_bytes = 32'000'000;
-  constexpr std::string_view any_schema = "\"numawise.";
-  for (const std::string& path : files) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    const std::string bytes = try_read_input(path, largest_analysis_bytes, {}).value_or("");
-    if (const std::size_t schema = bytes.find(any_schema); schema != std::string::npos)
-      return std::string_view(bytes).substr(schema + any_schema.size()).starts_with("analysis/");
-  }
-  return false;
-}
 
 Analysis analysis_from(const Value& document) {
   auto analysis = from_value<Analysis>(document);

@@ -21,12 +21,11 @@ namespace {
 constexpr std::string_view schema_prefix = "numawise.";
 
 std::string writers_of(const Kinds& kinds) {
-  const std::map<std::string, std::string> commands{{"profile", "bench node"},
-                                                    {"results", "a measurement by bench"},
-                                                    {"counters", "a perfctr run"},
-                                                    {"analysis", "perfctr --analyze"},
-                                                    {"tuning", "pin --tune"},
-                                                    {"topology", "plain topo"}};
+  const std::map<std::string, std::string> commands{
+      {"profile", "bench node"},     {"results", "a measurement by bench"},
+      {"counters", "a perfctr run"}, {"analysis", "perfctr --analyze"},
+      {"tuning", "pin --tune"},      {"placement", "pin --verify"},
+      {"topology", "plain topo"}};
   std::vector<std::string> writers;
   for (const std::string& kind : kinds) writers.push_back(commands.at(kind));
   return join(writers, " or ");
@@ -120,6 +119,22 @@ std::vector<std::string> saved_files_in(std::span<const std::string> paths) {
     throw Error(text("{} files are more than the limit of {}", files.size(), most_saved_files),
                 "take them in parts");
   return files;
+}
+
+SavedKind kind_of_files(std::span<const std::string> files) {
+  constexpr std::size_t most_bytes = 32'000'000;
+  const std::string any_schema = text("\"{}", schema_prefix);
+  for (const std::string& path : files) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    const std::string bytes = try_read_input(path, most_bytes, {}).value_or("");
+    if (const std::size_t schema = bytes.find(any_schema); schema != std::string::npos) {
+      const std::size_t start = schema + any_schema.size();
+      return {bytes.substr(start, bytes.find('/', start) - start),
+              bytes.find("\"unrecorded_threads\":") != std::string::npos};
+    }
+  }
+  return {};
 }
 
 std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,

@@ -184,6 +184,11 @@ std::string model_of(hwloc_obj_t object) {
   return text("PCI {:04x}:{:04x}", pci.vendor_id, pci.device_id);
 }
 
+std::string bus_id_of(hwloc_obj_t object) {
+  const PciAttributes& pci = object->attr->pcidev;
+  return text("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func);
+}
+
 CpuSet cpus_near(const HwlocSession& hwloc, hwloc_obj_t object) {
   return to_id_set(hwloc_get_non_io_ancestor_obj(hwloc.get(), object)->cpuset);
 }
@@ -195,11 +200,13 @@ std::vector<Device> read_devices(const HwlocSession& hwloc) {
     const PciAttributes& pci = object->attr->pcidev;
     const std::optional<Device::Kind> kind = kind_of(pci);
     if (!kind) continue;
-    Device device{*kind, text("{:04x}:{:02x}:{:02x}.{:x}", pci.domain, pci.bus, pci.dev, pci.func),
-                  model_of(object)};
+    Device device{*kind, bus_id_of(object), model_of(object)};
     for (hwloc_obj_t child = object->io_first_child; child != nullptr; child = child->next_sibling) {
-      if (child->name != nullptr) device.names.emplace_back(child->name);
+      if (child->name == nullptr) continue;
+      device.names.emplace_back(child->name);
+      if (child->attr->osdev.type == HWLOC_OBJ_OSDEV_OPENFABRICS) device.rdma_names.emplace_back(child->name);
     }
+    device.is_ethernet = pci.class_id == 0x0200;
     device.near_cpus = cpus_near(hwloc, object);
     device.vendor_id = pci.vendor_id;
     devices.push_back(std::move(device));
@@ -215,6 +222,20 @@ std::vector<Device> read_devices(const HwlocSession& hwloc) {
   return devices;
 }
 
+std::vector<Device> read_disks(const HwlocSession& hwloc) {
+  std::vector<Device> disks;
+  for (hwloc_obj_t object : hwloc.objects(HWLOC_OBJ_OS_DEVICE)) {
+    if (object->attr->osdev.type != HWLOC_OBJ_OSDEV_BLOCK || object->name == nullptr) continue;
+    disks.push_back({.kind = Device::Kind::disk,
+                     .model = info_of(object, "Model"),
+                     .names = {object->name},
+                     .near_cpus = cpus_near(hwloc, object)});
+    if (object->parent->type == HWLOC_OBJ_PCI_DEVICE) disks.back().bus_id = bus_id_of(object->parent);
+  }
+  std::ranges::sort(disks, {}, &Device::names);
+  return disks;
+}
+
 }  // namespace
 
 Topology load_topology(const TopologySource& source) {
@@ -225,7 +246,8 @@ Topology load_topology(const TopologySource& source) {
                     .arm_revision = read_arm_revision(hwloc),
                     .caches = read_caches(hwloc),
                     .kinds = read_kinds(hwloc),
-                    .devices = read_devices(hwloc)};
+                    .devices = read_devices(hwloc),
+                    .disks = read_disks(hwloc)};
   topology.cpus = read_cpus(hwloc, static_cast<int>(topology.kinds.size()));
   const CpuSet online = topology.online_cpus();
   topology.nodes = read_numa_nodes(hwloc, online, !source.description);

@@ -1,13 +1,11 @@
 #include "topology/machine_drawing.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <functional>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "base/terminal.hpp"
 #include "report/cell.hpp"
 
 namespace numawise {
@@ -15,10 +13,7 @@ namespace {
 
 using Tone = Drawing::Tone;
 
-std::size_t terminal_width() {
-  winsize size{};
-  return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col >= 40 ? size.ws_col : 80;
-}
+std::size_t terminal_width() { return terminal_columns() >= 40U ? *terminal_columns() : 80; }
 
 std::string size_label(std::optional<std::uint64_t> bytes) { return bytes ? short_size_text(*bytes) : "n/a"; }
 
@@ -72,6 +67,26 @@ class MachinePainter {
     }
   }
 
+  /// A box across each rank's cores. Ranks that share a core get rows of their own.
+  void add_ranks(const std::vector<DrawnRank>& ranks) {
+    start_rows();
+    for (const DrawnRank& rank : ranks) {
+      for (auto& [socket, box] : boxes_across(rank.cpus, {0, 1, rank.lines, Tone::chosen}))
+        place(socket, std::move(box));
+    }
+  }
+
+  void add_pages(const std::map<int, std::uint64_t>& bytes_by_node) {
+    start_rows();
+    for (const NumaNode& node : topology_.nodes) {
+      const auto bytes = bytes_by_node.find(node.id);
+      const bool has_pages = bytes != bytes_by_node.end();
+      if (!has_pages && node.cpus.empty()) continue;
+      add_across(node.cpus.empty() ? topology_.online_cpus() : node.cpus, text("NUMA {} ", node.id),
+                 has_pages ? short_size_text(bytes->second) : "-", has_pages ? Tone::memory : Tone::muted);
+    }
+  }
+
   /// Keeps the sockets that have any of these CPUs.
   Drawing finish(const CpuSet& cpus) && {
     Drawing drawing{topology_.cpu_name.value_or("Topology"), {}, {}, terminal_width()};
@@ -102,20 +117,24 @@ class MachinePainter {
     }
   }
 
-  /// One box for each run of neighbouring cores. A cache may lose its title, since its row tells its level; a
-  /// node's moves to a line of its own.
-  void add_across(const CpuSet& cpus, const std::string& title, const std::string& size, Tone tone) {
+  /// A copy of the box for each run of neighbouring cores, with its socket.
+  std::vector<std::pair<int, Drawing::Box>> boxes_across(const CpuSet& cpus, const Drawing::Box& box) {
     std::vector<std::pair<int, Drawing::Box>> runs;
     for (const int id : topology_.in_compact_order(cpus)) {
       const Cpu& cpu = topology_.cpu(id);
       const std::size_t column = columns_[cpu.core];
       if (runs.empty() || runs.back().first != cpu.socket ||
           column > runs.back().second.column + runs.back().second.span) {
-        runs.emplace_back(cpu.socket, Drawing::Box{column, 1, {size}, tone, title});
+        runs.emplace_back(cpu.socket, box).second.column = column;
       }
       runs.back().second.span = column - runs.back().second.column + 1;
     }
-    for (auto& [socket, box] : runs) {
+    return runs;
+  }
+
+  /// A cache may lose its title, since its row tells its level; a node's moves to a line of its own.
+  void add_across(const CpuSet& cpus, const std::string& title, const std::string& size, Tone tone) {
+    for (auto& [socket, box] : boxes_across(cpus, {0, 1, {size}, tone, title})) {
       if (tone != Tone::cache) {
         box.prefix.clear();
         box.lines = title.size() + size.size() > 6 * box.span + 2
@@ -177,6 +196,18 @@ Drawing draw_pinning(const Topology& topology, const CpuList& threads) {
   Drawing drawing = std::move(painter).finish(CpuSet(threads));
   drawing.legend.emplace_back("Each column is a core: its CPUs, and below them the threads that they get.");
   if (marks.size() < threads.size()) drawing.legend.emplace_back("+: further threads get the same CPU");
+  return drawing;
+}
+
+Drawing draw_ranks(const Topology& topology, const std::vector<DrawnRank>& ranks,
+                   const std::optional<std::map<int, std::uint64_t>>& bytes_by_node) {
+  MachinePainter painter(topology);
+  add_cpu_numbers(painter, topology);
+  painter.add_ranks(ranks);
+  bytes_by_node ? painter.add_pages(*bytes_by_node) : painter.add_memory();
+  Drawing drawing = std::move(painter).finish(topology.online_cpus());
+  drawing.legend.push_back(text("Each column is a core: its CPUs, the local rank on it, and {}.",
+                                bytes_by_node ? "the ranks' pages" : "its memory"));
   return drawing;
 }
 

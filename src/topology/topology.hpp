@@ -65,7 +65,7 @@ struct CoreKind {
 };
 
 struct Device {
-  enum class Kind { gpu, network };
+  enum class Kind { gpu, network, disk };
 
   /// Makers' PCI numbers.
   static constexpr unsigned nvidia = 0x10de;
@@ -78,6 +78,8 @@ struct Device {
   std::vector<std::string> names{};  ///< Those of the operating system, such as "eth0" or "mlx5_0".
   CpuSet near_cpus{};
   unsigned vendor_id = 0;
+  std::vector<std::string> rdma_names{};  ///< Those of `names` that the verbs library knows it by.
+  bool is_ethernet = false;               ///< By its PCI class. A card for InfiniBand has another.
 };
 
 /// A machine as plain values. Nothing here refers to hwloc or to the running system.
@@ -94,6 +96,7 @@ struct Topology {
   CpuSet offline_cpus{};
   /// GPUs and then network cards, each by bus address; empty unless they were asked for.
   std::vector<Device> devices{};
+  std::vector<Device> disks{};  ///< Likewise empty.
   /// What the cgroup withholds. The allowed CPUs may be narrowed further by an inherited mask.
   CpuSet outside_cpuset{};
 

@@ -7,6 +7,7 @@
 #include "base/strings.hpp"
 #include "base/thread_affinity.hpp"
 #include "report/json_mapping.hpp"
+#include "topology/device_report.hpp"
 #include "topology/machine_drawing.hpp"
 #include "topology/power.hpp"
 #include "topology/topology_json.hpp"
@@ -172,32 +173,6 @@ void add_clock(Report& report, const Topology& topology, bool is_live) {
   rows.emplace_back("Clock measured on", text("CPU {}, alone and running scalar code", cpu));
 }
 
-void add_devices(Report& report, const Topology& topology) {
-  Value::Array data;
-  report.blocks.emplace_back(Heading{"Devices"});
-  if (topology.devices.empty()) report.blocks.emplace_back(Lines{{"No GPU or network card was found."}});
-  for (const Device& device : topology.devices) {
-    const bool is_gpu = device.kind == Device::Kind::gpu;
-    const std::string domain = is_gpu ? text("G{}", data.size()) : "";  // GPUs come first.
-    const NodeSet nodes = topology.nodes_of(device.near_cpus);
-    data.emplace_back(Value::Object{{"type", is_gpu ? "gpu" : "network"},
-                                    {"domain", text_or_null(domain)},
-                                    {"bus_id", device.bus_id},
-                                    {"model", device.model},
-                                    {"names", device.names},
-                                    {"cpus", device.near_cpus},
-                                    {"numa_nodes", nodes}});
-    Fields fields{"Device", {{"Device", is_gpu ? "GPU " + domain : "Network card"}}};
-    if (device.bus_id)
-      fields.rows.insert(fields.rows.end(), {{"Bus address", device.bus_id}, {"Model", device.model}});
-    if (!device.names.empty()) fields.rows.emplace_back("Names", join(device.names, " "));
-    fields.rows.insert(fields.rows.end(),
-                       {{"Nearest CPUs", device.near_cpus.to_list()}, {"Nearest domains", nodes.to_list()}});
-    report.blocks.emplace_back(std::move(fields));
-  }
-  report.data.emplace_back("devices", data);
-}
-
 }  // namespace
 
 std::string in_parentheses(const CpuList& cpus) {
@@ -251,6 +226,7 @@ Report topology_report(const Topology& topology, const TopologyParts& parts, boo
   add_devices_and_power(report, topology, parts, is_live);
   if (parts.drawing)
     report.blocks.insert(report.blocks.end(), {Heading{"Graphical:"}, draw_machine(topology)});
+  if (parts.devices) report.blocks.insert(report.blocks.begin(), device_overview(topology));
   report.title = "Topology";
   report.summary = machine_summary(topology);
   return report;

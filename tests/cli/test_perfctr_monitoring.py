@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 
 from jobs import series
+from monitoring import collector, dashboard_queries, eventually, prometheus, running
 from support import (
     ARCHITECTURE,
     ENVIRONMENT,
@@ -32,27 +33,6 @@ from support import (
 
 CPU = min(os.sched_getaffinity(0))
 FAULTS = f'page_faults_total{{cpu="{CPU}"}}'
-
-
-def eventually(look, seconds=60):
-    deadline = time.monotonic() + seconds
-    while True:
-        with contextlib.suppress(OSError):
-            if found := look():
-                return found
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@contextlib.contextmanager
-def running(*command, env=None, **options):
-    with subprocess.Popen(
-        [str(word) for word in command], env=ENVIRONMENT | (env or {}), text=True, **options
-    ) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
 
 
 class Monitor:
@@ -98,14 +78,6 @@ def monitor(tmp_path, energy_machine):
         started = Monitor(process, path)
         started.until()
         yield started
-
-
-def collector(name):
-    """Debian's program, unpacked, since installing it would start a service."""
-    return (
-        shutil.which(name)
-        or unpacked(ARCHITECTURE, "prometheus", "prometheus-node-exporter") / "usr/bin" / name
-    )
 
 
 def promtool_accepts(text):
@@ -242,53 +214,13 @@ def test_it_outlives_its_directory_and_a_full_disk(monitor):
     assert monitor.process.wait() == 0 and os.listdir(monitor.path.parent) == [monitor.path.name]
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return f"127.0.0.1:{server.getsockname()[1]}"
-
-
 def test_prometheus_scrapes_it_and_answers_the_dashboards_queries(monitor, tmp_path):
-    exporter, server = free_address(), free_address()
-    scrape = {"job_name": "node", "scrape_interval": "200ms", "static_configs": [{"targets": [exporter]}]}
-    (tmp_path / "prometheus.yml").write_text(json.dumps({"scrape_configs": [scrape]}))
-
-    def query(expression):
-        address = f"http://{server}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as answer:
-            return json.load(answer)["data"]["result"]
-
-    collectors = (
-        "--collector.disable-defaults",
-        "--collector.textfile",
-        f"--collector.textfile.directory={monitor.path.parent}",
-    )
-    with (
-        running(
-            collector("prometheus-node-exporter"),
-            f"--web.listen-address={exporter}",
-            *collectors,
-            stderr=subprocess.DEVNULL,
-        ),
-        running(
-            collector("prometheus"),
-            f"--web.listen-address={server}",
-            "--config.file=prometheus.yml",
-            "--storage.tsdb.path=data",
-            cwd=tmp_path,
-            stderr=subprocess.DEVNULL,
-        ),
-    ):
+    with prometheus(monitor.path.parent, tmp_path) as query:
         (power,) = eventually(lambda: query("numawise_power_watts"))
         assert power["metric"]["socket"] == "0" and float(power["value"][1]) > 0
         assert eventually(lambda: query("sum(rate(numawise_page_faults_total[1m]))"))
         assert query("node_textfile_scrape_error")[0]["value"][1] == "0"
-        panels = json.loads((ROOT / "packaging/monitoring/grafana-dashboard.json").read_text())["panels"]
-        answers = [
-            query(target["expr"].replace("$instance", ".*").replace("$__rate_interval", "1m"))
-            for panel in panels
-            for target in panel["targets"]
-        ]
-        assert sum(map(bool, answers)) >= 3
+        assert sum(bool(query(each)) for each in dashboard_queries()) >= 3
 
 
 def test_the_unit_is_valid_and_hardened(tmp_path):

@@ -14,22 +14,7 @@ import pytest
 from counting import require_counting
 from likwid import alias
 from support import MARKER_FLAGS, output, program, run
-
-
-def on_terminal(*command, columns=80, env=None):
-    """The stdout of a command that must succeed, and print no more than a terminal buffers."""
-    screen, terminal = pty.openpty()
-    tty.setraw(terminal)
-    fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    result = run(*command, stdout=terminal, env=env, timeout=30)
-    os.close(terminal)
-    shown = b""
-    with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
-        while part := os.read(screen, 4096):
-            shown += part
-    os.close(screen)
-    assert result.returncode == 0, result.stderr
-    return shown.decode()
+from terminals import on_terminal
 
 
 def labels(text):

@@ -39,7 +39,7 @@ def boot(directory, shape, commands, *, options=(), environment=None, tools=BIN)
 
     def outcome(name):
         status, stdout, stderr = (
-            (directory / f"{name}.{part}").read_text() for part in ("status", "out", "err")
+            (directory / f"{name}.{part}").read_bytes().decode() for part in ("status", "out", "err")
         )
         return Outcome(int(status), stdout, stderr)
 

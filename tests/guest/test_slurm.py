@@ -157,6 +157,7 @@ def test_gpus_that_a_device_cgroup_withholds_are_not_counted(slurm):
 def test_the_example_job_runs_while_the_monitor_stands_back(slurm):
     text = slurm["job"].text()
     assert places(text) == RANKS_ON_NODES and "4 of 4" in text and "page-faults" in text
+    assert "The job has 4 ranks on 1 host" in text and "| r3 " in " ".join(text.split())
 
 
 def test_a_profile_maps_every_node_and_the_prologue_refuses_a_missing_cpu(slurm):

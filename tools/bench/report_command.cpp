@@ -1,14 +1,15 @@
 #include "bench/command.hpp"
 #include "common/job_report.hpp"
 #include "results/page.hpp"
-#include "results/saved_analysis.hpp"
 
 namespace numawise {
 namespace {
 
 int run_report(const Tool& tool) {
   const std::vector<std::string> files = saved_files_in(tool.command());
-  if (are_analyses(files)) return report_analyses(tool, files);
+  const std::string kind = kind_of_files(files).name;
+  if (kind == "analysis") return report_analyses(tool, files);
+  if (kind == "placement") return report_placements(tool, files);
   const Output output(tool, {Output::Format::svg, Output::Format::html});
   const ReportForm form = output.format() == Output::Format::svg    ? ReportForm::picture
                           : output.format() == Output::Format::html ? ReportForm::page
@@ -22,8 +23,8 @@ int run_report(const Tool& tool) {
 auto declare_report(CommandLine& line) {
   line.synopses = {"report FILE... [-o page.html]"};
   line.page = "bench-node";
-  line.epilogue = R"(The files are JSON from bench's measurements, a perfctr run, pin --tune or
-plain topo.
+  line.epilogue = R"(The files are JSON from bench's measurements, a perfctr run, pin --verify,
+pin --tune or plain topo.
 
 Examples:
   bench report node.json -o node.html          a page that needs no network

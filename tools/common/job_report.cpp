@@ -5,6 +5,7 @@
 #include "common/analysis_output.hpp"
 #include "results/analysis_difference.hpp"
 #include "results/merged_analyses.hpp"
+#include "results/merged_placements.hpp"
 #include "results/merged_ranks.hpp"
 
 namespace numawise {
@@ -29,22 +30,48 @@ Analysis read_analyses(const Tool& tool, const std::vector<std::string>& files, 
   return std::move(analysis);
 }
 
+int say_missing_ranks(const Tool& tool, const IdSet& missing, const char* lack) {
+  if (missing.empty()) return 0;
+  tool.warn(text("{} {}: {}", lack, count_of(missing.size(), "rank"), missing.to_list()));
+  return status_finding;
+}
+
+/// Text has no place of its own for a summary.
+std::vector<Block> summary_and_blocks(const Report& report) {
+  std::vector<Block> blocks{Paragraph{report.summary}};
+  std::ranges::copy(report.blocks, std::back_inserter(blocks));
+  return blocks;
+}
+
 }  // namespace
 
 int report_job(const Tool& tool, const Output& output, const std::vector<std::string>& paths) {
   const std::vector<std::string> files = saved_files_in(paths);
   const MergedRanks job = merge_ranks(files);
   const int status = say_skipped_files(tool, job.skipped, files.size());
-  const IdSet& missing = job.missing_ranks;
-  if (!missing.empty())
-    tool.warn(text("the sums lack {}: {}", count_of(missing.size(), "rank"), missing.to_list()));
+  const int missing = say_missing_ranks(tool, job.missing_ranks, "the sums lack");
   // With many regions, either form takes much memory.
-  if (output.format() == Output::Format::json) {
-    output.write(Report{"job", json_members(job)});
-  } else {
-    output.write(Report{.blocks = merged_ranks_blocks(job)});
+  Report report = output.format() == Output::Format::json ? Report{"job", json_members(job)}
+                                                          : Report{.blocks = merged_ranks_blocks(job)};
+  if (kind_of_files(files).has_placement) {
+    const Report placement = placements_report(merge_placements(files, "counters"));
+    report.data.emplace_back("placement", placement.data);
+    report.blocks.emplace_back(Heading{placement.title});
+    std::ranges::move(summary_and_blocks(placement), std::back_inserter(report.blocks));
   }
-  return missing.empty() ? status : status_finding;
+  output.write(report);
+  return std::max(status, missing);
+}
+
+int report_placements(const Tool& tool, const std::vector<std::string>& files) {
+  const Output output(tool, {Output::Format::svg, Output::Format::html});
+  const MergedPlacements job = merge_placements(files, "placement");
+  const int status = say_skipped_files(tool, job.skipped, files.size());
+  const int missing = say_missing_ranks(tool, job.missing_ranks, "the report lacks");
+  Report report = placements_report(job);
+  if (output.format() == Output::Format::text) report.blocks = summary_and_blocks(report);
+  output.write(report);
+  return std::max(status, missing);
 }
 
 int report_analyses(const Tool& tool, const std::vector<std::string>& files) {

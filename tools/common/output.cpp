@@ -13,6 +13,7 @@
 #include "base/format.hpp"
 #include "base/result_file.hpp"
 #include "base/strings.hpp"
+#include "base/terminal.hpp"
 #include "common/output_name.hpp"
 
 namespace numawise {
@@ -150,6 +151,10 @@ Output Output::json_only(const Tool& tool) {
   }
   output.format_ = Format::json;
   return output;
+}
+
+std::optional<std::size_t> Output::terminal_width() const {
+  return format_ == Format::text && !path_ ? terminal_columns() : std::nullopt;
 }
 
 void Output::write(const Report& report) const {

@@ -25,6 +25,8 @@ class Output {
   static Output json_only(const Tool& tool);
 
   [[nodiscard]] Format format() const { return format_; }
+  /// Null unless the result goes to a terminal, as text.
+  [[nodiscard]] std::optional<std::size_t> terminal_width() const;
 
   /// A result that cannot be written is shown on stderr, a picture as text. That does not throw, so that a
   /// second result still gets its turn, but the tool then fails: see fail_and_go_on().

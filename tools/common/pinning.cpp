@@ -14,10 +14,14 @@ void declare_rank_options(CommandLine& line, RankOptions& options,
   };
   line.value("--ranks", "LAYOUT", options.layout,
              "under mpirun or srun, give each rank its own cores: auto; S:2:4 for 2 ranks of 4 threads on "
-             "each socket; or a list for each rank, as in 0-3_4-7")
+             "each socket; G:1 for one at each GPU; or a list for each rank, as in 0-3_4-7")
       .excludes({"--cpus", "--pin", "--pid", "--perfpid", "--status"});
-  line.flag("--gpus", options.gpus, "also give each rank the nearest of the job's GPUs")
-      .needs("--ranks", [&options] { return options.layout.has_value(); });
+  line.flag("--gpus", options.gpus, "also give each rank the nearest of the job's GPUs");
+  line.value("--gpus-per-rank", "N", options.gpus_per_rank, "or the nearest N",
+             count_up_to("--gpus-per-rank", max_cpus));
+  line.flag("--nics", options.nics, "also give each rank its nearest network card");
+  for (const char* name : {"--gpus", "--gpus-per-rank", "--nics"})
+    line[name].needs("--ranks", [&options] { return options.layout.has_value(); });
   line.value("--local-size", "N", options.local_size,
              "the number of ranks on each machine, if the launcher does not say",
              count_up_to("--local-size", max_cpus))

@@ -1,9 +1,8 @@
 #include "perfctr/counting.hpp"
 
-#include <sys/ioctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
+#include <cmath>
 #include <cstdio>
 
 #include "base/format.hpp"
@@ -37,9 +36,18 @@ Output monitor_output(const Tool& tool, const std::string& name) {
 
 void monitor(const Tool& tool, const PerfctrOptions& options, const CounterPlan& plan) {
   const Output output = monitor_output(tool, options.prometheus.value_or("-"));
-  const LostSamples lost = monitor_machine(
-      plan, options.influx ? MonitorFormat::influx : MonitorFormat::prometheus,
-      [&](const std::string& sample) { output.write_or_throw(sample); }, tool);
+  MonitorOutput destination{options.influx ? MonitorFormat::influx : MonitorFormat::prometheus,
+                            [&](const std::string& sample) { output.write_or_throw(sample); }};
+  std::optional<JobMonitor> jobs;
+  if (options.lists_jobs) {
+    const CounterRequest& request = plan.request;
+    jobs.emplace(
+        options.jobs, plan.topology,
+        std::min(request.interval_seconds.value_or(HUGE_VAL), request.duration_seconds.value_or(HUGE_VAL)),
+        tool);
+    destination.add_series = std::bind_front(&JobMonitor::add_series, &*jobs);
+  }
+  const LostSamples lost = monitor_machine(plan, destination, tool);
   // A textfile holds totals, so there a later sample makes up for a lost one. In a stream it does not.
   if (lost.last.empty() && !(options.influx && lost.count > 0)) return;
   if (!lost.last.empty()) show_instead(lost.last);
@@ -163,11 +171,10 @@ class Writer {
   [[nodiscard]] TableLayout layout() const {
     if (is_likwids_) return {TableLayout::Style::likwid, options_.always_with_stats};
     // mpirun gives its ranks a terminal even when its own output goes to a file.
-    winsize size{};
-    if (is_csv_ || !is_on_stdout_ || options_.always_with_stats || plan_.rank ||
-        ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) != 0)
+    const std::optional<std::size_t> width = output_.terminal_width();
+    if (!width || options_.always_with_stats || plan_.rank)
       return {TableLayout::Style::full, options_.always_with_stats};
-    return {TableLayout::Style::compact, false, size.ws_col > 0 ? size.ws_col : TableLayout().terminal_width};
+    return {TableLayout::Style::compact, false, *width};
   }
 
   void say_warnings(const CounterTotals& totals) const {

@@ -9,7 +9,9 @@
 #include "measure/group_validation.hpp"
 #include "perfctr/analyze.hpp"
 #include "perfctr/counting.hpp"
-#include "results/saved_analysis.hpp"
+#include "perfctr/jobs.hpp"
+#include "results/saved_file.hpp"
+#include "top/top.hpp"
 
 namespace numawise {
 namespace {
@@ -76,13 +78,18 @@ Report listing(const Tool& tool, const PerfctrOptions& options, Output::Format f
 int report_saved_files(const Tool& tool, const PerfctrOptions& options) {
   if (options.compares_runs) return report_difference(tool, tool.command().front(), tool.command().back());
   const std::vector<std::string> files = saved_files_in(tool.command());
-  return are_analyses(files) ? report_analyses(tool, files) : report_job(tool, Output(tool), files);
+  const std::string kind = kind_of_files(files).name;
+  if (kind == "analysis") return report_analyses(tool, files);
+  return kind == "placement" ? report_placements(tool, files) : report_job(tool, Output(tool), files);
 }
 
 int run(const Tool& tool, PerfctrOptions& options) {
   complete_request(tool, options);
   if (options.action == Action::analyze) return analyze_and_write(tool, options);
   if (options.action == Action::report) return report_saved_files(tool, options);
+  if (options.action == Action::top)
+    return show_top(options.jobs.patterns, options.request.interval_seconds.value_or(default_top_seconds));
+  if (options.lists_jobs && !options.monitors()) return list_jobs(tool, options);
   const Output output = options.request.interval_seconds      ? Output(tool, {Output::Format::svg})
                         : options.action == Action::dump_pmus ? Output::json_only(tool)
                                                               : Output(tool);

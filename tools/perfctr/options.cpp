@@ -21,6 +21,8 @@ Examples:
   perfctr -C 0-3 -m --roofline r.svg ./app     what limits each region?
   perfctr -g MEM -t 100ms -o mem.svg ./app     a plot over time
   perfctr -g CLOCK -S 10s --pid 4711           ten seconds of a running job
+  perfctr --jobs                               whose job wastes this node?
+  perfctr --top                                the same, live
 )";
 
 auto time_parser(std::string_view option) {
@@ -85,12 +87,12 @@ void declare_counting(CommandLine& line, PerfctrOptions& options) {
 void declare_placement(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
   declare_memory_options(line, options.request.memory);
   line.flag("--verify", options.request.verifies, "also report where threads and pages were, as pin does");
-  line.flag("--strict", options.strict, "exit with 1 if --verify or --analyze has a finding");
+  line.flag("--strict", options.strict, "exit with 1 if --verify, --analyze or --jobs has a finding");
   for (const char* name : {"--mem", "--no-numa-balancing"})
     line[name].excludes({"--report", "--lint"}).needs("a command", [&] { return !tool.command().empty(); });
   for (const char* name : {"--verify", "--strict"}) {
     line[name].excludes({"--report", "--lint"}).needs("a command", [&] {
-      return !tool.command().empty() || options.action == Action::analyze;
+      return !tool.command().empty() || options.action == Action::analyze || options.lists_jobs;
     });
   }
 }
@@ -110,6 +112,34 @@ void declare_analysis(CommandLine& line, const Tool& tool, PerfctrOptions& optio
              "--topology")
       .as_input()
       .needs("--analyze");
+}
+
+void declare_jobs(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
+  line.flag("--jobs", options.lists_jobs,
+            "say what each job on this node holds, uses and wastes; see perfctr-jobs(1)")
+      .needs("one sample for --strict, so leave out -t, --prometheus and --influx",
+             [&] { return !options.strict || (!options.request.interval_seconds && !options.monitors()); });
+  line.action("--top", "", "show the cores, the memory and the jobs, live",
+              [&options](const auto&) { options.action = Action::top; })
+      .excludes({"--jobs", "--group", "--stethoscope", "--prometheus", "--influx", "--output", "--json",
+                 "--csv", "--strict"});
+  for (const char* name : {"--jobs", "--top"}) {
+    line[name]
+        .excludes({"--analyze", "--report", "--groups",   "--events", "--search",    "--explain",
+                   "--info",    "--doctor", "--validate", "--lint",   "--dump-pmus", "--cpus",
+                   "--pin",     "--marker", "--turn",     "--pid",    "--perfpid",   "--ranks",
+                   "--stats",   "--verify", "--interval"})
+        .without_command()
+        .needs("this machine, so leave out --topology and --allowed",
+               [&] { return !tool.shared.only_plans(); });
+  }
+  line.values("--job-cgroups", "PATTERN", options.jobs.patterns,
+              "these cgroups are jobs too, as in 'system.slice/docker-*.scope'", parse_cgroup_pattern)
+      .needs("--jobs or --top", [&] { return options.lists_jobs || options.action == Action::top; });
+  line.value("--summaries", "DIR", options.jobs.summary_directory,
+             "keep a summary of each job there, for an epilogue")
+      .needs("--jobs, and --prometheus or --influx",
+             [&] { return options.lists_jobs && options.monitors(); });
 }
 
 /// The options that do something else than count.
@@ -243,7 +273,8 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
                    "[-C EXPR | -c EXPR] [-g GROUP]... [-m | -t TIME] COMMAND [ARG...]",
                    "[-c EXPR] [-g GROUP]... [-S TIME | -t TIME] [--pid PID]",
                    "[-g GROUP]... -t TIME (--prometheus FILE | --influx)",
-                   "--ranks LAYOUT [-g GROUP]... [-m] -o 'run/%h.%r.json' COMMAND...",
+                   "--jobs [-g GROUP]... [-S TIME | -t TIME] [--prometheus FILE | --influx]",
+                   "--top [-t TIME]", "--ranks LAYOUT [-g GROUP]... [-m] -o 'run/%h.%r.json' COMMAND...",
                    "--report FILE... | --report BEFORE AFTER --diff",
                    "-a | -e | -E TEXT | -H -g GROUP | -i | --lint FILE...",
                    "--doctor | --validate [-g GROUP]... | --dump-pmus"},
@@ -259,6 +290,7 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
   declare_analysis(line, tool, options);
   declare_counting(line, options);
   declare_placement(line, tool, options);
+  declare_jobs(line, tool, options);
   declare_actions(line, tool, options);
   tool.declare_quiet(line);
   line.value("--perfpid", "PID", request.process, "LIKWID's name for --pid");
@@ -290,9 +322,11 @@ void complete_request(const Tool& tool, PerfctrOptions& options) {
   request.command = tool.command();
   request.is_for_roofline = options.roofline.has_value();
   request.cpus = cpu_request(tool, request.cpus.expression);
-  request.verifies |= options.strict;
+  request.verifies |= options.strict && !options.lists_jobs;
+  options.jobs.has_groups = !request.groups.empty();
   request.cpus.source.is_for_placing_only = options.action == Action::count && !tool.shared.topology &&
-                                            !request.verifies && request.memory == MemoryRequest();
+                                            !options.lists_jobs && !request.verifies &&
+                                            request.memory == MemoryRequest();
   if (tool.likwid_name == "likwid-powermeter" && request.command.empty() && !request.duration_seconds)
     request.duration_seconds = 2;
 }

@@ -2,6 +2,7 @@
 
 #include "common/tool.hpp"
 #include "counters/run.hpp"
+#include "jobs/job_monitor.hpp"
 
 namespace numawise {
 
@@ -17,7 +18,8 @@ struct PerfctrOptions {
     validate,
     lint,
     dump_pmus,
-    report
+    report,
+    top
   };
 
   Action action = Action::count;
@@ -32,6 +34,8 @@ struct PerfctrOptions {
   std::optional<std::string> predicted_machine;
   std::optional<std::string> prometheus;
   bool influx = false;
+  bool lists_jobs = false;
+  JobRequest jobs;
   // Only under LIKWID's names.
   bool has_timeline_on_stdout = false;
   bool shows_only_energy = false;

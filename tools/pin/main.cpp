@@ -89,9 +89,9 @@ void declare_pin_options(CommandLine& line, PinOptions& options) {
   line.flag("-p,--print", options.print, "print the CPU list; without -c, print every domain");
   line.value("-d,--delimiter", "TEXT", options.plan_style.delimiter,
              "what -p puts between CPUs (default: a comma)");
-  line.flag("--explain", options.plan_style.explains, "draw the CPU list on the machine");
+  line.flag("--explain", options.plan_style.explains, "draw the CPU list, or the ranks, on the machine");
   line.value("--export", "FORMAT", options.plan_style.export_format,
-             "print the CPU list for omp, slurm or a rankfile");
+             "print the plan for omp or slurm, as a rankfile, or as a shell script");
   line.flag("--oversubscribe", options.ranks.oversubscribe,
             "let an E: expression, or ranks, use a CPU more than once");
 }
@@ -104,8 +104,8 @@ void declare_pin_rules(CommandLine& line, const Tool& tool, const PinOptions& op
     line[name].excludes({"--print", "--explain", "--export", "--topology", "--allowed"});
   for (const char* name : {"--print", "--explain", "--export", "--status", "--pid"})
     line[name].without_command();
-  line["--explain"].excludes({"--export", "--ranks"});
-  line["--export"].excludes({"--gpus", "--delimiter"});
+  line["--explain"].excludes({"--export"});
+  line["--export"].excludes({"--delimiter"});
   line["--status"].excludes({"--cpus", "--interleave", "--membind", "--mem", "--sweep", "--oversubscribe"});
   line["--pid"].excludes({"--sweep"}).needs("-c EXPR", [&] { return options.cpus.has_value(); });
   line["--watch-only"]
@@ -120,7 +120,7 @@ CommandLine pin_command_line(Tool& tool, PinOptions& options) {
   CommandLine line{.name = "pin",
                    .summary = "pin a program's threads, place its memory, and check the result",
                    .synopses = {"[-c EXPR] [OPTION...] COMMAND [ARGUMENT...]",
-                                "--ranks LAYOUT [--gpus] [OPTION...] COMMAND [ARGUMENT...]",
+                                "--ranks LAYOUT [--gpus] [--nics] [OPTION...] COMMAND [ARGUMENT...]",
                                 "-p [-c EXPR] [-d TEXT] [--explain | --export FORMAT]",
                                 "--status PID [--strict]", "--pid PID -c EXPR [--mem POLICY]", "-S [-c EXPR]",
                                 "--tune [--budget TIME] [OPTION...] COMMAND [ARGUMENT...]"},
@@ -166,15 +166,16 @@ CommandLine memsweeper_command_line(PinOptions& options) {
 }
 
 int print_plan(const Tool& tool, const PinOptions& options) {
-  const PlanStyle& style = options.plan_style;
+  PlanStyle style = options.plan_style;
   const Output output(tool,
                       style.explains ? std::vector{Output::Format::svg} : std::vector<Output::Format>());
+  if (style.delimiter == PlanStyle().delimiter) style.terminal_width = output.terminal_width();
   Report report;
   if (options.ranks.layout) {
-    report =
-        plan_report(plan_unbound_ranks(options.ranks, topology_source(tool), tool), options.memory, style);
+    report = plan_report(plan_unbound_ranks(options.ranks, topology_source(tool), tool), options.memory,
+                         style, tool);
   } else if (options.cpus || style.explains || style.export_format) {
-    report = plan_report(choose_cpus(tool, options), options.memory, style);
+    report = plan_report(choose_cpus(tool, options), options.memory, style, tool);
   } else {
     report = domains_report(domains_to_print(topology_source(tool)), style.delimiter);
   }

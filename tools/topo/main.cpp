@@ -4,6 +4,7 @@
 #include "common/output.hpp"
 #include "common/status_reason.hpp"
 #include "measure/setting_checks.hpp"
+#include "report/text_layout.hpp"
 #include "topo/likwid_topology.hpp"
 
 namespace numawise {
@@ -34,7 +35,8 @@ CommandLine topo_command_line(const Tool& tool, TopoOptions& options) {
   line.flag("-c,--caches", options.parts.cache_details, "add each cache's geometry");
   line.flag("-g,--graphical", options.parts.drawing, "add a drawing of each socket");
   line.flag("-C,--clock", options.parts.clock, "measure the clock of one core");
-  line.flag("-G,--devices", options.parts.devices, "add GPUs and network cards with their nearest CPUs");
+  line.flag("-G,--devices", options.parts.devices,
+            "add GPUs, network cards and disks, with their nearest cores");
   if (!tool.likwid_name.empty()) line.flag("--gpus", options.parts.devices, "the same as --devices");
   line.flag("--power", options.parts.power, "add clock ranges, turbo and power limits");
   line.flag("--fingerprint", options.fingerprint, "print only a hash that is equal on identical machines");
@@ -80,7 +82,9 @@ int run(const Tool& tool, const TopoOptions& options) {
   } else {
     TopologyParts parts = options.parts;
     parts.drawing |= output.format() == Format::svg;
-    output.write(topology_report(topology, parts, !source.description));
+    const Report report = topology_report(topology, parts, !source.description);
+    const std::optional<std::size_t> width = output.terminal_width();
+    parts.devices&& width ? output.write(folded(to_text(report), *width)) : output.write(report);
   }
   return 0;
 }

@@ -1,0 +1,205 @@
+#include "jobs/job_cgroups.hpp"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "affinity/processes.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/format.hpp"
+#include "base/strings.hpp"
+#include "base/system_files.hpp"
+#include "memory/mapping.hpp"
+
+namespace numawise {
+namespace {
+
+constexpr std::string_view cgroup_mount = "/sys/fs/cgroup";
+
+/// "s" and 13 digits of base 32.
+constexpr const char* slurm_unique_id = "s?????????????";
+
+/// Slurm's scope has the node's name in front if it was built for several slurmd on a machine, and its slice
+/// can be configured. PBS has changed its paths twice, and lets a site choose their prefix.
+std::vector<std::string> batch_system_patterns(bool is_version2) {
+  if (is_version2) {
+    return {"*/*slurmstepd.scope/job_*", text("*/*slurmstepd.scope/{}", slurm_unique_id),
+            "pbs*.service/jobid/*", "pbs*.service/jobs/*"};
+  }
+  return {"slurm*/uid_*/job_*", "pbs*.service/jobid/*", "pbspro.slice/pbspro-*.slice", "pbspro/*"};
+}
+
+/// A cgroup has some fifty files, so most of the time goes into listing it. One without subdirectories has
+/// two links.
+std::vector<std::string> subdirectories_of(const std::string& path) {
+  std::vector<std::string> names;
+  struct stat status {};
+  if (stat(system_path(path).c_str(), &status) != 0 || status.st_nlink == 2) return names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(system_path(path).c_str()), closedir);
+  while (const dirent* entry = directory ? readdir(directory.get()) : nullptr) {
+    if (entry->d_type == DT_DIR && entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  return names;
+}
+
+/// The part of a name from the pattern's first star to its last; the whole name if that is empty.
+std::string starred_part(const std::string& name, std::string_view pattern) {
+  const std::size_t before = pattern.find('*');
+  if (before == std::string_view::npos || pattern.find_first_of("[\\") != std::string_view::npos) return name;
+  const std::size_t after = pattern.size() - pattern.rfind('*') - 1;
+  return before + after < name.size() ? name.substr(before, name.size() - before - after) : name;
+}
+
+/// Paths below `root`, each with the id that its last wildcard gives.
+std::map<std::string, std::string> matching_cgroups(const std::string& root, const std::string& pattern) {
+  std::map<std::string, std::string> found{{"", ""}};
+  for (const std::string_view view : split(pattern, '/')) {
+    const std::string part(view);
+    const bool has_wildcard = part.find_first_of("*?[") != std::string::npos;
+    for (const auto& [parent, id] : std::exchange(found, {})) {
+      for (const std::string& name : subdirectories_of(root + parent)) {
+        // systemd writes backslashes into names.
+        if (fnmatch(part.c_str(), name.c_str(), FNM_NOESCAPE) == 0)
+          found[text("{}/{}", parent, name)] = has_wildcard ? starred_part(name, part) : id;
+      }
+    }
+  }
+  for (auto& [path, id] : found) id = id.empty() ? std::string(base_name(path)) : id;
+  return found;
+}
+
+void add_threads_below(const std::string& directory, const char* file, std::vector<pid_t>& threads) {
+  const std::string ids = read_system_text(text("{}/{}", directory, file)).value_or("");
+  for (const std::string_view id : words(ids)) {
+    // A thread of another pid namespace is shown as 0.
+    if (const std::uint64_t number = to_unsigned(id).value_or(0); number > 0)
+      threads.push_back(static_cast<pid_t>(number));
+  }
+  for (const std::string& name : subdirectories_of(directory))
+    add_threads_below(text("{}/{}", directory, name), file, threads);
+}
+
+}  // namespace
+
+Cgroup JobCgroup::in_hierarchy(std::string_view controller) const {
+  return {is_version2_ ? text("{}{}", cgroup_mount, path_) : text("{}/{}{}", cgroup_mount, controller, path_),
+          is_version2_};
+}
+
+std::optional<std::string> JobCgroup::read(std::string_view controller, std::string_view file) const {
+  return read_system_text(text("{}/{}", in_hierarchy(controller).directory, file));
+}
+
+bool JobCgroup::hides_slurm_number() const {
+  return path_.find("slurmstepd.scope/") != std::string::npos &&
+         fnmatch(slurm_unique_id, id_.c_str(), 0) == 0;
+}
+
+std::optional<uid_t> JobCgroup::user() const {
+  for (const std::string_view part : split(path_, '/')) {
+    if (const auto id = part.starts_with("uid_") ? to_unsigned(part.substr(4)) : std::nullopt)
+      return static_cast<uid_t>(*id);
+  }
+  return std::nullopt;
+}
+
+std::optional<CpuSet> JobCgroup::cpus() const {
+  const std::optional<CpuSet> cpus = CpuSet::from_list(read("cpuset", "cpuset.cpus").value_or(""));
+  return cpus && !cpus->empty() ? cpus : std::nullopt;
+}
+
+std::optional<double> JobCgroup::cpu_seconds() const {
+  const std::optional<std::uint64_t> time =
+      is_version2_ ? field_number(read("cpu", "cpu.stat").value_or(""), "usage_usec")
+                   : to_unsigned(read("cpuacct", "cpuacct.usage").value_or(""));
+  return time ? std::optional(static_cast<double>(*time) / (is_version2_ ? 1e6 : 1e9)) : std::nullopt;
+}
+
+/// Version 2 has lines such as "anon N0=4096 N1=0" in bytes. Version 1 has "hierarchical_anon=1 N0=1 N1=0" in
+/// pages, where shared memory counts as anonymous, and locked pages as unevictable.
+std::optional<std::map<int, std::uint64_t>> JobCgroup::memory_bytes() const {
+  constexpr std::array<std::string_view, 5> own_data{"anon", "shmem", "hugetlb", "hierarchical_anon",
+                                                     "hierarchical_unevictable"};
+  const std::string statistics = read("memory", "memory.numa_stat").value_or("");
+  std::map<int, std::uint64_t> bytes;
+  for (const std::string_view line : split(statistics, '\n')) {
+    if (std::ranges::count(own_data, line.substr(0, line.find(is_version2_ ? ' ' : '='))) == 0) continue;
+    for (const std::string_view field : words(line)) {
+      const std::size_t equals = field.find('=');
+      if (!field.starts_with('N') || equals == std::string_view::npos) continue;
+      const std::optional<std::uint64_t> node = to_unsigned(field.substr(1, equals - 1));
+      if (node && *node < max_numa_nodes) {
+        bytes[static_cast<int>(*node)] +=
+            to_unsigned(field.substr(equals + 1)).value_or(0) * (is_version2_ ? 1 : page_size_bytes());
+      }
+    }
+  }
+  return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
+}
+
+std::vector<pid_t> JobCgroup::threads() const {
+  std::vector<pid_t> threads;
+  add_threads_below(in_hierarchy(origin_.hierarchy).directory, is_version2_ ? "cgroup.threads" : "tasks",
+                    threads);
+  return IdSet(threads).ids();  // One that moves may be listed twice.
+}
+
+std::vector<JobCgroup> find_job_cgroups(const std::vector<std::string>& patterns) {
+  const bool is_version2 = read_system_text(text("{}/cgroup.controllers", cgroup_mount)).has_value();
+  std::vector<std::string> all_patterns = batch_system_patterns(is_version2);
+  all_patterns.insert(all_patterns.end(), patterns.begin(), patterns.end());
+  // Which of version 1's hierarchies has the jobs depends on the batch system's plugins.
+  const std::vector<std::string> hierarchies =
+      is_version2 ? std::vector<std::string>{""}
+                  : std::vector<std::string>{"freezer", "cpuacct", "cpuset", "memory", "systemd"};
+  std::map<std::string, std::pair<std::string, JobCgroup::Origin>> found;
+  std::map<std::string, int> uses_of_id;
+  for (const std::string& hierarchy : hierarchies) {
+    for (std::size_t i = 0; i < all_patterns.size(); ++i) {
+      const JobCgroup::Origin origin{hierarchy, i < all_patterns.size() - patterns.size()};
+      for (const auto& [path, id] :
+           matching_cgroups(text("{}/{}", cgroup_mount, hierarchy), all_patterns[i])) {
+        // PBS renames the cgroup of a job that it could not remove.
+        if (!id.ends_with(".orphan") && found.try_emplace(path, id, origin).second) ++uses_of_id[id];
+      }
+    }
+  }
+  std::vector<JobCgroup> jobs;
+  for (const auto& [path, match] : found)
+    jobs.emplace_back(path, uses_of_id[match.first] > 1 ? path.substr(1) : match.first, match.second);
+  return jobs;
+}
+
+std::string parse_cgroup_pattern(const std::string& pattern) {
+  std::string_view rest = trim(pattern);
+  if (rest.starts_with(cgroup_mount)) rest.remove_prefix(cgroup_mount.size());
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(rest, '/')) {
+    if (!part.empty()) parts.emplace_back(part);
+  }
+  if (parts.empty() || std::ranges::count(parts, "..") + std::ranges::count(parts, ".") > 0) {
+    throw Error(text("{} names no cgroup below {}", quote(pattern), cgroup_mount),
+                "write it like 'system.slice/docker-*.scope'");
+  }
+  return join(parts, "/");
+}
+
+std::optional<std::string> slurm_job_number(const std::vector<pid_t>& threads) {
+  constexpr std::string_view start = "slurmstepd: [";
+  for (const pid_t thread : threads) {
+    const std::string title = read_system_text(text("/proc/{}/cmdline", thread)).value_or("");
+    if (!title.starts_with(start)) continue;
+    std::string number = title.substr(start.size(), title.find('.') - start.size());
+    // A user's process can take any title.
+    const std::string status = read_system_text(text("/proc/{}/status", thread)).value_or("");
+    if (to_unsigned(number) && user_in_status(status) == 0U) return number;
+  }
+  return std::nullopt;
+}
+
+}  // namespace numawise
