@@ -40,7 +40,7 @@ MEGABYTES = 48
 def placement(language, level):
     """At O3 it has the widest vectors that both this machine and the guests can run."""
     vectors = ["-march=x86-64-v3"] if level == "O3" and os.uname().machine == "x86_64" else []
-    helper = program("analysis/wander.c", "wander.o", "-c", "-fopenmp")
+    helper = program("analysis/placement_team.c", "placement_team.o", "-c", "-fopenmp")
     flags = ["-g", f"-{level}", *vectors, "-fopenmp", helper, *library_flags()]
     flags += {"c": [], "cpp": ["-std=c++17"], "f90": []}[language]
     compiler = "gfortran" if language == "f90" else None

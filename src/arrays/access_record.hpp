@@ -46,9 +46,13 @@ struct Stretch {
 
 constexpr std::size_t stretches_per_row = 64;
 
+/// The place of a gather is drawn at random. So where more than this share of an array's accesses have their
+/// true place, the others are taken to be like those.
+constexpr double least_exact_share = 0.25;
+
 struct SeenThread {
   std::size_t process = 0;  ///< RecordedProcess::number.
-  int order = 0;            ///< Of creation within its process; 0 for the main thread.
+  int order = 0;            ///< Rises with each that its process creates; 0 for the main thread.
   double started_at = 0;    ///< On the clock of SeenAccess::time.
   std::optional<double> ended_at{};
   std::map<int, double> seconds_on_cpu{};  ///< From all its samples, at memory accesses or not.

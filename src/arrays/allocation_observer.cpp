@@ -49,7 +49,9 @@ void AllocationObserver::thread_started(const RecordedThread& thread) {
   log_.watch(thread);
   fault_sampler_.watch(thread);
   if (thread.stack_address != 0) processes_.at(thread.process->number).note_stack(thread.stack_address);
-  const int order = thread.is_main() ? 0 : ++threads_of_process_[thread.process->number];
+  // Threads may begin to run in another order than they were created in. Their ids rise, until they wrap.
+  constexpr int above_all_ids = 1 << 22;
+  const int order = (thread.tid - thread.process->pid + above_all_ids) % above_all_ids;
   SeenThread& seen = record_.threads[short_thread_number(thread.number)];
   seen = {thread.process->number, order, thread.started_at - began_at_, {}, std::move(seen.seconds_on_cpu)};
 }
@@ -99,7 +101,6 @@ void AllocationObserver::process_ended(const RecordedProcess& process) {
   catch_up();
   processes_.at(process.number).end_blocks();
   processes_.erase(process.number);
-  threads_of_process_.erase(process.number);
   log_.forget(process);
 }
 
@@ -230,6 +231,9 @@ void AllocationObserver::count_access(const SeenAccess& access) {
   if (access.node == not_seen) return;
   site.located_seconds += access.seconds;
   if (access.node != node) site.remote_seconds += access.seconds;
+  if (!access.is_exact) return;
+  site.exact_seconds += access.seconds;
+  if (access.node != node) site.exact_remote_seconds += access.seconds;
 }
 
 /// When there are too many, it drops half of them at random, and of all that follow.
@@ -252,7 +256,7 @@ void AllocationObserver::summarize() {
   for (SiteId id = 0; id < sites_.size(); ++id) {
     resolved_seconds += sites_[id].seconds;
     located_seconds += sites_[id].located_seconds;
-    remote_seconds += sites_[id].remote_seconds;
+    remote_seconds += sites_[id].located_seconds * sites_[id].remote_share();
   }
   summary.share_of_samples = std::min(1.0, access_seconds_ / record_.sampled_seconds);
   summary.resolved_share = std::min(1.0, resolved_seconds / access_seconds_);

@@ -65,7 +65,6 @@ class AllocationObserver : public RunObserver {
   FaultSampler fault_sampler_;
   PageSurvey survey_;
   PageSurvey::Processes processes_;
-  std::map<std::size_t, int> threads_of_process_;
 
   /// All events up to this time have been read.
   double read_until_ = 0;

@@ -75,9 +75,9 @@ Site sum_of_sites(const AllocationSites& sites, std::span<const SiteId> ids) {
   Site sum{.origin = sites[ids.front()].origin};
   for (const SiteId id : ids) {
     const Site& site = sites[id];
-    for (const auto member :
-         {&Site::blocks, &Site::seconds, &Site::guessed_seconds, &Site::located_seconds,
-          &Site::remote_seconds, &Site::seconds_with_touch, &Site::seconds_without_recorder})
+    for (const auto member : {&Site::blocks, &Site::seconds, &Site::guessed_seconds, &Site::located_seconds,
+                              &Site::remote_seconds, &Site::exact_seconds, &Site::exact_remote_seconds,
+                              &Site::seconds_with_touch, &Site::seconds_without_recorder})
       sum.*member += site.*member;
     for (const auto member : {&Site::most_bytes, &Site::samples_at_most_bytes, &Site::samples})
       sum.*member += site.*member;
@@ -169,8 +169,7 @@ Allocation row_of(const SourcePlace& place, const Site& site, const MissingFigur
       (*row.pages)[node] =
           std::max<std::uint64_t>(1, std::llround(bytes / static_cast<double>(page_size_bytes())));
   }
-  if (site.located_seconds > least_located_share * site.seconds)
-    row.remote_share = site.remote_seconds / site.located_seconds;
+  if (site.located_seconds > least_located_share * site.seconds) row.remote_share = site.remote_share();
   row.reason = has_size ? why_no_pages(row, missing)
                         : "too few of its blocks lived at one time to estimate their size";
   if (row.kind == Allocation::Kind::stack && row.reason.empty())

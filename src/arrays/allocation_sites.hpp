@@ -61,6 +61,8 @@ struct Site {
   double guessed_seconds = 0;  ///< At a block without a record, near one of this site's.
   double located_seconds = 0;  ///< At a page whose node is known.
   double remote_seconds = 0;
+  double exact_seconds = 0;  ///< Of the located ones, those whose address was not drawn at random.
+  double exact_remote_seconds = 0;
   double seconds_without_recorder = 0;  ///< In a process that was running before it was watched.
   double seconds_with_touch = 0;        ///< At a page whose first touch was seen.
   std::map<int, double> seconds_of_thread{};
@@ -75,6 +77,12 @@ struct Site {
   std::optional<SitePages> pages{};
   std::optional<double> huge_page_share{};
   std::string memory_policy{};
+
+  /// Of the located seconds; 0 if there are none.
+  [[nodiscard]] double remote_share() const {
+    if (exact_seconds > least_exact_share * located_seconds) return exact_remote_seconds / exact_seconds;
+    return located_seconds > 0 ? remote_seconds / located_seconds : 0;
+  }
 };
 
 /// All sites of a run, in bounded memory.

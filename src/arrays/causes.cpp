@@ -49,7 +49,7 @@ class FaultFinder {
     PlacedAccesses accesses = without_serial_ends(replay_.accesses_to(row), least_fault_samples);
     if (accesses.size() < least_fault_samples) return std::nullopt;
     DataFault fault = described(row, accesses);
-    keep_exact(accesses);
+    keep_exact(accesses, least_fault_samples);
     if (fault.is_touch_seen) undo_balancing(accesses, fault);
     const double remote = share_where(accesses, &PlacedAccess::is_remote);
     if (remote < least_remote_share) return std::nullopt;
@@ -91,14 +91,6 @@ class FaultFinder {
     fault.remote_share = share_where(accesses, &PlacedAccess::is_remote);
     fault.wall_seconds = seconds_of(accesses) / static_cast<double>(std::min(threads_at_once_, fault.users));
     return fault;
-  }
-
-  /// The place of a gather is drawn at random, so gathers are judged only if there is little else.
-  static void keep_exact(PlacedAccesses& accesses) {
-    const auto is_exact = [](const PlacedAccess& access) { return access.seen->is_exact; };
-    const auto exact = static_cast<std::size_t>(std::ranges::count_if(accesses, is_exact));
-    if (exact >= std::max(least_fault_samples, accesses.size() / 4))
-      std::erase_if(accesses, std::not_fn(is_exact));
   }
 
   /// Puts the pages back where first touch had put them, if it was balancing that moved them. If the program

@@ -91,8 +91,10 @@ PlacementPrediction predict_shares(AccessRecord& record, const Replay& replay, c
   for (std::size_t row = 0; row < record.allocations.size(); ++row) {
     Allocation& allocation = record.allocations[row];
     all += allocation.access_share;
-    if (replay.accesses_to(row).empty()) continue;
-    allocation.predicted_remote_share = share_where(replay.accesses_to(row), &PlacedAccess::is_remote);
+    PlacedAccesses accesses = replay.accesses_to(row);
+    if (accesses.empty()) continue;
+    keep_exact(accesses);
+    allocation.predicted_remote_share = share_where(accesses, &PlacedAccess::is_remote);
     replayed += allocation.access_share;
     remote += allocation.access_share * *allocation.predicted_remote_share;
   }

@@ -10,6 +10,13 @@ double seconds_of(const PlacedAccesses& accesses) {
   return seconds;
 }
 
+void keep_exact(PlacedAccesses& accesses, std::size_t least) {
+  const auto is_exact = [](const PlacedAccess& access) { return access.seen->is_exact; };
+  if (share_where(accesses, is_exact) > least_exact_share &&
+      static_cast<std::size_t>(std::ranges::count_if(accesses, is_exact)) >= least)
+    std::erase_if(accesses, std::not_fn(is_exact));
+}
+
 bool is_interleaved(const Allocation& allocation) {
   return allocation.memory_policy.find("interleave") != std::string::npos;
 }

@@ -27,6 +27,9 @@ double share_where(const PlacedAccesses& accesses, Predicate holds) {
   return part > 0 ? part / seconds_of(accesses) : 0;
 }
 
+/// Drops the gathers, unless there is little else, or fewer than `least` accesses would remain.
+void keep_exact(PlacedAccesses& accesses, std::size_t least = 1);
+
 bool is_interleaved(const Allocation& allocation);
 /// False if a memory policy names the nodes.
 bool follows_first_touch(const Allocation& allocation);

@@ -25,6 +25,7 @@
 #include <unistd.h>
 
 void wander(int steps);
+int has_sweep_left(int sweeps_for_thread);
 
 static const char* chosen;
 static long count;
@@ -60,8 +61,7 @@ static uint64_t read_table(uint64_t* table, int sweeps) {
     if (copy != NULL) fill(copy, 0, count);
     if (is("spread")) fill(table, start_of(thread), start_of(thread + 1));
 #pragma omp barrier
-    for (int step = 0; step < sweeps; ++step)
-      sum += look_up(copy != NULL ? copy : table, sum + (uint64_t)thread);
+    while (has_sweep_left(sweeps)) sum += look_up(copy != NULL ? copy : table, sum + (uint64_t)thread);
     free(copy);
   }
   return sum;

@@ -11,6 +11,7 @@
 #include <vector>
 
 extern "C" void wander(int steps);
+extern "C" int has_sweep_left(int sweeps_for_thread);
 
 namespace {
 
@@ -38,9 +39,11 @@ Word read_table(Word* table, int sweeps) {
 #pragma omp barrier
     const Word* source = copy.empty() ? table : copy.data();
     auto state = static_cast<Word>(omp_get_thread_num());
-    for (long i = 0; i < 200000L * sweeps; ++i) {
-      state = state * 6364136223846793005U + 1442695040888963407U;
-      sum += source[(state >> 32U) * static_cast<Word>(count) >> 32U];
+    while (has_sweep_left(sweeps) != 0) {
+      for (int i = 0; i < 200000; ++i) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        sum += source[(state >> 32U) * static_cast<Word>(count) >> 32U];
+      }
     }
   }
   return sum;

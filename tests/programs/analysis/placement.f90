@@ -9,6 +9,10 @@ program placement
       import :: c_int
       integer(c_int), value :: steps
     end subroutine
+    integer(c_int) function has_sweep_left(sweeps_for_thread) bind(c)
+      import :: c_int
+      integer(c_int), value :: sweeps_for_thread
+    end function
   end interface
   integer, parameter :: word = c_int64_t
   integer(word), allocatable, save :: suspect(:)
@@ -59,9 +63,11 @@ contains
     integer(word) :: state, i
     look_up = 0
     state = 1 + 7919*thread
-    do i = 1, 200000_word*sweeps
-      state = iand(state*1103515245_word + 12345, 2147483647_word)
-      look_up = look_up + table(shiftr(state*count, 31))
+    do while (has_sweep_left(sweeps) /= 0)
+      do i = 1, 200000
+        state = iand(state*1103515245_word + 12345, 2147483647_word)
+        look_up = look_up + table(shiftr(state*count, 31))
+      end do
     end do
   end function
 
