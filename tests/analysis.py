@@ -39,5 +39,5 @@ def finding(analysis, kind):
 def line_of(source, mark):
     """The number of the one line of tests/programs/analysis/`source` that holds `mark`."""
     lines = (Path(__file__).parent / "programs/analysis" / source).read_text().splitlines()
-    (number,) = [number for number, line in enumerate(lines, 1) if mark in line]
+    (number,) = (number for number, line in enumerate(lines, 1) if mark in line)
     return number

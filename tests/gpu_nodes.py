@@ -80,7 +80,12 @@ class GpuNode(Machine):
     def add_pci_device(self, number, vendor, model, kind=0x030200, socket=None):
         directory = f"/sys/devices/pci{bus_id(number)[:7]}/{bus_id(number)}"
         near = mask([CPUS[1 - number // 2 if socket is None else socket]])
-        files = {"class": f"{kind:#08x}", "vendor": f"{vendor:#x}", "device": f"{model:#x}", "local_cpus": near}
+        files = {
+            "class": f"{kind:#08x}",
+            "vendor": f"{vendor:#x}",
+            "device": f"{model:#x}",
+            "local_cpus": near,
+        }
         for name, content in files.items():
             self.write(f"{directory}/{name}", content)
         self.link("/sys/bus/pci/devices", directory)
@@ -98,7 +103,11 @@ class GpuNode(Machine):
             kind, pci_class, files = "net", 0x020000, {"operstate": "up", "speed": 1000}
         else:
             port = {"state": "4: ACTIVE", "link_layer": "InfiniBand", "rate": "200 Gb/sec (4X HDR)"} | port
-            kind, pci_class, files = "infiniband", 0x020700, {f"ports/1/{key}": value for key, value in port.items()}
+            kind, pci_class, files = (
+                "infiniband",
+                0x020700,
+                {f"ports/1/{key}": value for key, value in port.items()},
+            )
         directory = f"{self.add_pci_device(number, 0x15B3, 1, pci_class, socket)}/{kind}/{name}"
         for file, content in files.items():
             self.write(f"{directory}/{file}", content)

@@ -61,7 +61,9 @@ class JobNode:
         self.write("/sys/devices/system/node/online", listed(self.nodes))
         for node in self.nodes:
             size = cores_per_node * smt
-            self.write(f"/sys/devices/system/node/node{node}/cpumap", hex_mask(self.cpus[node * size :][:size]))
+            self.write(
+                f"/sys/devices/system/node/node{node}/cpumap", hex_mask(self.cpus[node * size :][:size])
+            )
             sizes = {"MemTotal": 64 << 20, "MemFree": 40 << 20, "Active(file)": 8 << 20, "Inactive(file)": 0}
             lines = (f"Node {node} {name}: {size} kB" for name, size in sizes.items())
             self.write(f"/sys/devices/system/node/node{node}/meminfo", "\n".join(lines))
@@ -78,7 +80,10 @@ class JobNode:
         draft.replace(file)
 
     def directories(self, path):
-        return {self.root / f"sys/fs/cgroup/{each if self.version == 1 else ''}/{path}" for each in self.controllers}
+        return {
+            self.root / f"sys/fs/cgroup/{each if self.version == 1 else ''}/{path}"
+            for each in self.controllers
+        }
 
     def write_cgroup(self, controller, path, content):
         if controller in self.controllers:
@@ -94,7 +99,9 @@ class JobNode:
         for below, members in (("step_0/slurm", [daemon]), ("step_0/user/task_0", threads)):
             ids = "\n".join(str(thread.tid) for thread in members)
             for controller in self.controllers:
-                self.write_cgroup(controller, f"{path}/{below}/{'tasks' if self.version == 1 else 'cgroup.threads'}", ids)
+                self.write_cgroup(
+                    controller, f"{path}/{below}/{'tasks' if self.version == 1 else 'cgroup.threads'}", ids
+                )
         for thread in (daemon, *threads):
             self.add_thread(thread)
         self.write_cgroup("cpuset", f"{path}/cpuset.cpus", listed(cpus))

@@ -58,11 +58,17 @@ def prometheus(textfiles, directory):
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as answer:
             return json.load(answer)["data"]["result"]
 
-    collectors = ("--collector.disable-defaults", "--collector.textfile", f"--collector.textfile.directory={textfiles}")
+    collectors = (
+        "--collector.disable-defaults",
+        "--collector.textfile",
+        f"--collector.textfile.directory={textfiles}",
+    )
     storage = ("--config.file=prometheus.yml", "--storage.tsdb.path=data")
     quiet = {"stderr": subprocess.DEVNULL}
     with (
-        running(collector("prometheus-node-exporter"), f"--web.listen-address={exporter}", *collectors, **quiet),
+        running(
+            collector("prometheus-node-exporter"), f"--web.listen-address={exporter}", *collectors, **quiet
+        ),
         running(collector("prometheus"), f"--web.listen-address={server}", *storage, cwd=directory, **quiet),
     ):
         yield query

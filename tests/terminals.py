@@ -28,7 +28,9 @@ def on_terminal(*command, columns=80, env=None):
     set_size(terminal, columns, 24)
     shown = b""
     words = [str(word) for word in command]
-    with subprocess.Popen(words, stdout=terminal, stderr=subprocess.PIPE, env=ENVIRONMENT | (env or {})) as process:
+    with subprocess.Popen(
+        words, stdout=terminal, stderr=subprocess.PIPE, env=ENVIRONMENT | (env or {})
+    ) as process:
         os.close(terminal)
         with contextlib.suppress(OSError):  # Linux ends a terminal's output with EIO.
             while part := os.read(screen, 4096):
@@ -101,4 +103,8 @@ class Session:
         """The modes, the cursor and the normal screen are back."""
         self.read()
         is_normal_screen = self.written.rfind(b"\x1b[?1049l") > self.written.rfind(b"\x1b[?1049h")
-        return is_normal_screen and not self.screen.cursor.hidden and termios.tcgetattr(self.terminal) == self.modes
+        return (
+            is_normal_screen
+            and not self.screen.cursor.hidden
+            and termios.tcgetattr(self.terminal) == self.modes
+        )

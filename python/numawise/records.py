@@ -79,7 +79,12 @@ def _counts_in(scope: Tree, cpus: list[int]) -> Iterator[Record]:
     for group in scope.get("groups") or []:
         for kind in ("event", "metric"):
             for series in group[f"{kind}s"]:
-                head = {"group": group["name"], "kind": kind, "name": series["name"], "unit": series.get("unit")}
+                head = {
+                    "group": group["name"],
+                    "kind": kind,
+                    "name": series["name"],
+                    "unit": series.get("unit"),
+                }
                 head |= {"scope": series.get("scope"), "total": series["total"], "seconds": group["seconds"]}
                 for column, value in enumerate(series["values"]):
                     reason = series["reason"] if value is None else None
@@ -91,7 +96,9 @@ def _counts(document: Tree) -> Iterator[Record]:
     if document.get("regions"):
         scopes = [({"region": each["name"], "calls": each["calls"]}, each) for each in document["regions"]]
     elif document.get("timeline"):
-        scopes = [({key: each[key] for key in ("time", "elapsed_seconds")}, each) for each in document["timeline"]]
+        scopes = [
+            ({key: each[key] for key in ("time", "elapsed_seconds")}, each) for each in document["timeline"]
+        ]
     else:
         scopes = [({}, document)]
     for head, scope in scopes:

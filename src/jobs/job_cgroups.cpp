@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "affinity/processes.hpp"
@@ -123,8 +122,9 @@ std::optional<double> JobCgroup::cpu_seconds() const {
 /// Version 2 has lines such as "anon N0=4096 N1=0" in bytes. Version 1 has "hierarchical_anon=1 N0=1 N1=0" in
 /// pages, where shared memory counts as anonymous, and locked pages as unevictable.
 std::optional<std::map<int, std::uint64_t>> JobCgroup::memory_bytes() const {
-  constexpr std::array<std::string_view, 5> own_data{"anon", "shmem", "hugetlb", "hierarchical_anon",
-                                                     "hierarchical_unevictable"};
+  using Names = std::vector<std::string_view>;
+  const Names own_data = is_version2_ ? Names{"anon", "shmem", "hugetlb"}
+                                      : Names{"hierarchical_anon", "hierarchical_unevictable"};
   const std::string statistics = read("memory", "memory.numa_stat").value_or("");
   std::map<int, std::uint64_t> bytes;
   for (const std::string_view line : split(statistics, '\n')) {

@@ -22,19 +22,31 @@ Value device_data(const Device& device, const char* type, const std::string& dom
 }  // namespace
 
 Lines device_overview(const Topology& topology) {
-  Table table{{"Devices"}, {"Device", "Names", "NUMA node", "Nearest cores (CPUs)", "Model"}};
+  constexpr std::size_t least_model_columns = 12;
+  Table table{{"Devices"}, {"Device", "Names", "NUMA node", "Nearest cores"}};
+  std::vector<std::string> models;
   for (const std::vector<Device>* devices : {&topology.devices, &topology.disks}) {
     for (const Device& device : *devices) {
       const std::string kind = device.kind == Device::Kind::gpu       ? text("GPU G{}", table.rows.size())
                                : device.kind == Device::Kind::network ? "Network"
                                                                       : "Disk";
       table.rows.push_back({kind, device.names.empty() ? device.bus_id : join(device.names, " "),
-                            topology.nodes_of(device.near_cpus).to_ranges(), device.near_cpus.to_ranges(),
-                            device.model});
+                            topology.nodes_of(device.near_cpus).to_ranges(), device.near_cpus.to_ranges()});
+      models.push_back(device.model.value_or("n/a"));
     }
   }
   if (table.rows.empty()) return {{"No GPU, network card or disk was found.", ""}};
-  Lines lines = narrow_table(table, table.rows.size(), terminal_columns().value_or(screen_columns));
+  // The models get the room that is left.
+  const std::size_t width = terminal_columns().value_or(screen_columns);
+  std::size_t used = 0;
+  for (const std::string& line : narrow_table(table, models.size(), width).lines)
+    used = std::max(used, text_width(line) + 2);
+  if (used + least_model_columns <= width) {
+    table.columns.emplace_back("Model");
+    for (std::size_t i = 0; i < models.size(); ++i)
+      table.rows[i].emplace_back(cut_in_middle(models[i], width - used));
+  }
+  Lines lines = narrow_table(table, models.size(), width);
   lines.lines.emplace_back();
   return lines;
 }

@@ -27,7 +27,9 @@ def after_a_second(node, *options, meanwhile=lambda: None):
     """The status, stdout and stderr of a run in which the node's clocks advance by exactly one second."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with running("perfctr", "--jobs", "-S", "60s", *options, env=node.env, **pipes) as process:
-        eventually(lambda: "poll" in Path(f"/proc/{process.pid}/wchan").read_text() or process.poll() is not None)
+        eventually(
+            lambda: "poll" in Path(f"/proc/{process.pid}/wchan").read_text() or process.poll() is not None
+        )
         end = time.monotonic() + 1
         node.advance(node.seconds + 1)
         meanwhile()
@@ -60,8 +62,14 @@ WASTE = {
         (FOUR, [Thread(FOUR, 0.5, 0.5) for _ in EIGHT], {0: 500}),
         (FOUR, [Thread(FOUR, 1, 0.02) for _ in FOUR] + [Thread(FOUR, 0.01, 0.01) for _ in EIGHT], {0: 500}),
     ],
-    "remote_pages": [(FOUR, one_thread_on_each(FOUR), {0: 100, 1: 400}), (FOUR, one_thread_on_each(FOUR), {0: 1, 1: 9})],
-    "uneven_pages": [(EIGHT, one_thread_on_each(EIGHT), {0: 990, 1: 10}), (EIGHT, one_thread_on_each(EIGHT), {0: 500, 1: 500})],
+    "remote_pages": [
+        (FOUR, one_thread_on_each(FOUR), {0: 100, 1: 400}),
+        (FOUR, one_thread_on_each(FOUR), {0: 1, 1: 9}),
+    ],
+    "uneven_pages": [
+        (EIGHT, one_thread_on_each(EIGHT), {0: 990, 1: 10}),
+        (EIGHT, one_thread_on_each(EIGHT), {0: 500, 1: 500}),
+    ],
 }
 
 
@@ -125,7 +133,9 @@ def test_the_paths_of_each_batch_system(tmp_path, version, paths):
         threads = [Thread([0], title="slurmstepd: [666.0]", tid=4_999_999)]
         node.add_job(path, [0], threads, daemon_title="slurmstepd: [4711.batch]")
     found = document("perfctr", "--jobs", "-S", "10ms", env=node.env)["jobs"]
-    assert {job["cgroup"][1:]: job["job_id"] for job in found} == {path: id for path, id in paths.items() if id}
+    assert {job["cgroup"][1:]: job["job_id"] for job in found} == {
+        path: id for path, id in paths.items() if id
+    }
 
 
 def test_a_container_is_judged_by_its_quota_and_one_without_limits_wastes_nothing(tmp_path):
@@ -143,7 +153,11 @@ def test_without_controllers_the_threads_tell_the_cpus_and_the_rest_has_its_reas
     node = JobNode(tmp_path, 1, controllers=["freezer"])
     node.add_job(3, FOUR, [Thread(FOUR, 0.5)])
     job = jobs_of(node)["3"]
-    assert (job["cpus"], job["kinds"], job["cpu_seconds"]) == (FOUR, ["unused_cores"], pytest.approx(0.5, abs=0.03))
+    assert (job["cpus"], job["kinds"], job["cpu_seconds"]) == (
+        FOUR,
+        ["unused_cores"],
+        pytest.approx(0.5, abs=0.03),
+    )
     assert job["memory_bytes"] is job["remote_share"] is None and "controller" in job["memory_reason"]
 
 
@@ -160,16 +174,22 @@ def test_hidden_threads_and_a_new_job_give_no_figure_and_an_ended_job_no_row(tmp
     jobs = jobs_of(node, meanwhile=change)
     assert list(jobs) == ["1", "3"] and jobs["1"]["cpu_seconds"] == pytest.approx(4)
     assert jobs["1"]["waiting_threads"] is None and "hides" in jobs["1"]["threads_reason"]
-    assert jobs["3"]["used_cpus"] is None and jobs["3"]["kinds"] == [] and "began" in jobs["3"]["used_cpus_reason"]
+    assert (
+        jobs["3"]["used_cpus"] is None
+        and jobs["3"]["kinds"] == []
+        and "began" in jobs["3"]["used_cpus_reason"]
+    )
 
 
 def test_the_table_the_csv_and_the_status(tmp_path):
     node = JobNode(tmp_path)
     node.add_job(9, *WASTE["remote_pages"][0])
-    node.add_job("pbs_jobs.service/jobs/a,\"b\x1b", [4, 5], one_thread_on_each([4, 5]), {1: 100})
+    node.add_job('pbs_jobs.service/jobs/a,"b\x1b', [4, 5], one_thread_on_each([4, 5]), {1: 100})
     status, said, error = after_a_second(node, "--strict")
     assert (status, error) == (1, "perfctr: exit status 1: job 9: remote_pages\n") and "\x1b" not in said
-    assert re.search(rf"^9 +{USER} +0-3 +4 +\S+ +0.0 +0:100MiB 1:400MiB +80.0% +remote_pages$", said, re.MULTILINE)
+    assert re.search(
+        rf"^9 +{USER} +0-3 +4 +\S+ +0.0 +0:100MiB 1:400MiB +80.0% +remote_pages$", said, re.MULTILINE
+    )
     assert "Job 9: remote_pages" in said and "Remedy:" in said
     titles, *rows = list(csv.reader(io.StringIO(after_a_second(node, "-O")[1])))[1:]
     rows = [dict(zip(titles, row, strict=True)) for row in rows]
@@ -218,7 +238,9 @@ def test_it_walks_no_page_tables_and_starts_no_program(tmp_path):
     require("strace")
     node = JobNode(tmp_path / "node")
     node.add_job(9, *WASTE["remote_pages"][0])
-    calls = run("strace", "-f", "-e", "trace=%file,move_pages", "perfctr", "--jobs", "-S", "10ms", env=node.env).stderr
+    calls = run(
+        "strace", "-f", "-e", "trace=%file,move_pages", "perfctr", "--jobs", "-S", "10ms", env=node.env
+    ).stderr
     assert "memory.numa_stat" in calls and calls.count("execve(") == 1
     assert not re.search("numa_maps|smaps|pagemap|move_pages", calls)
 

@@ -53,7 +53,10 @@ def test_prometheus_answers_the_job_view_and_series_end_with_their_job(node, tmp
         eventually(lambda: {each["metric"]["job_id"] for each in query('{job_id!=""}')} == {"1"})
     assert "Findings:           none" in (summaries / "1.txt").read_text()
     summary = (summaries / "2.txt").read_text()
-    assert re.search(r"CPUs in use: +(0.9|1.0|1.1) on average, of 4 cores", summary) and "75.0% was on other" in summary
+    assert (
+        re.search(r"CPUs in use: +(0.9|1.0|1.1) on average, of 4 cores", summary)
+        and "75.0% was on other" in summary
+    )
     assert "unused_cores, for" in summary and "remote_pages, for" in summary
 
 
@@ -79,28 +82,38 @@ def test_each_alert_fires_for_lasting_waste_only_and_ends_with_the_job(node, tmp
             "exp_labels": labels | {"job_id": "lasting", "severity": "info"},
             "exp_annotations": {"summary": f"Job lasting of u on n1 {words}"},
         }
-        tests.append({
-            "interval": "1m",
-            "input_series": [
-                {"series": f'numawise_job_finding{{job_id="{job}",{others}}}', "values": each} for job, each in values.items()
-            ],
-            "alert_rule_test": [
-                {"eval_time": time, "alertname": alert, "exp_alerts": alerts}
-                for time, alerts in (("10m", []), ("25m", [firing]), ("33m", []))
-            ],
-        })
+        tests.append(
+            {
+                "interval": "1m",
+                "input_series": [
+                    {"series": f'numawise_job_finding{{job_id="{job}",{others}}}', "values": each}
+                    for job, each in values.items()
+                ],
+                "alert_rule_test": [
+                    {"eval_time": time, "alertname": alert, "exp_alerts": alerts}
+                    for time, alerts in (("10m", []), ("25m", [firing]), ("33m", []))
+                ],
+            }
+        )
     stopped = {
         "exp_labels": {"instance": "n1", "severity": "warning"},
         "exp_annotations": {"summary": "The series of n1 are more than 5 minutes old"},
     }
-    tests.append({
-        "interval": "1m",
-        "input_series": [{"series": 'numawise_last_sample_timestamp_seconds{instance="n1"}', "values": "0+60x10 600x10"}],
-        "alert_rule_test": [
-            {"eval_time": time, "alertname": "NumawiseMonitorHasStopped", "exp_alerts": alerts}
-            for time, alerts in (("12m", []), ("17m", [stopped]))
-        ],
-    })
+    tests.append(
+        {
+            "interval": "1m",
+            "input_series": [
+                {
+                    "series": 'numawise_last_sample_timestamp_seconds{instance="n1"}',
+                    "values": "0+60x10 600x10",
+                }
+            ],
+            "alert_rule_test": [
+                {"eval_time": time, "alertname": "NumawiseMonitorHasStopped", "exp_alerts": alerts}
+                for time, alerts in (("12m", []), ("17m", [stopped]))
+            ],
+        }
+    )
     rules = [str(ROOT / "packaging/monitoring/alerts.yml")]
     (tmp_path / "test.yml").write_text(json.dumps({"rule_files": rules, "tests": tests}))
     assert "SUCCESS" in output(collector("promtool"), "test", "rules", tmp_path / "test.yml")

@@ -1,17 +1,12 @@
 """perfctr --prometheus and --influx, with the real promtool, node_exporter and Prometheus on loopback."""
 
-import contextlib
-import json
 import os
 import re
 import resource
 import shutil
 import signal
-import socket
 import subprocess
 import time
-import urllib.parse
-import urllib.request
 from pathlib import Path
 
 import pytest
@@ -19,7 +14,6 @@ import pytest
 from jobs import series
 from monitoring import collector, dashboard_queries, eventually, prometheus, running
 from support import (
-    ARCHITECTURE,
     ENVIRONMENT,
     ROOT,
     document,
@@ -28,7 +22,6 @@ from support import (
     refusal,
     require,
     run,
-    unpacked,
 )
 
 CPU = min(os.sched_getaffinity(0))

@@ -1,19 +1,12 @@
 """On a terminal perfctr prints one compact table for each group. Anywhere else it keeps the full tables."""
 
-import contextlib
-import fcntl
-import os
-import pty
 import re
-import struct
-import termios
-import tty
 
 import pytest
 
 from counting import require_counting
 from likwid import alias
-from support import MARKER_FLAGS, output, program, run
+from support import MARKER_FLAGS, output, program
 from terminals import on_terminal
 
 

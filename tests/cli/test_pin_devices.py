@@ -43,7 +43,9 @@ def test_several_gpus_for_a_rank_are_different_evenly_loaded_and_nearest(seed, t
 
     def demerit(sets):
         loads = [sum(gpu in gpus for gpus in sets) for gpu in range(len(homes))]
-        distance = sum(distances[place][homes[gpu]] for place, gpus in zip(places, sets, strict=True) for gpu in gpus)
+        distance = sum(
+            distances[place][homes[gpu]] for place, gpus in zip(places, sets, strict=True) for gpu in gpus
+        )
         return max(max(loads) - min(loads), 1), distance
 
     choices = list(itertools.product(itertools.combinations(range(len(homes)), each), repeat=len(places)))
@@ -66,19 +68,25 @@ def test_gpus_divide_the_cores_that_they_share(four_gpus, layout, ranks, options
 def test_one_rank_of_seven_cores_at_each_of_eight_gpus_with_its_card():
     machine = shared_file("machines/epyc-8-gpus.xml")
     devices = document("topo", "--devices", "--topology", machine)["devices"]
-    near = {name: set(device["cpus"]) for device in devices for name in (device["domain"], *device["names"])}
+    near = {name: device for device in devices for name in (device["domain"], *device["names"])}
     ranks = document("pin", *plan_of(machine, "G:1:7", 8, "--gpus", "--nics"))["ranks"]
     assert sorted(gpu for rank in ranks for gpu in rank["gpus"]) == [f"G{gpu}" for gpu in range(8)]
     assert len({cpu for rank in ranks for cpu in rank["cpus"]}) == 56
     for rank in ranks:
-        assert set(rank["cpus"]) <= near[rank["gpus"][0]] & near[rank["nic"].replace("cxi", "hsi")]
+        assert set(rank["cpus"]) <= set(near[rank["gpus"][0]]["cpus"])
+        assert rank["numa_nodes"] == near[rank["nic"].replace("cxi", "hsi")]["numa_nodes"]
         assert rank["environment"]["FI_CXI_DEVICE_NAME"] == rank["nic"]
 
 
 @pytest.mark.parametrize(
     ("layout", "ranks", "options", "note"),
     [
-        ("auto", 2, ["--gpus"], "2 of the 4 GPUs stay unused; start 4 ranks on each machine, or add --gpus-per-rank 2"),
+        (
+            "auto",
+            2,
+            ["--gpus"],
+            "2 of the 4 GPUs stay unused; start 4 ranks on each machine, or add --gpus-per-rank 2",
+        ),
         ("auto", 2, ["--gpus-per-rank", 2], None),
         ("auto", 2, ["--gpus-per-rank", 1], None),
         ("auto", 4, ["--gpus"], None),
@@ -110,8 +118,13 @@ def variables_of_ranks(node, *options, env=None, layout="S:1"):
 def test_running_ranks_get_lists_in_each_runtimes_own_numbers(tmp_path):
     ranks = variables_of_ranks(GpuNode(tmp_path / "a", NVIDIA), "--gpus-per-rank", 2)
     assert [rank[CUDA] for rank in ranks] == ["2,3", "0,1"]
-    ranks = variables_of_ranks(GpuNode(tmp_path / "b", AMD), "--gpus-per-rank", 2, env={"HIP_VISIBLE_DEVICES": "0,1,2,3"})
-    assert [(rank["ROCR_VISIBLE_DEVICES"], rank["HIP_VISIBLE_DEVICES"]) for rank in ranks] == [("0,1", "0,1"), ("2,3", "0,1")]
+    ranks = variables_of_ranks(
+        GpuNode(tmp_path / "b", AMD), "--gpus-per-rank", 2, env={"HIP_VISIBLE_DEVICES": "0,1,2,3"}
+    )
+    assert [(rank["ROCR_VISIBLE_DEVICES"], rank["HIP_VISIBLE_DEVICES"]) for rank in ranks] == [
+        ("0,1", "0,1"),
+        ("2,3", "0,1"),
+    ]
 
 
 @two_cpus
@@ -144,19 +157,28 @@ def test_each_rank_gets_the_nearest_live_card_of_the_best_network(networked):
     ]
     names = ("UCX_NET_DEVICES", "NCCL_SOCKET_IFNAME", "FI_TCP_IFACE")
     ranks = variables_of_ranks(networked, "--nics", env={"UCX_NET_DEVICES": "eth0,eth1"})
-    assert [[rank[name] for name in names] for rank in ranks] == [["eth1", "=eth1", "eth1"], ["eth0", "=eth0", "eth0"]]
+    assert [[rank[name] for name in names] for rank in ranks] == [
+        ["eth1", "=eth1", "eth1"],
+        ["eth0", "=eth0", "eth0"],
+    ]
     listed = networked.env | {"UCX_NET_DEVICES": "mlx5_0:1"}
-    assert "UCX_NET_DEVICES" in refusal("pin", "-p", "--ranks", "auto", "--nics", "--local-size", 1, env=listed)
+    assert "UCX_NET_DEVICES" in refusal(
+        "pin", "-p", "--ranks", "auto", "--nics", "--local-size", 1, env=listed
+    )
 
 
 @two_cpus
 def test_the_exported_script_starts_a_rank_as_pin_would(networked, tmp_path):
     options = ("--gpus", "--nics")
-    script = output("pin", "-p", "--ranks", "S:1", "--local-size", 2, *options, "--export", "shell", env=networked.env)
+    script = output(
+        "pin", "-p", "--ranks", "S:1", "--local-size", 2, *options, "--export", "shell", env=networked.env
+    )
     (tmp_path / "bind.sh").write_text(script)
     show = "import json, os; print(json.dumps([list(os.sched_getaffinity(0)), dict(os.environ)]))"
     *outcomes, extra = launch([("sh", tmp_path / "bind.sh", "/usr/bin/python3", "-c", show)] * 3)
-    for (_, said, _), pinned, cpu in zip(outcomes, variables_of_ranks(networked, *options), CPUS, strict=True):
+    for (_, said, _), pinned, cpu in zip(
+        outcomes, variables_of_ranks(networked, *options), CPUS, strict=True
+    ):
         cpus, variables = json.loads(said)
         names = (CUDA, "CUDA_DEVICE_ORDER", "UCX_NET_DEVICES", "NCCL_IB_HCA", "OMP_PLACES")
         assert cpus == [cpu] and [variables[name] for name in names] == [pinned[name] for name in names]
@@ -166,9 +188,14 @@ def test_the_exported_script_starts_a_rank_as_pin_would(networked, tmp_path):
 def test_the_other_exports_have_the_gpus(four_gpus):
     plan = plan_of(four_gpus, "M:1:2", 2, "--gpus-per-rank", 2, "--export")
     assert output("pin", *plan, "slurm") == "mask_cpu:0x3,0xc0 --gpu-bind=mask_gpu:0xc,0x3\n"
-    assert output("pin", *plan, "omp").splitlines()[0] == f"{{0}},{{1}} CUDA_DEVICE_ORDER=PCI_BUS_ID {CUDA}=2,3"
+    assert (
+        output("pin", *plan, "omp").splitlines()[0] == f"{{0}},{{1}} CUDA_DEVICE_ORDER=PCI_BUS_ID {CUDA}=2,3"
+    )
     rankfile = run("pin", *plan, "rankfile")
-    assert rankfile.stdout.endswith(f"{CUDA}=0,1\nrank 1=localhost slot=6-7\n") and "--export shell" in rankfile.stderr
+    assert (
+        rankfile.stdout.endswith(f"{CUDA}=0,1\nrank 1=localhost slot=6-7\n")
+        and "--export shell" in rankfile.stderr
+    )
 
 
 def test_a_terminal_gets_a_table_and_a_pipe_the_lists(four_gpus):
@@ -189,14 +216,19 @@ def test_the_devices_lead_and_no_line_is_wider_than_the_terminal(name, columns):
     lines = on_terminal(*command, columns=columns).splitlines()
     assert lines[0].startswith("Device") and max(map(len, lines)) <= columns
     described = document(*command)
-    kinds = [{"gpu": "GPU", "network": "Network", "disk": "Disk"}[each["type"]] for each in described["devices"] + described["disks"]]
+    kinds = [
+        {"gpu": "GPU", "network": "Network", "disk": "Disk"}[each["type"]]
+        for each in described["devices"] + described["disks"]
+    ]
     assert [line.split()[0] for line in lines[1 : lines.index("")]] == kinds or columns == 40
     assert "Disk" in kinds
 
 
 def test_the_ranges_of_devices_are_expressions_for_their_cpus():
     machine = shared_file("machines/xeon-2-gpus.xml")
-    row = re.search(r"^GPU G1 .*", on_terminal("topo", "--devices", "--topology", machine, columns=200), re.MULTILINE)
+    row = re.search(
+        r"^GPU G1 .*", on_terminal("topo", "--devices", "--topology", machine, columns=200), re.MULTILINE
+    )
     ranges = re.split(r"  +", row[0])[3]
     cpus = document("pin", "-p", "--topology", machine, "-c", f"P:{ranges}")["cpus"]
     assert cpus == document("topo", "--devices", "--topology", machine)["devices"][1]["cpus"]

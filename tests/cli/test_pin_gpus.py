@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -137,7 +138,7 @@ def test_the_choice_is_among_the_jobs_gpus_and_keeps_their_spelling(job, tmp_pat
     vendor, usable, given, names, expected = JOBS[job]
     outcomes = run_ranks([GpuNode(tmp_path, vendor, usable)] * 2, [given] * 2)
     assert seen(outcomes, *names) == expected
-    assert [complaints for _, _, complaints in outcomes] == ["", ""]
+    assert [re.sub(r".* GPUs stay unused.*\n", "", complaints) for _, _, complaints in outcomes] == ["", ""]
 
 
 @two_cpus

@@ -36,7 +36,17 @@ except KeyError:
 
 
 def counted(directory, *command, env=None):
-    result = run("perfctr", "-m", "-g", "page-faults", "-o", "run.json", *command, cwd=directory, env=PACKAGE | (env or {}))
+    result = run(
+        "perfctr",
+        "-m",
+        "-g",
+        "page-faults",
+        "-o",
+        "run.json",
+        *command,
+        cwd=directory,
+        env=PACKAGE | (env or {}),
+    )
     assert result.returncode == 0, result.stderr
     return result, json.loads((directory / "run.json").read_text())
 
@@ -99,15 +109,22 @@ def test_the_records_have_the_files_figures(tmp_path):
         *saved["bytes_per_s"]["ci95"],
     ]
     line = numawise.load(DATA / "analysis-1/after.json", "functions.lines")[0]
-    assert line["functions_name"] == numawise.load(DATA / "analysis-1/after.json")[0]["name"] and line["line"] > 0
+    assert (
+        line["functions_name"] == numawise.load(DATA / "analysis-1/after.json")[0]["name"]
+        and line["line"] > 0
+    )
     assert {row["kind"] for row in numawise.load(DATA / "jobs-1.json", "jobs.findings")} == {"unused_cores"}
     output("topo", "--topology", TWO_SOCKETS, "-o", tmp_path / "topo.json")
-    assert [cpu["id"] for cpu in numawise.load(tmp_path)] == [cpu["id"] for cpu in document("topo", "--topology", TWO_SOCKETS)["cpus"]]
+    assert [cpu["id"] for cpu in numawise.load(tmp_path)] == [
+        cpu["id"] for cpu in document("topo", "--topology", TWO_SOCKETS)["cpus"]
+    ]
 
 
 def test_a_directory_gives_the_records_of_all_ranks(tmp_path):
     for name in ("rank0.json", "rank1.json"):
-        (tmp_path / name).write_text((DATA / "version1" / name).read_text(), encoding="utf-8-sig", newline="\r\n")
+        (tmp_path / name).write_text(
+            (DATA / "version1" / name).read_text(), encoding="utf-8-sig", newline="\r\n"
+        )
     assert {record["rank"] for record in numawise.load(tmp_path)} == {0, 1}
 
 
@@ -126,7 +143,9 @@ def test_a_wrong_file_or_table_is_named(tmp_path, content, table, cause):
         numawise.load(tmp_path / "x.json", table)
 
 
-FINDS_TYPES = "import numawise, pathlib; print(pathlib.Path(numawise.__file__).with_name('py.typed').exists())"
+FINDS_TYPES = (
+    "import numawise, pathlib; print(pathlib.Path(numawise.__file__).with_name('py.typed').exists())"
+)
 
 
 def test_pip_installs_it_from_the_checkout_and_it_finds_the_library(tmp_path):

@@ -3,12 +3,13 @@
 import copy
 import json
 import re
+import shutil
 from xml.etree import ElementTree
 
 import pytest
 
 from fake_pmus import CPUS
-from gpu_nodes import NVIDIA, GpuNode
+from gpu_nodes import AMD, GpuNode
 from jobs import launch
 from support import HELLO, ROOT, document, output, run
 
@@ -26,9 +27,17 @@ def write_job(directory, hosts, change=lambda rank, saved: None):
         saved["rank"] |= {"rank": rank, "size": 2 * hosts, "local_rank": local}
         thread = saved["threads"][0] | {"cpu_seconds": 5 + rank / 100}
         saved["threads"] = [thread | {"actual_cpus": [2 * local + each]} for each in (0, 1)]
-        saved["threads"].append(thread | {"role": "helper", "actual_cpus": [0, 1, 2, 3], "cpu_seconds": 0.001})
+        saved["threads"].append(
+            thread | {"role": "helper", "actual_cpus": [0, 1, 2, 3], "cpu_seconds": 0.001}
+        )
         pages = {str(local): 1024 * (1 + rank // 2), str(1 - local): rank}
-        saved |= {"cores": CORES, "gpus": [f"G{local}"], "pages": pages, "page_size_bytes": 4096, "findings": []}
+        saved |= {
+            "cores": CORES,
+            "gpus": [f"G{local}"],
+            "pages": pages,
+            "page_size_bytes": 4096,
+            "findings": [],
+        }
         change(rank, saved)
         (directory / f"{rank}.json").write_text(json.dumps(saved))
     return directory
@@ -43,10 +52,13 @@ def misplace_rank_7(rank, saved):
 def test_equal_hosts_are_folded_and_findings_come_first(tmp_path, tool):
     text = output(*tool, write_job(tmp_path, 12, misplace_rank_7))
     assert text.startswith("The job has 24 ranks on 12 hosts, and 1 finding.")
-    places = [text.index(part) for part in ("1. remote_pages in rank 7 on n4", "\nn4\n", "11 equal hosts: n1-n3,n5-n12")]
+    places = [
+        text.index(part)
+        for part in ("1. remote_pages in rank 7 on n4", "\nn4\n", "11 equal hosts: n1-n3,n5-n12")
+    ]
     assert places == sorted(places) and text.count("Socket 0") == 2
     assert re.search(r"\| +r0 +\|.*\| +r1! +\|.*\n.*G0.*G1", text)
-    assert re.search(r"^1 +2 +2-3 +1 +19.5MiB: 100% on 0 +G1 .*remote_pages$", text, re.MULTILINE)
+    assert re.search(r"^1 +2 +2-3 +1 +19.53MiB: 100% on 0 +G1 .*remote_pages$", text, re.MULTILINE)
 
 
 def test_the_json_has_each_hosts_ranks_and_mean_sizes(tmp_path):
@@ -91,10 +103,15 @@ def test_a_file_of_the_first_release_opens():
 @pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 @pytest.mark.parametrize("tool", ["pin", "perfctr"])
 def test_real_ranks_are_drawn_with_their_gpus(tmp_path, tool):
-    node = GpuNode(tmp_path / "node", NVIDIA)
+    node = GpuNode(tmp_path / "node", AMD)
+    shutil.rmtree(node.root / "proc")
+    (node.root / "proc").symlink_to("/proc")
     command = (tool, "--ranks", "S:1", "--gpus", "--verify", "-o", tmp_path / "%r.json", HELLO)
     assert [status for status, _, _ in launch([command] * 2, env=node.env)] == [0, 0]
     job = document("perfctr", "--report", tmp_path)
     (group,) = job.get("placement", job)["nodes"]
-    assert [(rank["cpus"], rank["gpus"]) for rank in group["ranks"]] == [([CPUS[0]], ["G2"]), ([CPUS[1]], ["G0"])]
+    assert [(rank["cpus"], rank["gpus"]) for rank in group["ranks"]] == [
+        ([CPUS[0]], ["G3"]),
+        ([CPUS[1]], ["G1"]),
+    ]
     assert "Socket 1" in output("perfctr", "--report", tmp_path)

@@ -42,7 +42,12 @@ def pages_of(command):
         return ["pin-tune.1", "numawise.7"]
     tool, _, name = command.partition(" ")
     own = ["bench-solvers.1"] if name in SOLVERS else ["bench-node.1"] if name in WHOLE_NODE else []
-    return [*own, f"{tool}.1", *(["perfctr-analyze.1", "pin.1"] if tool == "perfctr" else []), "numawise.7"]
+    return [
+        *own,
+        f"{tool}.1",
+        *(["perfctr-analyze.1", "perfctr-jobs.1", "pin.1"] if tool == "perfctr" else []),
+        "numawise.7",
+    ]
 
 
 def test_the_man_pages_have_an_entry_for_each_option_of_the_help():
@@ -61,6 +66,7 @@ def test_the_man_pages_have_an_entry_for_each_option_of_the_help():
         "pin-tune.1",
         "perfctr.1",
         "perfctr-analyze.1",
+        "perfctr-jobs.1",
         "bench.1",
         "bench-solvers.1",
         "bench-node.1",

@@ -60,7 +60,9 @@ def test_a_plain_user_sees_a_crowded_process_and_one_key_shows_its_threads_and_p
     (public_tree / "spin").chmod(0o755)
     with (
         running(*crowded, env=team, **unprivileged()) as spinner,
-        Session(public_tree / "bin/perfctr", *TOP[1:], "--job-cgroups", "absent", **unprivileged()) as session,
+        Session(
+            public_tree / "bin/perfctr", *TOP[1:], "--job-cgroups", "absent", **unprivileged()
+        ) as session,
     ):
         row = rf"^([a-zA-Z]) +{spinner.pid} .* spin .* shared_core$"
         if "Process " not in session.until(has_footer) and "Busy processes" not in session.until(has_footer):
@@ -83,7 +85,10 @@ def test_a_plain_user_sees_a_crowded_process_and_one_key_shows_its_threads_and_p
 @pytest.mark.parametrize(
     ("ending", "status"),
     [("q", 0), ("\x03", 0), ("\x1c", -signal.SIGQUIT)]
-    + [(each, -each) for each in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGSEGV, signal.SIGABRT)],
+    + [
+        (each, -each)
+        for each in (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGSEGV, signal.SIGABRT)
+    ],
 )
 def test_every_exit_restores_the_terminal(ending, status, tmp_path):
     with Session(*TOP, cwd=tmp_path) as session:

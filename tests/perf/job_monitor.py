@@ -79,7 +79,9 @@ def share_with_200_jobs() -> float:
             threads = [threading.Thread(target=is_over.wait) for _ in range(4)]
             for thread in threads:
                 thread.start()
-            node.add_job(number, [number], [Thread([number], tid=each.native_id) for each in threads], {0: 100})
+            node.add_job(
+                number, [number], [Thread([number], tid=each.native_id) for each in threads], {0: 100}
+            )
         try:
             return 100 * seconds_for_a_look(node, "10s", 4) / 10
         finally:
@@ -120,18 +122,28 @@ def growth_over_10000_jobs() -> float:
 def on_placements() -> Iterator[Comparison]:
     """Each rank has 16 threads on a machine of 256 CPUs."""
     saved = json.loads((ROOT / "tests/data/placement-1.json").read_text())
-    lists = [" ".join(f"{core},{core + 128}" for core in range(16 * node, 16 * node + 16)) for node in range(8)]
-    saved["cores"] = [{"socket": node // 4, "numa_node": node, "cpus_by_core": each} for node, each in enumerate(lists)]
+    lists = [
+        " ".join(f"{core},{core + 128}" for core in range(16 * node, 16 * node + 16)) for node in range(8)
+    ]
+    saved["cores"] = [
+        {"socket": node // 4, "numa_node": node, "cpus_by_core": each} for node, each in enumerate(lists)
+    ]
     saved["machine"]["allowed_cpus"] = list(range(256))
     with tempfile.TemporaryDirectory(dir="/dev/shm") as name:
         for rank in range(10_000):
             saved["rank"].update(rank=rank, size=10_000, local_rank=rank % 8)
             saved["machine"]["host"] = f"n{rank // 8}"
-            saved["threads"] = [saved["threads"][0] | {"actual_cpus": [rank % 8 * 16 + each]} for each in range(16)]
+            saved["threads"] = [
+                saved["threads"][0] | {"actual_cpus": [rank % 8 * 16 + each]} for each in range(16)
+            ]
             Path(name, f"{rank}.json").write_text(json.dumps(saved, indent=2))
         command = (PERFCTR, "--report", name)
-        yield Comparison("Merging 10,000 placements", partial(seconds_of, *command), None, "s", at_most=10, most_runs=3)
-        yield Comparison("Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1)
+        yield Comparison(
+            "Merging 10,000 placements", partial(seconds_of, *command), None, "s", at_most=10, most_runs=3
+        )
+        yield Comparison(
+            "Its memory", partial(peak_megabytes, *command), None, "MB", at_most=500, most_runs=1
+        )
 
 
 def microseconds_for_a_region() -> float:
@@ -141,10 +153,14 @@ def microseconds_for_a_region() -> float:
 
 
 def comparisons() -> Iterator[Comparison]:
-    yield Comparison("Watching 200 jobs at 10 s", share_with_200_jobs, None, "% of a core", at_most=0.3, most_runs=1)
+    yield Comparison(
+        "Watching 200 jobs at 10 s", share_with_200_jobs, None, "% of a core", at_most=0.3, most_runs=1
+    )
     title = "Pages gained while 10,000 jobs come and go"
     yield Comparison(title, growth_over_10000_jobs, None, "", at_most=64, most_runs=1)
     title = "A look at a job of 4 GB, against one of 4 MB"
-    yield Comparison(title, partial(look_at_job_of, 4096), partial(look_at_job_of, 4), "ms", at_most=1.2, most_runs=5)
+    yield Comparison(
+        title, partial(look_at_job_of, 4096), partial(look_at_job_of, 4), "ms", at_most=1.2, most_runs=5
+    )
     yield from on_placements()
     yield Comparison("A region in Python, without perfctr", microseconds_for_a_region, None, "us", at_most=1)
