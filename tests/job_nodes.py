@@ -93,7 +93,7 @@ class JobNode:
         return f"{SLURM_SCOPE}/job_{number}" if self.version == 2 else f"slurm/uid_{NOBODY}/job_{number}"
 
     def add_job(self, path, cpus, threads, megabytes=None, quota=None, daemon_title="slurmstepd: [0.batch]"):
-        """`path` may be the number of a Slurm job. `megabytes` is by node. Like Slurm, it has a thread of root's."""
+        """`path` may be the number of a Slurm job. `megabytes` is by node. It gets a thread of root's."""
         path = self.slurm_path(path) if isinstance(path, int) else path
         daemon = Thread(list(self.cpus), runs=0, user=0, title=daemon_title)
         for below, members in (("step_0/slurm", [daemon]), ("step_0/user/task_0", threads)):
@@ -158,7 +158,11 @@ class JobNode:
             for thread in threads:
                 for cpu in thread.cpus:
                     busy[cpu] += thread.runs / len(thread.cpus)
-        lines = (f"cpu{cpu} {round(100 * share * seconds)} 0 0 0 0 0 0 0 0 0" for cpu, share in busy.items())
+        ticks = {
+            cpu: (round(100 * share * seconds), round(100 * (1 - share) * seconds))
+            for cpu, share in busy.items()
+        }
+        lines = (f"cpu{cpu} {used} 0 0 {idle} 0 0 0 0 0 0" for cpu, (used, idle) in ticks.items())
         self.write("/proc/stat", "\n".join(lines))
 
     @contextlib.contextmanager

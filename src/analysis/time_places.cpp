@@ -64,7 +64,7 @@ std::vector<RegionEvidence> SiteTotals::regions(Symbols& symbols) const {
         {.region = {.name = place.function,
                     .file = place.file,
                     .line = place.line,
-                    .calls = static_cast<std::uint64_t>(site->calls / site->most_users + 0.5),
+                    .calls = static_cast<std::uint64_t>(std::lround(site->calls / site->most_users)),
                     .seconds = site->seconds / site->most_users,
                     .imbalance = imbalance,
                     .threads = site->threads,

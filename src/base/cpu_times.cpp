@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
 
@@ -21,9 +23,16 @@ std::map<int, CpuTimes> read_cpu_times() {
       return static_cast<double>(to_unsigned(fields[field]).value_or(0)) / ticks_per_second;
     };
     times[static_cast<int>(*cpu)] = {
-        seconds(user) + seconds(nice) + seconds(system) + seconds(irq) + seconds(softirq), seconds(steal)};
+        seconds(user) + seconds(nice) + seconds(system) + seconds(irq) + seconds(softirq), seconds(steal),
+        seconds(idle) + seconds(iowait)};
   }
   return times;
+}
+
+double load_between(const CpuTimes& before, const CpuTimes& after, double seconds) {
+  const double unused =
+      after.idle_seconds - before.idle_seconds + after.stolen_seconds - before.stolen_seconds;
+  return std::clamp(1 - unused / seconds, 0.0, 1.0);
 }
 
 }  // namespace numawise

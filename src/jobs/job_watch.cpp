@@ -172,10 +172,10 @@ void JobWatch::estimate_unclocked_jobs(JobInterval& interval) {
     if (job.used_cpus.value || !job.used_cpus.reason.empty()) continue;
     const auto is_timed = [&](int cpu) { return before.contains(cpu) && cpu_times_.contains(cpu); };
     if (job.is_reserved && !job.shares_cpus && std::ranges::all_of(job.cpus, is_timed)) {
-      double busy_seconds = 0;
+      double used = 0;
       for (const int cpu : job.cpus)
-        busy_seconds += cpu_times_.at(cpu).busy_seconds - before.at(cpu).busy_seconds;
-      job.used_cpus = Reading::of(busy_seconds / interval.seconds);
+        used += load_between(before.at(cpu), cpu_times_.at(cpu), interval.seconds);
+      job.used_cpus = Reading::of(used);
     } else {
       job.used_cpus = job.load ? Reading::of(job.load->running) : Reading::missing(job.why_no_load);
     }

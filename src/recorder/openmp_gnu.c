@@ -30,14 +30,14 @@
   X(GOMP_taskwait_depend, "GOMP_5.0")
 #define TASK_FUNCTIONS(X) \
   X(GOMP_task, "GOMP_2.0") X(GOMP_taskloop, "GOMP_4.5") X(GOMP_taskloop_ull, "GOMP_4.5")
-#define OTHER_FUNCTIONS(X)                                                                                  \
-  X(GOMP_single_start, )                                                                                    \
-  X(GOMP_ordered_start, )                                                                                   \
-  X(GOMP_critical_start, ) X(GOMP_critical_end, ) X(GOMP_critical_name_start, ) X(GOMP_critical_name_end, ) \
-      X(GOMP_atomic_start, ) X(GOMP_atomic_end, ) X(omp_set_lock, ) X(omp_test_lock, )                      \
-          X(omp_set_nest_lock, ) X(omp_test_nest_lock, ) X(omp_set_lock_, ) X(omp_test_lock_, )             \
-              X(omp_set_nest_lock_, ) X(omp_test_nest_lock_, ) X(omp_get_num_threads, )                     \
-                  X(__kmpc_fork_call, )
+// clang-format off
+#define OTHER_FUNCTIONS(X) \
+  X(GOMP_single_start, ) X(GOMP_ordered_start, ) X(GOMP_critical_start, ) X(GOMP_critical_end, ) \
+  X(GOMP_critical_name_start, ) X(GOMP_critical_name_end, ) X(GOMP_atomic_start, ) X(GOMP_atomic_end, ) \
+  X(omp_set_lock, ) X(omp_test_lock, ) X(omp_set_nest_lock, ) X(omp_test_nest_lock, ) X(omp_set_lock_, ) \
+  X(omp_test_lock_, ) X(omp_set_nest_lock_, ) X(omp_test_nest_lock_, ) X(omp_get_num_threads, ) \
+  X(__kmpc_fork_call, )
+// clang-format on
 #define GNU_FUNCTIONS(X) \
   REGION_FUNCTIONS(X) BARRIER_FUNCTIONS(X) TEAM_WAIT_FUNCTIONS(X) TASK_FUNCTIONS(X) OTHER_FUNCTIONS(X)
 

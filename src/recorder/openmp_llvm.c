@@ -115,12 +115,12 @@ INTERPOSED Tool* ompt_start_tool(unsigned version, const char* runtime) {
 
 /* --- Wrappers --- */
 
-#define LLVM_FUNCTIONS(X)                                                                                 \
-  X(__kmpc_fork_call)                                                                                     \
-  X(__kmpc_critical)                                                                                      \
-  X(__kmpc_critical_with_hint) X(__kmpc_end_critical) X(__kmpc_ordered) X(omp_set_lock) X(omp_test_lock)  \
-      X(omp_set_nest_lock) X(omp_test_nest_lock) X(omp_set_lock_) X(omp_test_lock_) X(omp_set_nest_lock_) \
-          X(omp_test_nest_lock_)
+// clang-format off
+#define LLVM_FUNCTIONS(X) \
+  X(__kmpc_fork_call) X(__kmpc_critical) X(__kmpc_critical_with_hint) X(__kmpc_end_critical) \
+  X(__kmpc_ordered) X(omp_set_lock) X(omp_test_lock) X(omp_set_nest_lock) X(omp_test_nest_lock) \
+  X(omp_set_lock_) X(omp_test_lock_) X(omp_set_nest_lock_) X(omp_test_nest_lock_)
+// clang-format on
 
 #define AS_INDEX(name) INDEX_##name,
 enum { LLVM_FUNCTIONS(AS_INDEX) LLVM_FUNCTION_COUNT };

@@ -26,7 +26,7 @@ void clear_waits(int slot) {
     all_waits = map_section(SECTION_WAITS, &bytes);
     waits_count = all_waits != NULL ? bytes / sizeof *all_waits : 0;
   }
-  if ((size_t)slot >= waits_count) return;
+  if (all_waits == NULL || (size_t)slot >= waits_count) return;
   struct NumawiseWaits* waits = &all_waits[slot];
   if (waits->used_sites != 0) memset(waits->site_buckets, 0, sizeof waits->site_buckets);
   memset(waits, 0, offsetof(struct NumawiseWaits, recent_changes));

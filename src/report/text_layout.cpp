@@ -124,7 +124,7 @@ std::string folded(const std::string& lines, std::size_t width) {
       const std::size_t blank = line.rfind(' ', limit);
       const std::size_t end = blank != std::string::npos && blank > limit / 2 ? blank : limit;
       pieces.push_back(without_final_blanks(line.substr(0, end)));
-      line = indent + std::string(trim(std::string_view(line).substr(end)));
+      line = text("{}{}", indent, trim(std::string_view(line).substr(end)));
     }
     pieces.push_back(std::move(line));
   }

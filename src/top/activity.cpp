@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/format.hpp"
 #include "base/strings.hpp"
@@ -37,7 +38,7 @@ std::vector<BusyProcess> ActivityWatch::busy_processes(double seconds) {
   }
   // Coarsely, so that the ranks of a job do not change places at each look.
   std::ranges::stable_sort(busy, std::greater(), [](const BusyProcess& each) {
-    return std::pair(static_cast<int>(*each.use.used_cpus.value * 4 + 0.5), -each.pid);
+    return std::pair(std::lround(*each.use.used_cpus.value * 4), -each.pid);
   });
   busy.resize(std::min(busy.size(), 2 * topology_.cpus.size() + 64));
   return busy;
@@ -76,9 +77,7 @@ Activity ActivityWatch::look() {
   const double seconds = activity.jobs.seconds;
   const std::map<int, CpuTimes> before = std::exchange(cpu_times_, read_cpu_times());
   for (const auto& [cpu, times] : cpu_times_) {
-    if (before.contains(cpu))
-      activity.load_by_cpu[cpu] =
-          std::clamp((times.busy_seconds - before.at(cpu).busy_seconds) / seconds, 0.0, 1.0);
+    if (before.contains(cpu)) activity.load_by_cpu[cpu] = load_between(before.at(cpu), times, seconds);
   }
   for (const NumaNode& node : topology_.nodes) {
     NodeActivity& each = activity.nodes[node.id];

@@ -218,7 +218,7 @@ std::vector<ScreenRow> overview_screen(const Topology& topology, const Activity&
     rows.back() = row_of(text("{} more lines need a larger terminal", missing), SpanTone::warning);
   }
   rows.push_back(
-      row_of(text("A core is its owner's letter, then each CPU's load from . over 1-9 to #.{}",
+      row_of(text("A core is its owner's letter or -, then each CPU's load from . over 1-9 to #.{}",
                   activity.why_no_migrations.empty() ? "" : text(" n/a: {}", activity.why_no_migrations)),
              SpanTone::faint));
   rows.emplace_back();

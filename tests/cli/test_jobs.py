@@ -153,11 +153,9 @@ def test_without_controllers_the_threads_tell_the_cpus_and_the_rest_has_its_reas
     node = JobNode(tmp_path, 1, controllers=["freezer"])
     node.add_job(3, FOUR, [Thread(FOUR, 0.5)])
     job = jobs_of(node)["3"]
-    assert (job["cpus"], job["kinds"], job["cpu_seconds"]) == (
-        FOUR,
-        ["unused_cores"],
-        pytest.approx(0.5, abs=0.03),
-    )
+    assert (job["cpus"], job["kinds"]) == (FOUR, ["unused_cores"])
+    idle_seconds = (4 - job["used_cpus"]) * job["cpu_seconds"] / job["used_cpus"]
+    assert idle_seconds == pytest.approx(3.5, abs=0.03)
     assert job["memory_bytes"] is job["remote_share"] is None and "controller" in job["memory_reason"]
 
 

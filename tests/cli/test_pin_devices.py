@@ -136,7 +136,7 @@ def test_a_layout_with_g_goes_by_the_jobs_own_gpus(tmp_path):
 
 @pytest.fixture
 def networked(tmp_path):
-    """Each socket has InfiniBand and Ethernet. The first also has a dead, a slow and an Ethernet port with RDMA."""
+    """Each socket has InfiniBand and Ethernet. The first also has three worse ports with RDMA."""
     node = GpuNode(tmp_path, NVIDIA)
     for number, socket in ((0, 1), (1, 0)):
         node.add_card(f"eth{number}", socket)

@@ -27,15 +27,16 @@ def node(request, tmp_path_factory):
             {submit} -c8 --wrap 'OMP_NUM_THREADS=1 exec {spin} 64'
             {submit} -c4 --wrap 'OMP_NUM_THREADS=2 exec pin --mem membind:$(
                 grep -q "Cpus_allowed_list:.0" /proc/self/status && echo 2 || echo 0) {spin} 64'
-            has_data() {{ grep -s '^RssAnon:.*6[5-9]... kB' $(pgrep -x spin | sed 's,.*,/proc/&/status,') /dev/null; }}
+            has_data() {{ ps -C spin -o rss= | awk '$1 > 65536'; }}
             timeout_at=$(($(date +%s) + 200))
             until [ $(has_data | wc -l) = 3 ]; do sleep 1; [ $(date +%s) -lt $timeout_at ] || exit; done
             scontrol -d show job | grep -o 'CPU_IDs=[0-9,-]*' """,
         "table": f"{AS_USER} perfctr --jobs -S 4s --json",
         "top": f"""(until grep -qs remote_pages top.out; do sleep 1; done; sleep 5; printf q) |
-            timeout 100 script -qfc 'stty rows 40 cols 120; TERM={TERM} {AS_USER} perfctr --top -t 3s' /dev/null""",
-        "series": """perfctr --jobs -t 4s --prometheus node.prom --summaries /run/numawise-summaries & monitor=$!
-            until [ -s node.prom ]; do sleep 0.5; done; cat node.prom
+            TERM={TERM} timeout 100 script -qf /dev/null \
+                -c 'stty rows 40 cols 120; {AS_USER} perfctr --top -t 3s' """,
+        "series": """perfctr --jobs -t 4s --prometheus node.prom --summaries /run/numawise-summaries &
+            monitor=$!; until [ -s node.prom ]; do sleep 0.5; done; cat node.prom
             scancel 1 2 3; while squeue -h | grep -q .; do sleep 1; done
             until grep -q '^numawise_jobs 0' node.prom; do sleep 0.5; done; kill $monitor""",
         "after": "cat node.prom",

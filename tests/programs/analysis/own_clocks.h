@@ -12,23 +12,25 @@ static inline double now(void) {
 
 /* Works for that long by the clock, however fast the CPU is, and gives the time at the end. It is a macro so
  * that its samples are on the caller's line. */
-#define work(seconds)                                                    \
-  __extension__({                                                        \
-    const double deadline = now() + (seconds);                           \
-    double reached = 0;                                                  \
-    for (unsigned long value = 1; reached < deadline; reached = now()) { \
-      for (int turn = 0; turn < 300; ++turn) {                           \
-        value *= value + 3;                                              \
-        __asm__ volatile("" : "+r"(value));                              \
-      }                                                                  \
-    }                                                                    \
-    reached;                                                             \
+#define work(seconds)                          \
+  __extension__({                              \
+    const double deadline = now() + (seconds); \
+    double reached = 0;                        \
+    unsigned long value = 1;                   \
+    while (reached < deadline) {               \
+      for (int turn = 0; turn < 300; ++turn) { \
+        value *= value + 3;                    \
+        __asm__ volatile("" : "+r"(value));    \
+      }                                        \
+      reached = now();                         \
+    }                                          \
+    reached;                                   \
   })
 
 static inline double doze(double seconds) {
   const double start = now();
-  const struct timespec length = {0, (long)(seconds * 1e9)};
-  nanosleep(&length, NULL);
+  struct timespec length = {0, (long)(seconds * 1e9)};
+  nanosleep(&length, &length);
   return now() - start;
 }
 
