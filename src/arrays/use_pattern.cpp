@@ -1,6 +1,7 @@
 #include "arrays/use_pattern.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
 // Samples are too sparse to say who uses each page. But if a part belongs to one node, then two samples that
@@ -97,38 +98,61 @@ bool has_fixed_users_within(AccessSpan accesses, std::size_t windows, double rem
          sum.foreign <= 0.5 * sum.foreign_by_chance * std::min(1.0, remote_share / overall);
 }
 
-/// Whether different threads are close to each other in the data at the same moment. Closeness is by rank, so
-/// that a much used part does not look like that.
-bool is_swept_together(AccessSpan accesses) {
+/// From one thread's sample to the next, which is another thread's.
+struct StepBetweenThreads {
+  double seconds = 0;
+  double distance = 0;  ///< In the data, from -1 to 1. By rank, so that a much used part does not look close.
+};
+
+/// The quickest first.
+std::vector<StepBetweenThreads> steps_between_threads(AccessSpan accesses) {
   std::vector<float> positions;
   for (const PlacedAccess& access : accesses) positions.push_back(access.seen->position);
   std::ranges::sort(positions);
   const auto rank = [&](const SeenAccess& access) {
-    return std::ranges::lower_bound(positions, access.position) - positions.begin();
+    return static_cast<double>(std::ranges::lower_bound(positions, access.position) - positions.begin()) /
+           static_cast<double>(positions.size());
   };
-  std::vector<std::pair<double, bool>> gaps;
+  std::vector<StepBetweenThreads> steps;
   for (std::size_t i = 1; i < accesses.size(); ++i) {
     const SeenAccess& a = *accesses[i - 1].seen;
     const SeenAccess& b = *accesses[i].seen;
-    if (a.thread != b.thread)
-      gaps.emplace_back(b.time - a.time, 10 * std::abs(rank(a) - rank(b)) < std::ssize(positions));
+    if (a.thread != b.thread) steps.push_back({b.time - a.time, rank(b) - rank(a)});
   }
-  if (gaps.size() < 2 * least_pairs) return false;
-  std::ranges::stable_sort(gaps, {}, [](const auto& gap) { return gap.first; });
-  gaps.resize(std::max(2 * least_pairs, gaps.size() / 4));
-  // By chance, 19% of the pairs are that close.
-  return 2 * std::ranges::count_if(gaps, [](const auto& gap) { return gap.second; }) > std::ssize(gaps);
+  std::ranges::stable_sort(steps, {}, &StepBetweenThreads::seconds);
+  if (steps.size() < 2 * least_pairs) return {};
+  steps.resize(std::max(2 * least_pairs, steps.size() / 4));
+  return steps;
+}
+
+/// Whether different threads are close to each other at the same moment. By chance, 19% of the steps are that
+/// short.
+bool is_swept_together(std::span<const StepBetweenThreads> steps) {
+  const auto is_short = [](const StepBetweenThreads& step) { return std::abs(step.distance) < 0.1; };
+  return 2 * std::ranges::count_if(steps, is_short) > std::ssize(steps);
+}
+
+/// A quick sweep has moved on between two samples, but equally far in equal times. Threads that each read all
+/// of a table look the same, so this counts only for data that is written.
+bool is_quickly_swept(AccessSpan accesses, std::span<const StepBetweenThreads> steps) {
+  const auto writes =
+      std::ranges::count_if(accesses, [](const PlacedAccess& each) { return each.seen->is_write; });
+  std::size_t alike = 0;
+  for (std::size_t i = 1; i < steps.size(); ++i)
+    alike += std::abs(std::remainder(steps[i].distance - steps[i - 1].distance, 1.0)) < 0.1 ? 1 : 0;
+  return 5 * writes > std::ssize(accesses) && 2 * alike > steps.size();
 }
 
 }  // namespace
 
 UsePattern pattern_of_use(const PlacedAccesses& accesses, double remote_share) {
   if (has_fixed_users(accesses, remote_share)) return UsePattern::fixed;
-  if (is_swept_together(accesses)) return UsePattern::sweeping;
+  const std::vector<StepBetweenThreads> steps = steps_between_threads(accesses);
+  if (is_swept_together(steps)) return UsePattern::sweeping;
   for (const std::size_t windows : {4, 16, 64}) {
     if (has_fixed_users_within(accesses, windows, remote_share)) return UsePattern::phases;
   }
-  return UsePattern::shared;
+  return is_quickly_swept(accesses, steps) ? UsePattern::sweeping : UsePattern::shared;
 }
 
 PlacedAccesses without_serial_ends(const PlacedAccesses& accesses, std::size_t least) {

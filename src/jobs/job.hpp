@@ -39,13 +39,16 @@ struct JobMetric {
   bool is_socket_wide = false;
   bool is_event = false;
 
-  static void map_json(auto& json, auto& self) {
+  template <typename Self>
+  static void map_json(auto& json, Self& self) {
+    std::string scope = self.is_socket_wide ? "socket" : "cpu";
     json("name", self.name);
     json("unit", self.unit);
     json("total", self.total.value);
     json.or_null("reason", self.total.reason);
-    json.derived("scope", [&] { return self.is_socket_wide ? "socket" : "cpu"; });
+    json("scope", scope);
     json("shared_total", self.shared_total);
+    if constexpr (!std::is_const_v<Self>) self.is_socket_wide = scope == "socket";
   }
 };
 
@@ -100,7 +103,12 @@ struct Job {
   /// Their names, joined by commas.
   [[nodiscard]] std::string finding_kinds() const;
 
-  static void map_json(auto& json, auto& self) {
+  template <typename Self>
+  static void map_json(auto& json, Self& self) {
+    std::optional<std::size_t> busy_threads;
+    std::optional<double> waiting_threads;
+    if (self.load)
+      std::tie(busy_threads, waiting_threads) = std::pair(self.load->busy_threads, self.load->waiting);
     json("job_id", self.id);
     json.or_null("user", self.user);
     json("cgroup", self.cgroup);
@@ -111,14 +119,17 @@ struct Job {
     json("shared_sockets", self.shared_sockets);
     json("used_cpus", self.used_cpus.value);
     json.or_null("used_cpus_reason", self.used_cpus.reason);
-    json.derived("busy_threads", [&] { return self.load ? Value(self.load->busy_threads) : Value(); });
-    json.derived("waiting_threads", [&] { return self.load ? Value(self.load->waiting) : Value(); });
+    json("busy_threads", busy_threads);
+    json("waiting_threads", waiting_threads);
     json.or_null("threads_reason", self.why_no_load);
-    json.derived("memory_bytes", [&] { return Value(self.memory_bytes); });
+    json("memory_bytes", self.memory_bytes);
     json("remote_share", self.remote_share.value);
     json.or_null("memory_reason", self.remote_share.reason);
     json("groups", self.groups);
     json("findings", self.findings);
+    if constexpr (!std::is_const_v<Self>) {
+      if (waiting_threads) self.load = ThreadLoad{0, *waiting_threads, busy_threads.value_or(0)};
+    }
   }
 };
 
@@ -142,5 +153,8 @@ NodeSet local_memory_of(const Topology& topology, const CpuSet& cpus);
 
 /// A row for each job, and then the findings. CSV gets plain numbers in place of the table for people.
 std::vector<Block> job_blocks(const JobInterval& interval);
+
+/// For a saved result: each interval of its timeline, or its only one.
+Report saved_jobs_report(const Value& document);
 
 }  // namespace numawise

@@ -36,7 +36,9 @@ std::map<std::pair<std::size_t, std::size_t>, std::string> metric_columns(const 
 }
 
 const JobMetric* metric_at(const Job& job, std::pair<std::size_t, std::size_t> place) {
-  return job.groups.empty() ? nullptr : &job.groups.at(place.first).metrics.at(place.second);
+  const auto [group, metric] = place;
+  const bool has_it = group < job.groups.size() && metric < job.groups[group].metrics.size();
+  return has_it ? &job.groups[group].metrics[metric] : nullptr;
 }
 
 Lines table_for_people(const std::vector<Job>& jobs) {
@@ -117,7 +119,7 @@ std::set<std::string> reasons_for_gaps(const std::vector<Job>& jobs) {
 
 std::vector<Block> job_blocks(const JobInterval& interval) {
   std::vector<Block> blocks{Lines{{text("{} at {}, over {} s", count_of(interval.jobs.size(), "job"),
-                                        interval.time, brief(interval.seconds))}},
+                                        printable(interval.time), brief(interval.seconds))}},
                             table_for_programs(interval)};
   if (interval.jobs.empty()) return blocks;
   blocks.emplace_back(table_for_people(interval.jobs));
@@ -130,6 +132,21 @@ std::vector<Block> job_blocks(const JobInterval& interval) {
     }
   }
   return blocks;
+}
+
+Report saved_jobs_report(const Value& document) {
+  auto intervals = from_value<std::vector<JobInterval>>(document["timeline"]);
+  if (intervals.empty()) intervals.push_back(from_value<JobInterval>(document));
+  Report report{.title = "Jobs"};
+  for (const JobInterval& interval : intervals) {
+    std::ranges::move(job_blocks(interval), std::back_inserter(report.blocks));
+    report.blocks.emplace_back(Lines{{""}});
+  }
+  const std::vector<Job>& jobs = intervals.back().jobs;
+  report.summary = text("At the end there {} {}, and {} had a finding.", jobs.size() == 1 ? "was" : "were",
+                        count_of(jobs.size(), "job"),
+                        std::ranges::count_if(jobs, [](const Job& job) { return !job.findings.empty(); }));
+  return report;
 }
 
 }  // namespace numawise

@@ -163,7 +163,8 @@ static bool prefers_own_copy(const Object* object, const LateLibrary* library) {
   return false;
 }
 
-static void find_functions(const LateLibrary* library, const Object* object, void** functions) {
+/* Returns one of them, or NULL if there is none. */
+static const void* find_functions(const LateLibrary* library, const Object* object, void** functions) {
   void* own_scope = open_again(object);
   const bool has_own_copy = own_scope != NULL && prefers_own_copy(object, library);
   const void* any = NULL;
@@ -176,11 +177,9 @@ static void find_functions(const LateLibrary* library, const Object* object, voi
     if (any == NULL) any = functions[index];
   }
   if (library->adjust != NULL) library->adjust(functions);
-  /* The library must stay where it is, also if its caller is unloaded and loaded again. */
-  Object definer;
-  if (any != NULL && find_object(any, 0, &definer)) open_again(&definer);
   if (own_scope != NULL) dlclose(own_scope);
   forget_loader_error();
+  return any;
 }
 
 static const Caller* known_caller(const Callers* callers, uintptr_t address) {
@@ -220,8 +219,19 @@ __attribute__((noinline)) static void* function_for_new_caller(const LateLibrary
   if (!find_object(address, 0, &object)) return NULL;
   const int saved = errno;
   Caller caller = {object.start, object.end, hash_of_name(object.name), {0}};
-  if (uses_library(&object, library)) find_functions(library, &object, caller.functions);
+  const void* any =
+      uses_library(&object, library) ? find_functions(library, &object, caller.functions) : NULL;
   remember(library->callers, &caller);
+  if (any != NULL && find_object(any, 0, &object)) {
+    /* The library must stay where it is, also if its caller is unloaded and loaded again. */
+    open_again(&object);
+    forget_loader_error();
+    /* After a tail call from a region's body, the library itself seems to be the caller. */
+    caller.start = object.start;
+    caller.end = object.end;
+    caller.name_hash = hash_of_name(object.name);
+    remember(library->callers, &caller);
+  }
   errno = saved;
   return caller.functions[index];
 }

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "counters/view.hpp"
+#include "jobs/job.hpp"
 #include "measure/numa.hpp"
 #include "model/profile.hpp"
 #include "report/summary_cells.hpp"
@@ -22,6 +23,7 @@ Report view_of(const Value& document, const SavedHead& head) {
   const std::string kind = kind_of(document);
   if (kind == "counters") return counters_page(from_value<CounterResult>(document));
   if (kind == "tuning") return tuning_report(from_value<TuningResult>(document));
+  if (kind == "jobs") return saved_jobs_report(document);
   if (kind == "topology") return topology_report(topology_from(document), {.drawing = true}, false);
   const std::string host = head.machine && !head.machine->host.empty() ? head.machine->host : "n/a";
   if (kind == "profile") {
@@ -129,7 +131,7 @@ std::pair<Report, std::vector<SkippedFile>> report_of_files(const std::vector<st
     std::ranges::move(page.blocks, std::back_inserter(all.blocks));
   };
   std::vector<SkippedFile> skipped =
-      for_each_saved_file(files, {"profile", "results", "counters", "tuning", "topology"}, "",
+      for_each_saved_file(files, {"profile", "results", "counters", "tuning", "jobs", "topology"}, "",
                           [&](std::size_t i, const Value& document) { return [&, i] { add(i, document); }; });
   if (const std::size_t doubts = all.doubts.size(); doubts > most_doubts) {
     all.doubts.resize(most_doubts);

@@ -24,8 +24,8 @@ std::string writers_of(const Kinds& kinds) {
   const std::map<std::string, std::string> commands{
       {"profile", "bench node"},     {"results", "a measurement by bench"},
       {"counters", "a perfctr run"}, {"analysis", "perfctr --analyze"},
-      {"tuning", "pin --tune"},      {"placement", "pin --verify"},
-      {"topology", "plain topo"}};
+      {"tuning", "pin --tune"},      {"jobs", "perfctr --jobs"},
+      {"placement", "pin --verify"}, {"topology", "plain topo"}};
   std::vector<std::string> writers;
   for (const std::string& kind : kinds) writers.push_back(commands.at(kind));
   return join(writers, " or ");

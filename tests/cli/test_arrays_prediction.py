@@ -7,6 +7,7 @@ import pytest
 
 from misplaced_data import (
     PAIR,
+    TABLES,
     check_case,
     chosen_runs,
     data_findings,
@@ -38,8 +39,8 @@ def can_see_first_touch(two_cpus):
 
 @pytest.mark.parametrize(("language", "level", "case"), chosen_runs(COVERING, CASES))
 def test_each_cause_is_predicted_and_its_twin_is_not(language, level, case):
-    # The first touch itself is local, so it must be a small part of the time.
-    sweeps = 2 * SWEEPS if case in ("serial", "reversed") else SWEEPS
+    # The first touch itself is local, so it must be a small part of the time. Changes need many samples.
+    sweeps = SWEEPS if case in TABLES else 6 * SWEEPS
     analysis = analyzed("--predict", PAIR, build=(language, level), case=case, sweeps=sweeps)
     check_case(analysis, language, case, "predicted_remote_share")
     assert analysis["data_placement"]["prediction"]["machine"] == PAIR

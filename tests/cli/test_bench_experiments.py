@@ -193,7 +193,11 @@ def test_a_saved_run_is_shown_with_the_tables_of_a_fresh_one(name, tmp_path):
 
     def tables(text):
         rows = [[field for field in row if field] for row in csv.reader(io.StringIO(text))]
-        return [(row[1], rows[i + 1]) for i, row in enumerate(rows) if row[:1] == ["TABLE"]]
+        return [
+            (row[1].removesuffix(" in detail"), rows[i + 1])
+            for i, row in enumerate(rows)
+            if row[:1] == ["TABLE"]
+        ]
 
     fresh = tables(output(*arguments, "-O"))
     saved = tables(output("bench", "report", tmp_path / "run.json", "-O"))

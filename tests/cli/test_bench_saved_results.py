@@ -61,7 +61,7 @@ def test_the_page_of_eight_nodes_has_a_sentence_under_each_picture(tmp_path):
 @pytest.mark.parametrize("sample", sorted(path.name for path in DATA.glob("*-[0-9].json")))
 def test_each_kept_format_opens(sample, tmp_path):
     page = page_of(tmp_path, "report", DATA / sample)
-    assert "node01" in page.text and "svg" in page.tags
+    assert "node01" in page.text and ("unused_cores" in page.text if "jobs" in sample else "svg" in page.tags)
 
 
 @pytest.mark.parametrize(

@@ -89,9 +89,8 @@ def test_a_list_of_events_gains_the_fixed_counters_on_intel(likwid):
 
 
 def test_the_man_page_has_every_option_of_the_aliases(likwid):
-    pages = "".join(
-        (ROOT / f"man/{name}.1").read_text() for name in ("likwid-aliases", "topo", "pin", "perfctr", "bench")
-    )
+    names = ("likwid-aliases", "topo", "pin", "perfctr", "perfctr-analyze", "perfctr-jobs", "bench")
+    pages = "".join((ROOT / f"man/{name}.1").read_text() for name in names)
     for name in ("topology", "pin", "perfctr", "bench", "memsweeper", "powermeter", "mpirun"):
         options = re.findall(r"^ +(?:-\w, )*(--[a-z-]+)", likwid(f"{name} -h").stdout, re.MULTILINE)
         assert options and [option for option in options if option not in pages.replace("\\-", "-")] == []

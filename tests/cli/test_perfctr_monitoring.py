@@ -131,7 +131,7 @@ def test_every_shipped_metric_has_a_clean_name_in_base_units(tmp_path, energy_ma
     assert (values["clock_hertz"], values["memory_data_volume_bytes"]) == (1e6, 1e9)
     dashboard = (ROOT / "packaging/monitoring/grafana-dashboard.json").read_text()
     known = set(values) | {"counters_released", "cpu_info"}
-    assert set(re.findall(r"numawise_(\w+)", dashboard)) <= known | {
+    assert set(re.findall(r"numawise_(?!job_)(\w+)", dashboard)) <= known | {
         "memory_free_bytes",
         "memory_page_cache_bytes",
         "numa_other_total",

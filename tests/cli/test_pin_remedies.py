@@ -88,6 +88,7 @@ CASES = {
 ELSEWHERE = {
     "remote_pages": "guest/test_ring4_memory.py",
     "uneven_pages": "guest/test_ring4_memory.py",
+    "migrated_pages": "guest/test_ring4_memory.py",
     "ranks_share_core": "cli/test_affinity_launcher_binding.py",
 }
 

@@ -99,6 +99,7 @@ ALONE = {
     "bench": ["--all", "--list", "--printdomains"],
 }
 # Whole command lines, for options that need others or exclude the usual ones.
+DEVICE_OPTIONS = ("--gpus", "--gpus-per-rank", "--nics")
 SPECIAL = {
     "pin": {
         "--verify": "--verify true",
@@ -108,7 +109,7 @@ SPECIAL = {
         "--pid": "--pid {pid} -c N:0",
         **dict.fromkeys(("--ranks", "--local-size"), f"-p {ONE_RANK}"),
         "--rank-timeout": f"-p {ONE_RANK} --rank-timeout 1s",
-        "--gpus": f"-p {ONE_RANK} --gpus",
+        **{name: f"-p {ONE_RANK} --gpus --gpus-per-rank 1 --nics" for name in DEVICE_OPTIONS},
     },
     "pin --tune": {"--resume": "--resume tuning.json -c N:0 --maximize 1 echo 1"},
     "perfctr": {
@@ -124,7 +125,11 @@ SPECIAL = {
         "--lint": f"--lint {ROOT}/groups/TIME.txt",
         **dict.fromkeys(("--ranks", "--local-size"), f"{ONE_RANK} true"),
         "--rank-timeout": f"{ONE_RANK} --rank-timeout 1s true",
-        "--gpus": f"{ONE_RANK} --gpus true",
+        **{name: f"{ONE_RANK} --gpus --gpus-per-rank 1 --nics true" for name in DEVICE_OPTIONS},
+        **dict.fromkeys(
+            ("--jobs", "--job-cgroups", "--summaries"), "--jobs --job-cgroups a --summaries . --influx -S 1ms"
+        ),
+        "--top": "--top -h",  # It needs a terminal; see test_top.py.
         "--oversubscribe": f"{ONE_RANK} --oversubscribe true",
         "--main": "-C N:0 --main now true",
         "--skip": "-C N:0 --skip 0x1 true",
@@ -198,7 +203,9 @@ def test_every_listed_option_works(command, sleeper, tmp_path):
     output("perfctr", "-o", tmp_path / "rank.json", "true", env=ONLY_RANK)
     if command == "pin --tune":
         output(*"pin --tune -o tuning.json -c N:0 --maximize 1 echo 1".split(), cwd=tmp_path)
-    environments = {"--ranks": ONLY_RANK, "--gpus": GpuNode(tmp_path / "root", NVIDIA).env}
+    node = GpuNode(tmp_path / "root", NVIDIA)
+    node.add_card("eth0", 0)
+    environments = {"--ranks": ONLY_RANK, "--gpus": node.env}
     options = listed_options(command)
     assert {"--json", "--output", "--help"} <= set(options)
     # Any verdict of the check is a success here, and so is a finding.

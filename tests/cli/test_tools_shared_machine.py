@@ -81,7 +81,7 @@ def test_a_strangers_link_in_a_public_directory_is_not_followed(tmp_path):
 
 
 def test_the_channels_of_markers_and_threads_have_no_name_in_any_directory():
-    script = 'env | grep -E "^NUMAWISE_.*=/" | cut -d= -f2 | xargs readlink'
+    script = 'env | grep -E "^NUMAWISE_.*=/" | grep -v _LIBRARY= | cut -d= -f2 | xargs readlink'
     links = output("pin", "--verify", "-o", os.devnull, "perfctr", "-m", "-o", os.devnull, "sh", "-c", script)
     assert [link.startswith("/memfd:") for link in links.splitlines()] == [True, True]
 

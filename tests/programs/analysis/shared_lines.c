@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { ELEMENTS = 2048, STEPS = 100000 };
+enum { ELEMENTS = 65536, STEPS = 100000 };
 
 struct {
   _Alignas(128) volatile long sent;
@@ -18,7 +18,7 @@ static void count(volatile long* counter) {
 }
 
 static void sweep(double* values) {
-  for (int pass = 0; pass < 20; ++pass) {
+  for (int pass = 0; pass < 2; ++pass) {
 #pragma omp for schedule(runtime) nowait
     for (int i = 0; i < ELEMENTS; ++i) values[i] += 1;
   }
@@ -57,7 +57,7 @@ int main(int argument_count, char** arguments) {
       if (strcmp(way, "fields") == 0) count(thread == 0 ? &traffic.sent : &traffic.received);
       if (strcmp(way, "interleaved") == 0) interleave(counters, thread);
       if (strcmp(way, "histogram") == 0) fill_histogram(counters, 2 * rounds + thread);
-      /* The two halves meet in the middle of a line. */
+      /* The two halves meet in the middle of a line, but are too long for that to matter. */
       if (strcmp(way, "chunks") == 0 || strcmp(way, "dynamic") == 0) sweep((double*)counters + 4);
     }
   }

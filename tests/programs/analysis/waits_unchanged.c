@@ -80,6 +80,7 @@ int announce(const char* unused) {
 
 #else
 #include <omp.h>
+#include <unistd.h>
 
 /* Every construct that the recorder wraps. The result is right only if each call reaches the same runtime. */
 long constructs(void) {
@@ -130,11 +131,13 @@ long constructs(void) {
   return sum;
 }
 
-/* The loader holds its lock meanwhile. */
+/* The loader holds its lock meanwhile. The worker is the first to end the critical section, by a tail call.
+ */
 __attribute__((constructor)) static void run_while_loading(void) {
 #pragma omp parallel num_threads(2)
   {
 #pragma omp barrier
+    if (omp_get_thread_num() == 0) usleep(20000);
 #pragma omp critical
     (void)omp_get_wtime();
   }
