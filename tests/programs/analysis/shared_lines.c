@@ -45,7 +45,7 @@ int main(int argument_count, char** arguments) {
   char* block = calloc(1 << 20, 1); /* the block */
   long* counters = (long*)(block + 128 - (size_t)block % 128);
   omp_set_schedule(strcmp(way, "dynamic") == 0 ? omp_sched_dynamic : omp_sched_static,
-                   strcmp(way, "dynamic") == 0 ? 64 : 0);
+                   strcmp(way, "dynamic") == 0 ? 2048 : 0);
   long rounds = 0;
   for (; (double)clock() < strtod(arguments[2], NULL) * CLOCKS_PER_SEC; ++rounds) {
 #pragma omp parallel num_threads(2)
