@@ -38,7 +38,7 @@ struct LocalityQueues::State {
 
   [[gnu::noinline]] std::size_t fetch(std::size_t domain, std::span<std::size_t> blocks) {
     DomainQueue& own = of(domain);
-    if (blocks.size() == 1 && !own.blocks.is_empty()) BlockQueue::back_off();  // try_pop() has lost.
+    if (blocks.size() == 1 && own.blocks.has_known_blocks()) BlockQueue::back_off();  // try_pop() has lost.
     if (const std::size_t count = own.blocks.pop(blocks); count > 0) return count;
     if (const std::size_t count = global.pop(blocks); count > 0) return count;
     for (const std::size_t victim : own.victims) {
