@@ -10,7 +10,7 @@ KERNELGEN_OBJECTS := $(call objects_in,tools/kernelgen src/base) \
   $(call objects,$(addprefix src/kernels/,emit.cpp kernel.cpp variant.cpp c_spelling.cpp))
 
 # What bench needs to compile a user's kernel.
-KERNEL_SUPPORT := $(addprefix share/numawise/kernels/,compiled.h vector_ops.h compile-flags.txt)
+KERNEL_SUPPORT := $(addprefix share/numawise/kernels/,compiled.h vector_ops.h gather_ops.h compile-flags.txt)
 PARTS += $(KERNEL_SUPPORT)
 
 $(KERNEL_SUPPORT:%=$(BUILD)/%): $(BUILD)/share/numawise/%: src/%

@@ -15,7 +15,9 @@ SETS = {"x86_64": {"scalar", "sse", "avx", "avx512"}, "aarch64": {"scalar", "neo
 X86_SIZES = {"DWORD": 4, "QWORD": 8, "XMMWORD": 16, "YMMWORD": 32, "ZMMWORD": 64}
 ARM_SIZES = {"s": 4, "w": 4, "d": 8, "x": 8, "q": 16, "v": 16, "z": SCALABLE}
 WITHOUT_STORES = ("load", "clload", "sum", "ddot", "peakflops")
-WITHOUT_VECTORS = ("clload", "clstore", "clcopy", "gather")
+GATHERING = {"scalar", "avx", "avx512", "sve"}
+SCATTERING = {"scalar", "avx512", "sve"}
+NOT_CONTIGUOUS = {"gather": GATHERING, "clload": GATHERING, "clstore": SCATTERING, "clcopy": SCATTERING}
 
 
 def functions_in(compiled, architecture, objdump):
@@ -43,9 +45,21 @@ def accesses(instructions, architecture):
             yield size.start() == 0, "movnt" in mnemonic, X86_SIZES[size[1]]
 
 
+def check_gathers(kernel, name, instructions):
+    code = "\n".join(map(" ".join, instructions))
+    gathers = re.search(r"gather|^ld1\w+ .*\[x\d+, z", code, re.MULTILINE)
+    scatters = re.search(r"scatter|^st1\w+ .*\[x\d+, z", code, re.MULTILINE)
+    assert bool(gathers) == (kernel != "clstore"), name
+    assert bool(scatters) == (kernel in ("clstore", "clcopy")), name
+    assert not re.search(r"^(call|bl) ", code, re.MULTILINE), name
+
+
 def check_variant(kernel, name, instructions, architecture):
     parts = set(name.split("_"))
     (width,) = parts & SETS[architecture]
+    if (base := kernel.removesuffix("_sp")) in NOT_CONTIGUOUS and width != "scalar":
+        check_gathers(base, name, instructions)
+        return width, False
     size = WIDTH_BYTES.get(width, 4 if kernel.endswith("_sp") else 8)
     found = list(accesses(instructions, architecture))
     # Pointers and scalars are loaded too.
@@ -70,6 +84,6 @@ def check_code(kernel, compiled, architecture, objdump="objdump"):
         for name, code in functions_in(compiled, architecture, objdump).items()
     }
     base = kernel.removesuffix("_sp")
-    widths = {"scalar"} if base in WITHOUT_VECTORS else SETS[architecture]
-    store_kinds = [False] if base in WITHOUT_STORES + WITHOUT_VECTORS else [False, True]
+    widths = SETS[architecture] & NOT_CONTIGUOUS.get(base, SETS[architecture])
+    store_kinds = [False] if base in (*WITHOUT_STORES, *NOT_CONTIGUOUS) else [False, True]
     assert kinds == {(width, is_nontemporal) for width in widths for is_nontemporal in store_kinds}

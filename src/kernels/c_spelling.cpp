@@ -5,7 +5,9 @@
 namespace numawise {
 
 CSpelling::CSpelling(const InstructionSet& set, const Kernel& kernel)
-    : set_(set), lanes_(set.register_bytes / kernel.element_bytes()) {}
+    : set_(set),
+      lanes_(set.register_bytes / kernel.element_bytes()),
+      is_strided_(kernel.steps_by_line && !set.is_scalar()) {}
 
 std::string CSpelling::splat(const std::string& value) const {
   // Subtracting zero keeps every value, so compilers drop it and only spread the scalar.
@@ -16,16 +18,26 @@ std::string CSpelling::splat(const std::string& value) const {
 std::string CSpelling::zero_bits() const { return set_.is_scalable ? "SPLAT_BITS_sve(0)" : "{0}"; }
 
 std::string CSpelling::load(const std::string& address) const {
+  if (is_strided_) return text("load_lines_{}((const element*)({}), lanes)", set_.suffix, address);
   return set_.is_scalable ? text("svld1(pg, (const element*)({}))", address)
                           : text("(*(memory_{}*)({}))", set_.suffix, address);
 }
 
 std::string CSpelling::load_bits(const std::string& address) const {
+  if (is_strided_)
+    return set_.is_scalable ? text("AS_BITS_sve({})", load(address))
+                            : text("(bits_{}){}", set_.suffix, load(address));
   return set_.is_scalable ? text("svld1(pg, (const element_bits*)({}))", address)
                           : text("*(memory_bits_{}*)({})", set_.suffix, address);
 }
 
+std::string CSpelling::gather(const std::string& array, const std::string& index) const {
+  return set_.is_scalar() ? load(text("{} + numawise_random_index({}, gathered) * W", array, index))
+                          : text("gather_{}((const element*){}, {}, gathered)", set_.suffix, array, index);
+}
+
 std::string CSpelling::store(const std::string& address, const std::string& value) const {
+  if (is_strided_) return text("store_lines_{}((element*)({}), lanes, {});", set_.suffix, address, value);
   return set_.is_scalable ? text("svst1(pg, (element*)({}), {});", address, value)
                           : text("{} = {};", load(address), value);
 }

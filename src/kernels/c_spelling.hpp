@@ -7,7 +7,8 @@
 namespace numawise {
 
 /// How generated C spells each operation for an instruction set: with operators on vector types, or for SVE
-/// with intrinsics under the predicate `pg`. Addresses are expressions of type char*.
+/// with intrinsics under the predicate `pg`. Addresses are expressions of type char*. For a loop that steps
+/// by lines, a vector has its lanes in successive lines, and only the first `lanes` of them are accessed.
 class CSpelling {
  public:
   CSpelling(const InstructionSet& set, const Kernel& kernel);
@@ -16,6 +17,8 @@ class CSpelling {
   [[nodiscard]] std::string zero_bits() const;
   [[nodiscard]] std::string load(const std::string& address) const;
   [[nodiscard]] std::string load_bits(const std::string& address) const;
+  /// From the random places of `array` that belong to the loop's `index` and to those after it.
+  [[nodiscard]] std::string gather(const std::string& array, const std::string& index) const;
   [[nodiscard]] std::string store(const std::string& address, const std::string& value) const;
   /// `values` are two, joined by a comma, for a set that streams in pairs.
   [[nodiscard]] std::string stream(const std::string& address, const std::string& values) const;
@@ -33,6 +36,7 @@ class CSpelling {
  private:
   const InstructionSet& set_;
   std::size_t lanes_;
+  bool is_strided_;
 };
 
 }  // namespace numawise

@@ -102,16 +102,18 @@ std::string widths_that_run_here() {
   return join(suffixes, ", ");
 }
 
-/// The variants that could be fastest: scalar code never is where there are vectors, nor code that leaves FMA
-/// unused.
+/// The variants that could be fastest. Scalar code never is for a contiguous loop. Code that leaves FMA
+/// unused can be only if it stores: on Zen 3, an FMA and a store hinder each other.
 void keep_contenders(CompiledKernel& compiled, const std::string& suffix) {
   const bool has_fma = std::ranges::any_of(compiled.variants, [](const CompiledVariant& each) {
     return each.variant.uses_fma && runs_here(each.variant);
   });
   std::erase_if(compiled.variants, [&](const CompiledVariant& each) {
     const Variant& variant = each.variant;
+    const bool is_either_allowed = has_fma && suffix.empty() && variant.set->is_tuned &&
+                                   variant.stores == StoreKind::regular && compiled.kernel.written;
     return !runs_here(variant) || (variant.set->is_scalar() && compiled.kernel.is_contiguous()) ||
-           variant.uses_fma != (has_fma || suffix.ends_with("_fma")) ||
+           (variant.uses_fma != (has_fma || suffix.ends_with("_fma")) && !is_either_allowed) ||
            (suffix.starts_with("_mem") && variant.stores != StoreKind::nontemporal);
   });
 }

@@ -19,6 +19,11 @@ struct CompiledVariant {
 struct CompiledKernel {
   Kernel kernel;
   std::vector<CompiledVariant> variants{};
+
+  /// Of plain variants, the one that a compiler would make: the widest, but scalar where it has to gather.
+  [[nodiscard]] const CompiledVariant& as_compiled() const {
+    return kernel.is_contiguous() ? variants.back() : variants.front();
+  }
 };
 
 /// Each in double and then in single precision.

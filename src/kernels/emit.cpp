@@ -14,6 +14,8 @@ using Form = Kernel::Form;
 
 constexpr const char* banner = "/* Generated from a kernel file. Do not edit. */\n";
 constexpr std::size_t accesses_per_step = 8;
+/// A loop that only reads does two or three vectors in a cycle, so its branch weighs more.
+constexpr std::size_t reads_per_step = 16;
 constexpr std::size_t lines_per_stream_step = 2;
 constexpr std::size_t prefetch_distance_bytes = 1024;
 /// Enough to cover the latency of an addition on every port that has one.
@@ -36,7 +38,9 @@ class FunctionWriter {
         variant_(variant),
         set_(*variant.set),
         spell_(set_, kernel),
-        width_(set_.is_scalar() ? kernel.access_bytes() : set_.register_bytes),
+        is_strided_(kernel.steps_by_line && !set_.is_scalar()),
+        width_(kernel.access_bytes() *
+               std::max<std::size_t>(1, set_.register_bytes / kernel.element_bytes())),
         lead_(kernel.gathered == 0 ? 1 : 0) {
     if (kernel.form == Form::read) sums_ = integer_sums;
     if (kernel.form == Form::reduce) sums_ = kernel.repeats > 1 ? kernel.repeats : floating_sums;
@@ -44,16 +48,19 @@ class FunctionWriter {
 
   std::string write() && {
     const std::size_t per_line = line_bytes / width_;
-    const std::size_t accesses = variant_.streams > 1
-                                     ? lines_per_stream_step * per_line
-                                     : std::max(per_line, kernel_.repeats > 1 ? 2 : accesses_per_step);
+    const std::size_t accesses = accesses_in_step(per_line);
     open(accesses);
     out_ += "  for (; sweeps != 0; --sweeps) {\n";
     for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) out_ += text("    char* p{0} = start{0};\n", i);
+    if (is_strided_) out_ += text("    size_t lanes = W / {};\n", line_bytes);
     if (kernel_.gathered) out_ += "    uint64_t index = first_index;\n";
     loop("gap", accesses, variant_.streams);
     if (variant_.streams > 1) advance(text("{} * gap", variant_.streams - 1));
-    if (set_.is_scalable) {
+    // Out of line, so that a sweep without a rest takes no branch around it.
+    out_ += "    if (__builtin_expect(rest == 0, 1)) continue;\n";
+    if (is_strided_) {
+      strided_rest();
+    } else if (set_.is_scalable) {
       predicated_rest();
     } else if (accesses * variant_.streams > per_line) {
       loop("rest", per_line, 1);
@@ -64,13 +71,25 @@ class FunctionWriter {
   }
 
  private:
+  [[nodiscard]] std::size_t accesses_in_step(std::size_t per_line) const {
+    if (is_strided_) return 2;
+    if (variant_.streams > 1) return lines_per_stream_step * per_line;
+    if (kernel_.gathered) return std::max<std::size_t>(per_line, 2);
+    return std::max(per_line, kernel_.repeats > 1          ? 2
+                              : kernel_.form == Form::read ? reads_per_step
+                                                           : accesses_per_step);
+  }
+
   void open(std::size_t accesses) {
     out_ += text(
         "TARGET_{}{} static uint64_t variant{}(const struct NumawiseOperands* operands, size_t lines, size_t "
         "sweeps) {{\n",
         set_.suffix, variant_.uses_fma ? "_fma" : "", variant_.suffix());
-    out_ += set_.is_scalable ? "  const size_t W = svcntb();\n  const svbool_t pg = svptrue_b8();\n"
-                             : text("  const size_t W = {};\n", width_);
+    out_ +=
+        set_.is_scalable
+            ? text("  const size_t W = svcntb() * {};\n  const svbool_t pg = svptrue_b8();\n  (void)pg;\n",
+                   width_ / set_.register_bytes)
+            : text("  const size_t W = {};\n", width_);
     for (std::size_t i = 0; i < kernel_.arrays.size(); ++i)
       out_ += text("  char* const start{0} = operands->arrays[{0}];\n", i);
     for (std::size_t i = 0; i < kernel_.scalars.size(); ++i) {
@@ -87,8 +106,7 @@ class FunctionWriter {
     }
     out_ += text("  const size_t gap = lines * {} / ({} * W) * ({} * W);\n", line_bytes,
                  accesses * variant_.streams, accesses);
-    out_ +=
-        text("  const size_t rest = lines * {} - {} * gap;\n  (void)rest;\n", line_bytes, variant_.streams);
+    out_ += text("  const size_t rest = lines * {} - {} * gap;\n", line_bytes, variant_.streams);
   }
 
   void close() {
@@ -121,12 +139,12 @@ class FunctionWriter {
           statement(offset(access), stream * accesses + access, is_nontemporal);
         } else if (access % 2 == 0) {
           line(spell_.stream(target(offset(access)),
-                             value_at(offset(access), 0).code + ", " + value_at(offset(access + 1), 0).code));
+                             value_at(offset(access)).code + ", " + value_at(offset(access + 1)).code));
         }
       }
     }
     advance(text("{} * W", accesses));
-    if (kernel_.gathered) line(text("index += {};", accesses));
+    if (kernel_.gathered) line(text("index += {} * W / sizeof(element);", accesses));
     out_ += "    }\n";
   }
 
@@ -136,6 +154,15 @@ class FunctionWriter {
         "rest);\n#define pg active\n";
     statement("at", 0, variant_.stores != StoreKind::regular);
     out_ += "#undef pg\n    }\n";
+  }
+
+  void strided_rest() {
+    out_ += text(
+        "    for (size_t at = 0; at < rest; at += W) {{\n"
+        "      lanes = (rest - at < W ? rest - at : W) / {};\n",
+        line_bytes);
+    statement("at", 0, false);
+    out_ += "    }\n";
   }
 
   void line(const std::string& code) { out_ += text("      {}\n", code); }
@@ -153,13 +180,15 @@ class FunctionWriter {
 
   void statement(const std::string& offset, std::size_t access, bool is_nontemporal) {
     if (kernel_.form == Form::assign) {
-      const std::string value = value_at(offset, access).code;
+      const std::string value = value_at(offset).code;
       line(is_nontemporal ? spell_.stream(target(offset), value) : spell_.store(target(offset), value));
     } else if (kernel_.form == Form::read) {
       // Adding up what is read costs one simple instruction, and proves that every element was read.
       line(spell_.accumulate(text("sum{}", access % sums_), spell_.load_bits("p0 + " + offset)));
+      // Compilers reorder integer sums, and would read the lines of a step out of order.
+      if (!set_.is_scalar() && !set_.is_scalable) line(text("OPAQUE_VALUE(sum{});", access % sums_));
     } else if (kernel_.repeats == 1) {
-      accumulate(access % sums_, value_at(offset, access));
+      accumulate(access % sums_, value_at(offset));
     } else {
       repeat(offset);
     }
@@ -178,18 +207,18 @@ class FunctionWriter {
       line(text("real_{} v{} = {};", set_.suffix, i, spell_.load(text("p{} + {}", i, offset))));
     for (std::size_t copy = 0; copy < kernel_.repeats; ++copy) {
       for (std::size_t i = 0; i < kernel_.arrays.size(); ++i) line(text("OPAQUE_VALUE(v{});", i));
-      accumulate(copy, value_at(offset, 0));
+      accumulate(copy, value_at(offset));
     }
     line("}");
   }
 
-  [[nodiscard]] Term leaf(const Formula::Step& step, const std::string& offset, std::size_t access) const {
+  [[nodiscard]] Term leaf(const Formula::Step& step, const std::string& offset) const {
     if (step.op == Op::number) return {spell_.splat(text("{:a}", step.number))};
     const auto& [is_array, position] = kernel_.operands[step.variable];
     if (!is_array) return {text("s{}", position)};
     if (kernel_.repeats > 1) return {text("v{}", position)};
     if (position == kernel_.gathered)
-      return {spell_.load(text("p{} + numawise_random_index(index + {}, gathered) * W", position, access))};
+      return {spell_.gather(text("p{}", position), text("index + ({}) / sizeof(element)", offset))};
     return {spell_.load(text("p{} + {}", position, offset))};
   }
 
@@ -207,11 +236,11 @@ class FunctionWriter {
     return {spell_.binary(op, left.code, right.code)};
   }
 
-  [[nodiscard]] Term value_at(const std::string& offset, std::size_t access) const {
+  [[nodiscard]] Term value_at(const std::string& offset) const {
     std::vector<Term> stack;
     for (const Formula::Step& step : kernel_.formula.steps) {
       if (operand_count(step.op) == 0) {
-        stack.push_back(leaf(step, offset, access));
+        stack.push_back(leaf(step, offset));
       } else if (step.op == Op::negate) {
         stack.back() = {spell_.negated(stack.back().code)};
       } else {
@@ -227,6 +256,7 @@ class FunctionWriter {
   const Variant& variant_;
   const InstructionSet& set_;
   CSpelling spell_;
+  bool is_strided_;  ///< Each lane has a line of its own.
   std::size_t width_;
   std::size_t lead_;  ///< An array that is walked, whose pointer ends the loops.
   std::size_t sums_ = 0;
@@ -260,9 +290,10 @@ std::string emit_variants(const Kernel& kernel, std::span<const Variant> variant
     table += text("{0}  {{\"{1}\", variant{1}}},\n#endif\n", guard, variant.suffix());
   }
   return text(
-      "{}#define ELEMENT_BYTES {}\n#include \"kernels/vector_ops.h\"\n{}\n"
+      "{}#define ELEMENT_BYTES {}\n#include \"kernels/{}.h\"\n{}\n"
       "const struct NumawiseCompiledVariant numawise_variants_{}[] = {{\n{}  {{NULL, NULL}}}};\n",
-      banner, kernel.element_bytes(), functions, symbol, table);
+      banner, kernel.element_bytes(), kernel.is_contiguous() ? "vector_ops" : "gather_ops", functions, symbol,
+      table);
 }
 
 std::string emit_index(std::span<const KernelText> kernels) {

@@ -48,7 +48,7 @@ struct Kernel {
   [[nodiscard]] bool reads(std::size_t array) const;
   /// Whether a sweep starts from what the one before wrote.
   [[nodiscard]] bool is_in_place() const { return written && reads(*written); }
-  /// Whether it can use vectors.
+  /// Whether it uses every element of its arrays, in order.
   [[nodiscard]] bool is_contiguous() const { return !steps_by_line && !gathered; }
   /// Whether a product is added to or subtracted from something.
   [[nodiscard]] bool can_fuse() const;

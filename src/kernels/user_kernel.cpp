@@ -150,7 +150,8 @@ const NumawiseCompiledVariant* compile_variants(const Kernel& kernel, std::span<
   utsname names{};
   uname(&names);  // A home directory may be shared by machines of two architectures.
   const std::string name =
-      digest_of(code + start + support_file("compiled.h") + support_file("vector_ops.h") + names.machine) +
+      digest_of(code + start + support_file("compiled.h") + support_file("vector_ops.h") +
+                support_file("gather_ops.h") + names.machine) +
       ".so";
   const std::optional<std::string> cache = private_cache_directory("numawise-kernels");
   if (const auto* cached = cache ? load_variants(text("{}/{}", *cache, name)) : nullptr) return cached;

@@ -9,16 +9,24 @@ namespace {
 
 constexpr auto sets = std::to_array<InstructionSet>({{"scalar", "scalar", 0, true, false},
                                                      {"sse", "SSE2", 16, false, false},
-                                                     {"avx", "AVX2", 32, false, true},
-                                                     {"avx512", "AVX-512", 64, false, true},
+                                                     {"avx", "AVX2", 32, false, true, true},
+                                                     {"avx512", "AVX-512", 64, false, true, true, true},
                                                      {"neon", "NEON", 16, true, true},
-                                                     {"sve", "SVE", 32, false, true, true}});
+                                                     {"sve", "SVE", 32, false, true, true, true, true}});
+
+bool can_express(const InstructionSet& set, const Kernel& kernel) {
+  if (set.is_scalar() || kernel.is_contiguous()) return true;
+  if (kernel.gathered) return set.gathers;
+  // The last vector may have idle lanes, which would spoil a reduction.
+  return kernel.form != Kernel::Form::reduce && (kernel.written ? set.scatters : set.gathers);
+}
 
 void add_with_tunings(std::vector<Variant>& variants, Variant variant, const Kernel& kernel) {
   if (variant.stores != StoreKind::mixed) variants.push_back(variant);
   // Tuning is for bandwidth. It is not spent on code that leaves FMA unused or is bound by arithmetic, nor on
   // non-temporal stores to a line that has just been read.
   if (!variant.set->is_tuned || variant.uses_fma != kernel.can_fuse() || kernel.repeats > 1) return;
+  if (!kernel.is_contiguous()) return;
   if (kernel.is_in_place() && variant.stores != StoreKind::regular) return;
   const bool has_something_to_prefetch = kernel.loads() > 0 || variant.stores != StoreKind::nontemporal;
   for (const std::size_t streams : {1U, 2U, 4U}) {
@@ -63,7 +71,7 @@ std::vector<Variant> variants_of(const Kernel& kernel) {
     if (stores != StoreKind::regular && (!kernel.written || !kernel.is_contiguous())) continue;
     for (const InstructionSet& set : sets) {
       for (const bool uses_fma : {false, true}) {
-        if ((uses_fma && !kernel.can_fuse()) || (!set.is_scalar() && !kernel.is_contiguous())) continue;
+        if ((uses_fma && !kernel.can_fuse()) || !can_express(set, kernel)) continue;
         add_with_tunings(variants, {&set, uses_fma, stores}, kernel);
       }
     }

@@ -15,6 +15,8 @@ struct InstructionSet {
   std::size_t register_bytes;  ///< 0 for one element. For a scalable set, the usual size.
   bool streams_in_pairs;       ///< Arm has non-temporal stores only for two registers at once.
   bool is_tuned;               ///< Whether it also gets variants with several address streams or prefetch.
+  bool gathers = false;        ///< One instruction loads each lane from a place of its own.
+  bool scatters = false;       ///< The same for stores.
   bool is_scalable = false;
 
   [[nodiscard]] bool is_scalar() const { return register_bytes == 0; }

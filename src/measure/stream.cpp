@@ -5,44 +5,37 @@
 #include <map>
 
 #include "measure/stream_arrays.hpp"
+#include "measure/variant_trial.hpp"
 #include "memory/capacity.hpp"
 
 namespace numawise {
 namespace {
 
-/// Successive halving: time all, drop the slower half, and repeat. Noise only ever slows a run, so each is
-/// judged by its best. Close rivals meet several times, and hopeless variants cost one run each.
-const CompiledVariant& choose_fastest(StreamArrays& arrays, const StreamPlan& plan, double share,
-                                      const Sampling& sampling, std::vector<StreamResult::Trial>& trials) {
-  struct Entry {
-    const CompiledVariant* variant;
-    double bytes_per_s = 0;
+/// A run that is so much slower than its trial gets a second look.
+constexpr double most_slowdown = 1.15;
+
+/// Its times are for one sweep of the whole arrays.
+VariantTrial trial_of(StreamArrays& arrays, const StreamPlan& plan, const Topology& topology,
+                      double seconds) {
+  // Past the caches, a longer array ranks the variants no differently.
+  const double share = std::min(1.0, static_cast<double>(beyond_caches_bytes(topology, plan.cpus())) /
+                                         static_cast<double>(plan.size_bytes()));
+  const std::vector<CompiledVariant>& variants = plan.candidates.variants;
+  std::vector<bool> is_plain;
+  for (const CompiledVariant& each : variants) is_plain.push_back(each.variant.is_plain());
+  const double run_seconds = seconds / static_cast<double>(VariantTrial::most_runs(variants.size()));
+  // Non-temporal stores to cached data are a hundred times slower, so each variant has its own count.
+  const auto timer = [=, &arrays, &variants,
+                      sweep_seconds = std::vector<double>(variants.size())](std::size_t i) mutable {
+    double& last = sweep_seconds[i];
+    const bool is_new = last == 0;
+    if (is_new) last = arrays.time(variants[i].loop, 1, share);
+    const double sweeps = std::ceil(run_seconds / last);
+    if (!is_new || sweeps > 1)
+      last = arrays.time(variants[i].loop, static_cast<std::size_t>(sweeps), share) / sweeps;
+    return last / share;
   };
-  std::vector<Entry> entries;
-  for (const CompiledVariant& variant : plan.candidates.variants) entries.push_back({&variant});
-  if (entries.size() == 1) return *entries.front().variant;
-  constexpr std::size_t final_rounds = 2;
-  const double trial_seconds =
-      sampling.trial_seconds / static_cast<double>(2 * (entries.size() + final_rounds));
-  const double sweep_bytes = share * plan.work_per_sweep().bytes;
-  const auto run_round = [&](std::size_t remaining) {
-    const std::span round(entries.data(), remaining);
-    for (Entry& entry : round) {
-      // Non-temporal stores to cached data are a hundred times slower, so each variant has its own count.
-      NumawiseLoop* loop = entry.variant->loop;
-      const bool is_new = entry.bytes_per_s == 0;
-      double seconds = is_new ? arrays.time(loop, 1, share) : sweep_bytes / entry.bytes_per_s;
-      const double sweeps = std::ceil(trial_seconds / seconds);
-      if (!is_new || sweeps > 1) seconds = arrays.time(loop, static_cast<std::size_t>(sweeps), share);
-      entry.bytes_per_s = std::max(entry.bytes_per_s, sweep_bytes * sweeps / seconds);
-    }
-    std::ranges::stable_sort(round, std::greater(), &Entry::bytes_per_s);
-  };
-  for (std::size_t remaining = entries.size(); remaining > 1; remaining = (remaining + 1) / 2)
-    run_round(remaining);
-  for (std::size_t round = 0; round < final_rounds; ++round) run_round(2);
-  for (const Entry& entry : entries) trials.push_back({entry.variant->name, entry.bytes_per_s});
-  return *entries.front().variant;
+  return {is_plain, timer};
 }
 
 }  // namespace
@@ -63,18 +56,31 @@ void check_stream_fits(const StreamPlan& plan) {
 StreamResult run_stream(const StreamPlan& plan, const Topology& topology, const Sampling& sampling) {
   StreamArrays arrays(plan);
   StreamResult result;
-  // Past the caches, a longer array ranks the variants no differently.
-  const double trial_share = static_cast<double>(beyond_caches_bytes(topology, plan.cpus())) /
-                             static_cast<double>(plan.size_bytes());
-  result.variant = choose_fastest(arrays, plan, std::min(1.0, trial_share), sampling, result.trials);
-
-  arrays.reset_results();
-  NumawiseLoop* loop = result.variant.loop;
-  const auto run = [&](std::size_t sweeps, const Team::Job& afterwards) {
-    return arrays.time(loop, sweeps, 1, afterwards);
+  const std::vector<CompiledVariant>& variants = plan.candidates.variants;
+  const auto measure = [&](std::size_t chosen) {
+    result.variant = variants[chosen];
+    arrays.reset_results();
+    const auto run = [&](std::size_t sweeps, const Team::Job& afterwards) {
+      return arrays.time(result.variant.loop, sweeps, 1, afterwards);
+    };
+    result.samples = take_samples({run, arrays.thread_ids().size(), arrays.thread_ids()}, sampling);
+    result.verified = arrays.results_are_right(result.variant.loop);
   };
-  result.samples = take_samples({run, arrays.thread_ids().size(), arrays.thread_ids()}, sampling);
-  result.verified = arrays.results_are_right(loop);
+  if (variants.size() == 1) {
+    measure(0);
+  } else {
+    VariantTrial trial = trial_of(arrays, plan, topology, sampling.trial_seconds);
+    const std::size_t chosen = trial.choose();
+    measure(chosen);
+    // Markers cannot take back what they have counted.
+    if (result.verified && !sampling.thread_begins &&
+        result.samples.time_per(1).median > most_slowdown * trial.median_seconds(chosen)) {
+      if (const std::size_t other = trial.choose_again(chosen); other != chosen) measure(other);
+    }
+    for (std::size_t i = 0; i < variants.size(); ++i)
+      result.trials.push_back({variants[i].name, plan.work_per_sweep().bytes / trial.median_seconds(i)});
+    std::ranges::stable_sort(result.trials, std::greater(), &StreamResult::Trial::bytes_per_s);
+  }
   result.huge_page_share = arrays.share_in_huge_pages();
   result.pages = arrays.locate_pages(topology);
   return result;

@@ -22,7 +22,7 @@ struct StreamResult {
   };
 
   CompiledVariant variant{};
-  std::vector<Trial> trials{};  ///< Fastest first; empty if there was no choice.
+  std::vector<Trial> trials{};  ///< Medians, fastest first; empty if there was no choice.
   Samples samples{};            ///< A step is a sweep.
   bool verified = false;
   PageLocations pages{};

@@ -146,7 +146,7 @@ Workgroup parse_workgroup(std::string_view source, bool each_touches_own, const 
 }
 
 std::string plain_variant_of(const std::string& kernel) {
-  return select_variants(kernel, Stores::regular, true).variants.back().name;
+  return select_variants(kernel, Stores::regular, true).as_compiled().name;
 }
 
 Placement placement_on(const Topology& topology, int node) {

@@ -30,6 +30,7 @@ KERNELS = {
         "divide": (16, 1),
         "triad_div": (32, 2),
     },
+    **{"scale": (16, 1)},
     **{"peakflops": (8, 24), "clload": (64, 0), "clstore": (64, 0), "clcopy": (128, 0), "gather": (24, 1)},
 }
 # These read an array that they also write, and so move more than their size.
