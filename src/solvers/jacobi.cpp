@@ -21,7 +21,10 @@ Jacobi::Jacobi(const JacobiPlan& plan, SolverMemory& memory)
     : plan_(plan),
       y_pitch_(plan.grid.dimensions == 2 ? 0 : signed_size(plan.row_pitch())),
       z_pitch_(signed_size(plan.plane_pitch())),
-      update_(plan.loops->jacobi(plan.grid.dimensions, plan.stores)) {
+      update_(plan.loops->jacobi(plan.grid.dimensions, plan.stores == RowStores::two_sweeps
+                                                           ? RowStores::fetching_ahead
+                                                           : plan.stores)),
+      update_twice_(plan.stores == RowStores::two_sweeps ? plan.loops->jacobi(3, plan.stores) : nullptr) {
   // The first updated site of each row starts a cache line.
   for (double*& grid : grids_) grid = memory.allocate<double>(plan.grid_elements()) + 7;
   for (std::size_t axis = 0; axis < 3; ++axis) {
@@ -153,34 +156,59 @@ void Jacobi::sweep_skewed(const Box& box, Pass pass) const {
 void Jacobi::sweep_front(const Box& box, Pass pass, std::array<std::ptrdiff_t, 3> corner,
                          std::array<std::ptrdiff_t, 2> tile) const {
   const auto& [x, y, z] = box;
-  const auto [x0, y0, front] = corner;
+  const std::ptrdiff_t x0 = corner[0], y0 = corner[1], front = corner[2];
   const std::ptrdiff_t y_lag = plan_.grid.dimensions == 3 ? 1 : 0;
-  const std::ptrdiff_t shares = (pass.depth + 1) / 2;
+  const std::ptrdiff_t stride = update_twice_ != nullptr && has_whole_rows() ? 2 : 1;
+  const std::ptrdiff_t shares = ((pass.depth + stride - 1) / stride + 1) / 2;
   const bool fetches =
       front + 2 <= z.limit && y0 < y.limit && x0 < x.limit && (y_lag == 0 || has_whole_rows());
   const std::ptrdiff_t new_sites =
       y_lag == 0 ? std::min(tile[0], x.limit - x0) : std::min(tile[1] + 2, y.limit - y0) * y_pitch_;
-  for (std::ptrdiff_t sweep = 0; sweep < pass.depth; ++sweep) {
-    const std::ptrdiff_t plane = front - sweep;
-    const std::ptrdiff_t x_begin = std::max(x0 - sweep, x.begin);
-    const std::ptrdiff_t y_begin = std::max(y0 - sweep * y_lag, y.begin_at(sweep));
-    const std::ptrdiff_t sites = std::min(x0 + tile[0] - sweep, x.end) - x_begin;
-    const std::ptrdiff_t rows = std::min(y0 + tile[1] - sweep * y_lag, y.end_at(sweep)) - y_begin;
-    if (plane < z.begin_at(sweep) || plane >= z.end_at(sweep) || sites <= 0 || rows <= 0) continue;
+  using Rows = std::pair<std::ptrdiff_t, std::ptrdiff_t>;
+  const auto rows_in = [&](std::ptrdiff_t sweep) {
+    if (sweep >= pass.depth || front - sweep < box[2].begin_at(sweep) ||
+        front - sweep >= box[2].end_at(sweep))
+      return Rows();
+    return Rows(std::max(y0 - sweep * y_lag, box[1].begin_at(sweep)),
+                std::min(y0 + tile[1] - sweep * y_lag, box[1].end_at(sweep)));
+  };
+  const auto run = [&](auto* update, std::ptrdiff_t sweep, Rows rows, bool is_fetching) {
+    const std::ptrdiff_t x_begin = std::max(x0 - sweep, box[0].begin);
+    const std::ptrdiff_t sites = std::min(x0 + tile[0] - sweep, box[0].end) - x_begin;
+    const std::ptrdiff_t count = rows.second - rows.first;
+    if (sites <= 0 || count <= 0) return;
     const std::size_t from = (pass.source + static_cast<std::size_t>(sweep)) % 2;
-    JacobiRows work{site(1 - from, x_begin, y_begin, plane), site(from, x_begin, y_begin, plane),
-                    static_cast<std::size_t>(sites),         static_cast<std::size_t>(rows),
-                    y_lag == 1 ? y_pitch_ : z_pitch_,        z_pitch_};
+    JacobiRows work{site(1 - from, x_begin, rows.first, front - sweep),
+                    site(from, x_begin, rows.first, front - sweep),
+                    static_cast<std::size_t>(sites),
+                    static_cast<std::size_t>(count),
+                    y_lag == 1 ? y_pitch_ : z_pitch_,
+                    z_pitch_};
     work.ahead = work.from;
-    if (fetches) {
-      const std::ptrdiff_t is_for_target = sweep / shares;
+    if (is_fetching) {
+      const std::ptrdiff_t is_for_target = sweep / stride / shares;
       work.ahead = site((pass.source + static_cast<std::size_t>(is_for_target)) % 2, x0, y0 - y_lag,
                         front + 2 - is_for_target) +
-                   new_sites * (sweep % shares) / shares;
+                   new_sites * (sweep / stride % shares) / shares;
       work.ahead_step_bytes = static_cast<std::size_t>(
-          std::min<std::ptrdiff_t>(64, 64 * new_sites / (shares * sites * rows) + 1));
+          std::min<std::ptrdiff_t>(64, 64 * new_sites / (shares * sites * count) + 1));
     }
-    update_(work);
+    update(work);
+  };
+  for (std::ptrdiff_t sweep = 0; sweep < pass.depth; sweep += stride) {
+    const Rows first = rows_in(sweep);
+    const Rows second = stride == 2 ? rows_in(sweep + 1) : Rows();
+    Rows both(std::max(first.first, second.first), std::min(first.second, second.second));
+    if (both.first >= both.second) {
+      run(update_, sweep, first, fetches);
+      run(update_, sweep + 1, second, false);
+      continue;
+    }
+    run(update_, sweep, {first.first, both.first}, false);
+    run(update_, sweep + 1, {second.first, both.first}, false);
+    run(update_twice_, sweep, both, fetches);
+    run(update_, sweep, {both.second, first.second}, false);
+    run(update_, sweep + 1, {both.second, second.second}, false);
   }
 }
 

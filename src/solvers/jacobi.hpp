@@ -77,6 +77,7 @@ class Jacobi : public Solver {
   std::ptrdiff_t z_pitch_;
   std::array<double*, 2> grids_{};
   void (*update_)(const JacobiRows&);
+  void (*update_twice_)(const JacobiRows&);  ///< Null unless the plan does two sweeps in one loop.
   std::array<Wave, 2> waves_;
   const Phase* initialisation_;
   std::map<std::pair<std::size_t, std::ptrdiff_t>, std::vector<const Phase*>> passes_;

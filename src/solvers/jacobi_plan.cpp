@@ -72,7 +72,12 @@ std::vector<JacobiPlan> temporal_plans(const JacobiPlan& base, const std::option
         plan.grid.sites[0], plan.grid.dimensions == 2 ? sites / 2 : std::max<std::size_t>(sites / 8, 1024));
     const std::size_t y = std::min(std::clamp<std::size_t>(sites / x, 8, 48), plan.grid.sites[1]);
     plan.tile = {plan.grid.dimensions, {x, y, y > 1 && y < 32 ? 32 : plan.block.sites[2] + 2 * plan.depth}};
-    if (plans.empty() || plans.back().tile.sites != plan.tile.sites) plans.push_back(plan);
+    if (!plans.empty() && plans.back().tile.sites == plan.tile.sites) continue;
+    const bool can_pair_sweeps = plan.grid.dimensions == 3 && x == plan.grid.sites[0] && plan.depth > 1;
+    // In a tile of few rows, too many are left over for that to pay on every CPU.
+    if (!can_pair_sweeps || y < 32) plans.push_back(plan);
+    plan.stores = RowStores::two_sweeps;
+    if (can_pair_sweeps) plans.push_back(plan);
   }
   return plans;
 }
@@ -110,7 +115,10 @@ double GridSize::count() const {
 }
 
 std::string JacobiPlan::variant() const {
-  return text("{}_{}{}", scheme_name(), loops->suffix, stores == RowStores::prefetched ? "_pf" : "");
+  return text("{}_{}{}", scheme_name(), loops->suffix,
+              stores == RowStores::prefetched   ? "_pf"
+              : stores == RowStores::two_sweeps ? "_x2"
+                                                : "");
 }
 
 std::size_t JacobiPlan::row_pitch() const {
@@ -152,9 +160,20 @@ std::vector<JacobiPlan> plan_jacobi(const GridSize& grid, Scheme scheme, const s
     if (!plans.empty() && (scheme == Scheme::naive || loops.suffix == "sse")) break;
     base.loops = &loops;
     if (scheme != Scheme::temporal) plans.push_back(base);
+    // Some CPUs prefetch better on their own.
+    if (scheme == Scheme::blocked) plans.emplace_back(base).stores = RowStores::regular;
     if (scheme == Scheme::temporal)
       std::ranges::copy(temporal_plans(base, block ? std::optional(base.block) : block, caches, threads),
                         std::back_inserter(plans));
+  }
+  // Where the last cache holds whole layers, smaller blocks only break up the streams from memory.
+  if (scheme == Scheme::blocked && !block && grid.dimensions == 3 && base.block.sites[1] < grid.sites[1] &&
+      largest_block_rows(grid.sites[0], caches.back()) >= grid.sites[1]) {
+    for (const RowStores stores : {RowStores::prefetched, RowStores::regular}) {
+      base.block.sites = {grid.sites[0], grid.sites[1], base.block.sites[2]};
+      base.stores = stores;
+      plans.push_back(base);
+    }
   }
   return plans;
 }

@@ -17,13 +17,16 @@ struct Vectors {
 
 constexpr std::ptrdiff_t line_sites = 8;
 
-/// Every width adds in this order, so all give the same bits.
+/// Every width adds in this order, so all give the same bits. `mean` comes as the neighbour in the next
+/// plane.
 template <int Dimensions, typename Sites>
-ALWAYS_INLINE void mean_of_neighbours(typename Sites::Aligned& mean, const double* site, std::ptrdiff_t row,
-                                      std::ptrdiff_t plane) {
+ALWAYS_INLINE void mean_with_next(typename Sites::Aligned& mean, const double* site, std::ptrdiff_t row,
+                                  std::ptrdiff_t plane) {
   using In = const typename Sites::Anywhere*;
-  mean = (*In(site - 1) + *In(site + 1)) + (*In(site - row) + *In(site + row));
-  if constexpr (Dimensions == 3) mean += *In(site - plane) + *In(site + plane);
+  const typename Sites::Aligned in_plane =
+      (*In(site - 1) + *In(site + 1)) + (*In(site - row) + *In(site + row));
+  if constexpr (Dimensions == 3) mean = in_plane + (*In(site - plane) + mean);
+  if constexpr (Dimensions == 2) mean = in_plane;
   mean *= 1.0 / (2 * Dimensions);
 }
 
@@ -48,6 +51,23 @@ ALWAYS_INLINE void stream_out(double* to, const typename Sites::Aligned& value) 
 #endif
 }
 
+template <int Dimensions, typename Sites, RowStores Stores>
+ALWAYS_INLINE void update_sites(double* to, double* from, std::ptrdiff_t row, std::ptrdiff_t plane) {
+  using Out = typename Sites::Aligned*;
+  typename Sites::Aligned mean{};
+  if constexpr (Dimensions == 3) mean = *reinterpret_cast<const typename Sites::Anywhere*>(from + plane);
+  mean_with_next<Dimensions, Sites>(mean, from, row, plane);
+  if constexpr (Stores == RowStores::nontemporal && sizeof mean > sizeof(double)) {
+    stream_out<Sites>(to, mean);
+  } else {
+    *Out(to) = mean;
+  }
+  if constexpr (Stores == RowStores::two_sweeps && Dimensions == 3) {
+    mean_with_next<Dimensions, Sites>(mean, to - plane, row, plane);
+    *Out(from - plane) = mean;
+  }
+}
+
 template <std::size_t Lanes, int Dimensions, RowStores Stores>
 ALWAYS_INLINE void update_rows(const JacobiRows& rows) {
   using Sites = Vectors<Lanes>;
@@ -59,29 +79,22 @@ ALWAYS_INLINE void update_rows(const JacobiRows& rows) {
   const std::ptrdiff_t newest = Dimensions == 3 ? plane : pitch;
   for (std::ptrdiff_t row = 0; row < static_cast<std::ptrdiff_t>(rows.rows); ++row) {
     double* to = rows.to + row * pitch;
-    const double* from = rows.from + row * pitch;
+    double* from = rows.from + row * pitch;
     double* const end = to + rows.count;
     for (; to < end && reinterpret_cast<std::uintptr_t>(to) % (line_sites * sizeof(double)) != 0;
          ++to, ++from)
-      mean_of_neighbours<Dimensions, Scalars>(*to, from, pitch, plane);
+      update_sites<Dimensions, Scalars, Stores>(to, from, pitch, plane);
     for (; end - to >= line_sites; to += line_sites, from += line_sites) {
-      if constexpr (Stores == RowStores::fetching_ahead)
+      if constexpr (Stores == RowStores::fetching_ahead || Stores == RowStores::two_sweeps)
         __builtin_prefetch(std::exchange(ahead, ahead + ahead_step), 0, 2);
       if constexpr (Stores == RowStores::prefetched || Stores == RowStores::nontemporal)
         __builtin_prefetch(from + newest + prefetch_sites);
       if constexpr (Stores == RowStores::prefetched) __builtin_prefetch(to + prefetch_sites, 1);
 #pragma GCC unroll 4
-      for (std::size_t lane = 0; lane < line_sites; lane += Lanes) {
-        typename Sites::Aligned mean;
-        mean_of_neighbours<Dimensions, Sites>(mean, from + lane, pitch, plane);
-        if constexpr (Stores == RowStores::nontemporal) {
-          stream_out<Sites>(to + lane, mean);
-        } else {
-          *reinterpret_cast<typename Sites::Aligned*>(to + lane) = mean;
-        }
-      }
+      for (std::size_t lane = 0; lane < line_sites; lane += Lanes)
+        update_sites<Dimensions, Sites, Stores>(to + lane, from + lane, pitch, plane);
     }
-    for (; to < end; ++to, ++from) mean_of_neighbours<Dimensions, Scalars>(*to, from, pitch, plane);
+    for (; to < end; ++to, ++from) update_sites<Dimensions, Scalars, Stores>(to, from, pitch, plane);
   }
 }
 
@@ -139,6 +152,7 @@ auto jacobi_with(RowStores stores) {
   if (stores == RowStores::regular) return &Width::template jacobi<Dimensions, RowStores::regular>;
   if (stores == RowStores::prefetched) return &Width::template jacobi<Dimensions, RowStores::prefetched>;
   if (stores == RowStores::nontemporal) return &Width::template jacobi<Dimensions, RowStores::nontemporal>;
+  if (stores == RowStores::two_sweeps) return &Width::template jacobi<Dimensions, RowStores::two_sweeps>;
   return &Width::template jacobi<Dimensions, RowStores::fetching_ahead>;
 }
 

@@ -12,7 +12,7 @@ namespace numawise {
 /// neighbours in `from`: in the row, in the rows on both sides and, in three dimensions, `plane_pitch` away.
 struct JacobiRows {
   double* to;
-  const double* from;
+  double* from;
   std::size_t count;
   std::size_t rows;
   std::ptrdiff_t row_pitch;
@@ -27,6 +27,9 @@ enum class RowStores {
   prefetched,
   nontemporal,
   fetching_ahead,  ///< Regular ones, on data in the cache, while other data is brought in.
+  /// The same, and with each site also the next sweep's update of the site one plane before it, which goes
+  /// back into `from`. That takes one neighbour from a register, and writes a line that has just been read.
+  two_sweeps,
 };
 
 /// Rows `begin` to `end` of a matrix in compressed rows.
