@@ -32,6 +32,7 @@ PARALLEL = """
     cli/test_shim_sanitized_programs cli/test_public_library cli/test_recording
     cli/test_solvers_* cli/test_pin_runtimes cli/test_pin_libraries cli/test_pin_threads
     cli/test_likwid_layout cli/test_likwid_mpirun cli/test_affinity_launch cli/test_tools_result_files
+    cli/test_perfctr_large_runs
     cli/test_tools_exit_status cli/test_perfctr_terminal cli/test_shim_and_marker_descriptors
 """.split()
 # Files whose tests boot guests, build packages or download.

@@ -27,17 +27,6 @@ CountedFigure counted_ratio(const Reading& above, const Reading& below) {
   return {*above.value / *below.value};
 }
 
-/// With several kinds of core, each kind has its own events, which only counting by CPU can scale.
-bool are_events_alike_on_all_cpus(const CounterPlan& plan) {
-  const CpuSet cpus(plan.columns.cpus);
-  for (const Event& event : plan.groups.front().events()) {
-    for (const Encoding& encoding : event.encodings) {
-      if (!event.is_socket_wide && encoding.cpus && !encoding.cpus->includes(cpus)) return false;
-    }
-  }
-  return true;
-}
-
 }  // namespace
 
 HardwareUse hardware_use(const GroupResult& counted, const std::optional<Ceilings>& ceilings) {
@@ -62,7 +51,7 @@ HardwareUse hardware_use(const GroupResult& counted, const std::optional<Ceiling
 
 HardwareCounters::HardwareCounters(const CounterPlan& plan, pid_t process)
     : plan_(plan), columns_(plan.columns) {
-  Target target{{process}, !plan.process, are_events_alike_on_all_cpus(plan)};
+  Target target{{process}, !plan.process, plan.are_events_alike_on_all_cpus()};
   if (plan.process) {
     target.tasks.clear();
     ProcessTree tree = ProcessTree::of_running(process);

@@ -18,6 +18,7 @@ CounterSet::CounterSet(PerfCalls& calls, Target target, const std::vector<Event>
   const Encoding clock{.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY, 0, 0}};
   for (const int cpu : target_.tasks.empty() ? CpuList() : columns_.cpus) {
     clocks_.push_back(&open_part(clock, cpu, Reach::own_threads, nullptr));
+    if (target_.is_on_any_cpu) break;
   }
   for (const Event& event : events) {
     std::vector<Entry>& row = entries_.emplace_back();
@@ -36,6 +37,7 @@ CounterSet::Part& CounterSet::open_part(const Encoding& encoding, int cpu, Reach
   attributes.enable_on_exec = part.waits_for_exec ? 1 : 0;
   for (const pid_t task : reach == Reach::everyone ? std::vector<pid_t>{-1} : target_.tasks) {
     if (!part.refusal.empty()) break;
+    if (target_.fixed_cpus.contains(task) && !target_.fixed_cpus.at(task).contains(cpu)) continue;
     const int group = leader != nullptr ? leader->descriptors.at(part.descriptors.size()).get() : -1;
     // A thread that has ended keeps its place, so that leaders and members stay side by side.
     if (part.descriptors.emplace_back(calls_.open(attributes, task, cpu, group)) || errno == ESRCH) continue;
@@ -151,7 +153,7 @@ Count CounterSet::count_of(const Entry& entry, std::size_t column, bool is_total
   const auto fault = [](const Part& part) {
     return !part.refusal.empty() || part.now ? part.refusal : unread_reason;
   };
-  const Part* clock = clocks_.empty() ? nullptr : clocks_[column];
+  const Part* clock = clocks_.empty() ? nullptr : clocks_[target_.is_on_any_cpu ? 0 : column];
   // Where the program never ran, it caused no events, even of a kind that this core cannot count.
   if (entry.fixed.reading.reason == other_core_kind_reason && clock != nullptr && fault(*clock).empty() &&
       raw(*clock).running_ns == 0) {
@@ -192,7 +194,6 @@ std::optional<double> CounterSet::counted_seconds() const {
   for (const Part* clock : clocks_) {
     if (!clock->refusal.empty() || !clock->now) return std::nullopt;
     nanoseconds += static_cast<double>(clock->now->running_ns);
-    if (target_.is_on_any_cpu) break;
   }
   return nanoseconds / 1e9;
 }

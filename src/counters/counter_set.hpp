@@ -22,6 +22,8 @@ struct Target {
   /// Counts the tasks wherever they run, all in the first column. A new thread then costs one copy of each
   /// event, and not one for each CPU.
   bool is_on_any_cpu = false;
+  /// Where each of the tasks can run, if that is known and will not change. It gets no counters elsewhere.
+  std::map<pid_t, CpuSet> fixed_cpus{};
 };
 
 /// Some events on some CPUs. Socket-wide ones count for everyone, whatever the target is.

@@ -77,7 +77,7 @@ class RegionMerger {
       column_of_cpu_[columns.cpus[column]] = column;
   }
 
-  Regions merge() && {
+  std::vector<CounterWarning> merge(const RegionSink& sink) && {
     std::vector<Records> by_region;
     std::unordered_map<std::string_view, std::size_t> positions;
     for (const RegionRecord& each : contents_.records) {
@@ -88,9 +88,9 @@ class RegionMerger {
       by_region[position->second].push_back(&each);
     }
     for (const std::string& complaint : contents_.complaints)
-      result_.warnings.push_back({CounterWarning::Kind::uncounted_calls, complaint});
-    for (const Records& records : by_region) add_region(records);
-    return std::move(result_);
+      warnings_.push_back({CounterWarning::Kind::uncounted_calls, complaint});
+    for (const Records& records : by_region) add_region(records, sink);
+    return std::move(warnings_);
   }
 
  private:
@@ -119,7 +119,7 @@ class RegionMerger {
     using Kind = CounterWarning::Kind;
     const auto warn = [&](Kind kind, std::uint64_t count, std::string_view noun, std::string_view what) {
       if (count > 0)
-        result_.warnings.push_back(
+        warnings_.push_back(
             {kind, text("region {}: left out {} {}", quote(name), count_of(count, noun), what)});
     };
     warn(Kind::marker_misuse, open, "call", "that never stopped");
@@ -128,7 +128,7 @@ class RegionMerger {
     warn(Kind::uncounted_calls, elsewhere, "call", "on CPUs that are not measured");
   }
 
-  void add_region(const Records& all) {
+  void add_region(const Records& all, const RegionSink& sink) {
     RegionResult region{all.front()->name};
     warn_about(region.name, all);
     DeclaredWork work;
@@ -153,16 +153,18 @@ class RegionMerger {
     if (work.flops != 0 || work.bytes != 0) region.declared = work;
     if (of_threads.empty()) {
       if (region.declared)
-        result_.warnings.push_back({CounterWarning::Kind::marker_misuse,
-                                    text("region {} has declared work, but no call", quote(region.name))});
+        warnings_.push_back({CounterWarning::Kind::marker_misuse,
+                             text("region {} has declared work, but no call", quote(region.name))});
       return;
     }
+    if (!sink) return;
     // Unlike the region's seconds, this adds up threads that came one after the other.
     if (const double seconds = region.declared ? elapsed_seconds(of_threads) : 0; seconds > 0)
       region.declared = {work.flops, work.bytes, work.flops / seconds, work.bytes / seconds};
-    MarkedRegion& merged = result_.regions.emplace_back(MarkedRegion{std::move(region)});
+    MarkedRegion merged{std::move(region)};
     for (std::size_t group = 0; group < groups_.size(); ++group)
       merged.groups.push_back(merge_group(group, counting(group, of_threads), counting(group, of_sockets)));
+    sink(merged);
   }
 
   [[nodiscard]] Records counting(std::size_t group, Records records) const {
@@ -255,14 +257,15 @@ class RegionMerger {
   std::map<std::pair<std::size_t, int>, std::vector<const MarkerPlan::Slot*>> counter_sets_;
   std::map<int, std::size_t> column_of_cpu_;
   std::map<std::pair<const MarkerPlan::Slot*, int>, std::string> explanations_;
-  Regions result_;
+  std::vector<CounterWarning> warnings_;
 };
 
 }  // namespace
 
-Regions merge_regions(const MarkerContents& contents, const MarkerPlan& plan,
-                      const std::vector<Group>& groups, const Columns& columns) {
-  return RegionMerger(contents, plan, groups, columns).merge();
+std::vector<CounterWarning> merge_regions(const MarkerContents& contents, const MarkerPlan& plan,
+                                          const std::vector<Group>& groups, const Columns& columns,
+                                          const RegionSink& sink) {
+  return RegionMerger(contents, plan, groups, columns).merge(sink);
 }
 
 RegionResult evaluate_region(const MarkedRegion& region, const std::vector<Group>& groups,

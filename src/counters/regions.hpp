@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -15,21 +16,19 @@ struct RegionGroup {
   std::vector<std::uint64_t> calls{};  ///< By column.
 };
 
-/// A region's counts before any metric is derived, which take a fraction of the memory of its result.
+/// A region's counts before any metric is derived.
 struct MarkedRegion {
   RegionResult totals{};  ///< Without groups.
   std::vector<RegionGroup> groups{};
 };
 
-struct Regions {
-  std::vector<MarkedRegion> regions{};
-  /// Misuse of the markers, and calls that could not be shown.
-  std::vector<CounterWarning> warnings{};
-};
+using RegionSink = std::function<void(const MarkedRegion&)>;
 
-/// Merges the records of all threads and processes by name.
-Regions merge_regions(const MarkerContents& contents, const MarkerPlan& plan,
-                      const std::vector<Group>& groups, const Columns& columns);
+/// Merges the records of all threads and processes by name, and hands each region to `sink`, if there is one.
+/// Returns the misuse of the markers, and the calls that could not be shown.
+std::vector<CounterWarning> merge_regions(const MarkerContents& contents, const MarkerPlan& plan,
+                                          const std::vector<Group>& groups, const Columns& columns,
+                                          const RegionSink& sink);
 
 RegionResult evaluate_region(const MarkedRegion& region, const std::vector<Group>& groups,
                              const Columns& columns, const MachineConstants& constants);

@@ -33,7 +33,9 @@ Rotation::Rotation(PerfCalls& calls, const Target& target, const std::vector<Gro
     // A group of a later turn must not be switched on by the exec.
     const bool waits = first_turn_is_taken &&
                        (all_take_turns || CounterSet(calls, target, events, columns).holds_counters());
-    members_.push_back({CounterSet(calls, {target.tasks, target.starts_at_exec && !waits}, events, columns)});
+    Target own = target;
+    own.starts_at_exec &= !waits;
+    members_.push_back({CounterSet(calls, own, events, columns)});
     holds_counters.push_back(members_.back().counters.holds_counters());
   }
   turns_ = plan_turns(holds_counters, all_take_turns);

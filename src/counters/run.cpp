@@ -41,6 +41,31 @@ class CountedCommand {
   std::unique_ptr<ProcessTree> tree_;
 };
 
+bool is_confined(const CounterPlan& plan) {
+  return plan.request.pins() || CpuSet(plan.columns.cpus) == plan.topology.allowed_cpus();
+}
+
+void check_totals_can_be_counted(const CounterPlan& plan) {
+  if (!is_confined(plan))
+    throw Error("--totals counts the threads on whichever CPU they run", "pin them with -C, or leave out -c");
+  if (!plan.are_events_alike_on_all_cpus())
+    throw Error("--totals needs CPUs with one kind of core", "choose such CPUs with -C");
+}
+
+/// Under --totals the first column holds the counts of all.
+void drop_columns(GroupResult& group) {
+  const auto drop = [](Series& series) {
+    std::ranges::fill(series.values, Reading());
+    series.by_socket.clear();
+  };
+  for (Series& event : group.events) {
+    if (!event.is_socket_wide && event.total.value) drop(event);
+  }
+  for (Series& metric : group.metrics) {
+    if (metric.total.value) drop(metric);
+  }
+}
+
 /// The counters of a plan from start to result, with their turns and their timeline.
 class Counting {
  public:
@@ -48,12 +73,13 @@ class Counting {
       : plan_(plan), request_(plan.request), write_interval_(write_interval) {}
 
   CounterRun run_command(const Messages& messages) {
+    if (request_.counts_only_totals) check_totals_can_be_counted(plan_);
     const auto channel = request_.verifies ? std::make_unique<Channel>(std::set{SECTION_THREADS}) : nullptr;
     CountedCommand command(plan_, channel.get(), messages);
     Child& child = command.child();
     // A reader that has gone away must not take the command with it.
     if (request_.interval_seconds) std::signal(SIGPIPE, SIG_IGN);
-    open({{child.pid()}, true});
+    open({{child.pid()}, true, request_.counts_only_totals});
     start(child.events());
     child.start();
     child.await_end();
@@ -61,11 +87,11 @@ class Counting {
     placement_ = command.placement();
     const ChildEnd end = child.wait();
     account_for_lost_time(cpu_seconds(end.usage));
-    const bool was_confined = request_.pins() || CpuSet(plan_.columns.cpus) == plan_.topology.allowed_cpus();
     for (GroupCounts& counts : counts_) {
       const bool covers_whole_run = counts.total_seconds >= *totals_.seconds * (1 - 1e-9);
-      if (was_confined && covers_whole_run) counts.usage = end.usage;
+      if (is_confined(plan_) && covers_whole_run) counts.usage = end.usage;
     }
+    note_slow_thread_starts(messages);
     return result(end.wait_status);
   }
 
@@ -152,6 +178,17 @@ class Counting {
     rotation_.reset();
   }
 
+  void note_slow_thread_starts(const Messages& messages) const {
+    // Linux takes some microseconds to copy each counter.
+    constexpr std::size_t most_counters = 512;
+    std::size_t counters = 0;
+    for (const Group& group : plan_.groups)
+      counters += (group.counters.size() + 1) * plan_.columns.cpus.size();
+    if (request_.counts_only_totals || request_.interval_seconds || counters <= most_counters) return;
+    messages.note(text("each new thread had to copy {} counters, which slows its start; --totals avoids that",
+                       counters));
+  }
+
   /// Counters that did not see the program read as small numbers, which must not pass for results.
   void account_for_lost_time(double used_seconds) {
     const std::optional<WhyNotPinnable> obstacle = why_not_pinnable(request_.command.front());
@@ -175,7 +212,9 @@ class Counting {
   }
 
   [[nodiscard]] GroupResult evaluate(std::size_t group, const GroupCounts& counts) const {
-    return evaluate_group(plan_.groups[group], counts, plan_.columns, plan_.constants);
+    GroupResult result = evaluate_group(plan_.groups[group], counts, plan_.columns, plan_.constants);
+    if (request_.counts_only_totals) drop_columns(result);
+    return result;
   }
 
   CounterRun result(int wait_status) {
@@ -232,16 +271,18 @@ CounterRun count_regions(const CounterPlan& plan, const CounterHost& host, const
   child.await_end();
   std::optional<PlacementResult> placement = command.placement();
   const ChildEnd end = child.wait();
-  const MarkerContents contents = section.read();
-  Regions merged = merge_regions(contents, markers, plan.groups, plan.columns);
-  if (contents.records.empty() && merged.warnings.empty()) {
-    merged.warnings.push_back(
-        {CounterWarningKind::no_regions,
-         "the command marked no region; see numawise-marker(3), and build LIKWID's macros "
-         "with -DLIKWID_PERFMON against numawise"});
+  const auto contents = std::make_shared<const MarkerContents>(section.read());
+  const auto merge = [contents, markers, &plan](const RegionSink& sink) {
+    return merge_regions(*contents, markers, plan.groups, plan.columns, sink);
+  };
+  std::vector<CounterWarning> warnings = merge({});
+  if (contents->records.empty() && warnings.empty()) {
+    warnings.push_back({CounterWarningKind::no_regions,
+                        "the command marked no region; see numawise-marker(3), and build LIKWID's macros "
+                        "with -DLIKWID_PERFMON against numawise"});
   }
-  CounterRun run{{end.seconds, {}, contents.was_read_in_user_space, std::move(merged.warnings)},
-                 std::move(merged.regions),
+  CounterRun run{{end.seconds, {}, contents->was_read_in_user_space, std::move(warnings)},
+                 merge,
                  end.wait_status,
                  std::move(placement)};
   for (const Group& group : plan.groups) run.totals.groups.push_back(uncounted_group(group, plan));

@@ -24,6 +24,8 @@ struct CounterRequest {
   std::optional<double> duration_seconds{};
   std::optional<double> interval_seconds{};
   std::optional<double> turn_seconds{};
+  /// One counter follows each thread, and not one for each CPU. So there are no figures for single CPUs.
+  bool counts_only_totals = false;
 
   /// Whether the command is confined to the counted CPUs.
   [[nodiscard]] bool pins() const { return pins_to_cpus || ranks.layout; }
@@ -45,6 +47,8 @@ struct CounterPlan {
   std::vector<CpuList> rank_lists{};  ///< By local rank, under --ranks.
   RankDevices devices{};
 
+  /// Whether one counter of each event can follow a thread to all the columns' CPUs.
+  [[nodiscard]] bool are_events_alike_on_all_cpus() const;
   /// It reads files, so call it before the counters use up the descriptors.
   [[nodiscard]] CounterSetup setup() const;
   /// Sets the memory policy that the command will inherit, and plans its pinning if the request pins. The
@@ -60,7 +64,8 @@ CounterPlan plan_counting(const CounterRequest& request, const CounterHost& host
 
 struct CounterRun {
   CounterTotals totals{};
-  std::vector<MarkedRegion> regions{};         ///< evaluate_region() makes a result of each.
+  /// Makes the regions one by one, since there may be 100,000. The plan must still exist.
+  std::function<void(const RegionSink&)> for_each_region{};
   int wait_status = 0;                         ///< For mirror_exit().
   std::optional<PlacementResult> placement{};  ///< If the request verifies.
 };

@@ -82,6 +82,18 @@ CounterPlan plan_counting(const CounterRequest& request, const CounterHost& host
   return plan;
 }
 
+bool CounterPlan::are_events_alike_on_all_cpus() const {
+  const CpuSet cpus(columns.cpus);
+  for (const Group& group : groups) {
+    for (const Event& event : group.events()) {
+      for (const Encoding& encoding : event.encodings) {
+        if (!event.is_socket_wide && encoding.cpus && !encoding.cpus->includes(cpus)) return false;
+      }
+    }
+  }
+  return true;
+}
+
 CounterSetup CounterPlan::setup() const {
   CounterSetup known{read_machine_settings(topology), request.command, columns.cpus, process, rank};
   for (const Group& group : groups) {

@@ -48,6 +48,8 @@ class CounterTables {
   void add_remarks(const std::string& title, const std::vector<Remark>& remarks);
   /// If a compact table had no room for every CPU, this says how to get their figures.
   void finish();
+  /// That a row of these tables can have in CSV.
+  [[nodiscard]] std::size_t most_fields() const { return 2 + std::max<std::size_t>(5, columns_.cpus.size()); }
 
   /// In LIKWID's style: each distinct remark, for stderr, where a grep for a metric misses it.
   std::vector<Remark> remarks_set_aside;

@@ -46,9 +46,8 @@ std::string to_csv_row(const std::vector<Cell>& row) {
   return out;
 }
 
-std::string to_csv(const Report& report, bool is_for_likwid) {
+std::string to_csv(const Report& report, bool is_for_likwid, std::size_t width) {
   std::vector<Row> rows = rows_of(report);
-  std::size_t width = 0;
   for (const Row& row : rows) width = std::max(width, row.size());
   std::string out;
   for (Row& row : rows) {

@@ -34,9 +34,11 @@ void map_warnings(const JsonReader& json, std::vector<AnyWarning>& warnings,
   std::vector<std::optional<typename AnyWarning::Kind>> kinds;
   json("warnings", texts);
   json("warning_kinds", kinds);
-  kinds.resize(texts.size());
-  for (std::size_t i = 0; i < texts.size(); ++i)
-    warnings.push_back({kinds[i].value_or(AnyWarning::kind_of_text(texts[i])), texts[i]});
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    // A kind from a later version is none of those whose texts we know.
+    const auto otherwise = AnyWarning::kind_of_text(i < kinds.size() ? "" : std::string_view(texts[i]));
+    warnings.push_back({i < kinds.size() ? kinds[i].value_or(otherwise) : otherwise, texts[i]});
+  }
 }
 
 }  // namespace numawise

@@ -82,8 +82,9 @@ struct Report {
 };
 
 std::string to_text(const Report& report);
-/// LIKWID's readers want "-" for n/a, and labelled lines of three fields.
-std::string to_csv(const Report& report, bool is_for_likwid = false);
+/// LIKWID's readers want "-" for n/a, and labelled lines of three fields. All other rows get as many fields
+/// as the longest, and at least `width`.
+std::string to_csv(const Report& report, bool is_for_likwid = false, std::size_t width = 0);
 /// The data, led by the schema.
 Value to_document(const Report& report);
 std::string to_json(const Report& report);

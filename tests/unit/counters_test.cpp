@@ -144,11 +144,10 @@ TEST_CASE("a visit that moves to another kind of core adds up the counts of both
       count.running_ns = slot.encoding.applies_to(0) ? ns_on_first : ns_on_second;
       count.value = count.running_ns * (slot.encoding.applies_to(0) ? 4 : 1);
     }
-    return merge_regions({.records = {visit}, .time_units_per_second = 1}, plan, groups, columns_of(2))
-        .regions.at(0)
-        .groups.at(0)
-        .counts.counts.at(0)
-        .at(0);
+    Count count;
+    merge_regions({.records = {visit}, .time_units_per_second = 1}, plan, groups, columns_of(2),
+                  [&](const MarkedRegion& region) { count = region.groups.at(0).counts.counts.at(0).at(0); });
+    return count;
   };
   CHECK(count_after(50, 950).reading.value == 1150);
   CHECK(count_after(50, 950).coverage == 1);

@@ -20,6 +20,9 @@ namespace {
 
 using Format = Output::Format;
 
+/// More are written in parts, since the tables of 100,000 would take most of a gigabyte.
+constexpr std::size_t regions_in_part = 2000;
+
 /// The file of --prometheus, or else standard output.
 Output monitor_output(const Tool& tool, const std::string& name) {
   if (could_be_address(name)) {
@@ -97,19 +100,25 @@ class Writer {
     }
     const CounterRun run = count_regions(plan_, host, tool_);
     say_warnings(run.totals);
-    // Region by region, since the results of all would take several times the memory of their text.
     JsonStream stream;
     std::string json = is_json_ ? JsonStream::open(head_, CounterResult::regions_key) : "";
-    for (const MarkedRegion& counts : run.regions) {
+    // All rows of a CSV file are equally wide, so its widest table must be known at the start.
+    const bool can_write_parts = !is_csv_ || (!roofline && !run.placement);
+    std::size_t regions = 0;
+    run.for_each_region([&](const MarkedRegion& counts) {
       const RegionResult region = evaluate_region(counts, plan_.groups, plan_.columns, plan_.constants);
       if (roofline) roofline->add(region, plan_.topology, plan_.columns);
       if (is_json_) json += stream.item(to_value(region));
       if (!is_json_) tables_.add_region(region);
-    }
+      if (++regions % regions_in_part != 0 || !can_write_parts) return;
+      const std::string part = is_json_ ? std::exchange(json, "") : take_tables(run, true);
+      if (!parts_) parts_.emplace(output_);
+      parts_->write(part);
+    });
     if (is_json_) {
       Value::Object rest = closing_members(run);
       if (roofline) std::ranges::move(json_members(*roofline), std::back_inserter(rest));
-      output_.write(json += JsonStream::close(rest));
+      write_last_part(json += JsonStream::close(rest));
     } else {
       if (roofline) roofline->add_table(report_.blocks, tables_);
       write_tables(run);
@@ -202,21 +211,33 @@ class Writer {
           remark.kind == Remark::Kind::group_note ? remark.text : text("{}: {}", remark.label, remark.text);
       remark.kind == Remark::Kind::missing_value ? tool_.warn(line) : tool_.note(line);
     }
-    std::vector<Block>& blocks = report_.blocks;
-    if (is_likwids_ && !is_csv_) return output_.write(likwid_head() + likwid_tables(blocks));
-    if (is_likwids_) {
-      blocks.insert(blocks.begin(), cpu_fields(plan_.topology, nominal_hz_));
-      return output_.write((is_on_stdout_ ? likwid_rule() : "") + to_csv(report_, true));
+    if (run.placement && !is_likwids_) {
+      report_.blocks.emplace_back(Lines{{""}});
+      std::ranges::move(placement_report(*run.placement).blocks, std::back_inserter(report_.blocks));
     }
-    Fields head = labelled_cpu_fields(plan_.topology, nominal_hz_, is_csv_);
-    if (plan_.rank) head.rows.emplace_back("Rank", plan_.rank->rank);
-    head.rows.emplace_back("Runtime [s]", Cell::number(run.totals.seconds));
-    blocks.insert(blocks.begin(), head);
-    if (run.placement) {
-      blocks.emplace_back(Lines{{""}});
-      std::ranges::move(placement_report(*run.placement).blocks, std::back_inserter(blocks));
-    }
-    output_.write(report_);
+    write_last_part(take_tables(run, parts_.has_value()));
+  }
+
+  /// Those that have been added since the last call, under the heading if they are the first.
+  std::string take_tables(const CounterRun& run, bool is_one_of_several) {
+    Report part{.blocks = std::exchange(report_.blocks, {})};
+    const bool is_first = !parts_;
+    if (is_likwids_ && !is_csv_) return (is_first ? likwid_head() : "") + likwid_tables(part.blocks);
+    Fields head = is_likwids_ ? cpu_fields(plan_.topology, nominal_hz_)
+                              : labelled_cpu_fields(plan_.topology, nominal_hz_, is_csv_);
+    if (plan_.rank && !is_likwids_) head.rows.emplace_back("Rank", plan_.rank->rank);
+    if (!is_likwids_) head.rows.emplace_back("Runtime [s]", Cell::number(run.totals.seconds));
+    if (is_first) part.blocks.insert(part.blocks.begin(), head);
+    if (!is_csv_) return to_text(part);
+    return (is_first && is_likwids_ && is_on_stdout_ ? likwid_rule() : "") +
+           to_csv(part, is_likwids_, is_one_of_several ? tables_.most_fields() : 0);
+  }
+
+  /// A result of one part replaces its file in one step.
+  void write_last_part(const std::string& bytes) {
+    if (!parts_) return output_.write(bytes);
+    parts_->write(bytes);
+    parts_->finish();
   }
 
   /// Many CPUs lack some of the domains, but without the first there is no result.
@@ -240,8 +261,9 @@ class Writer {
   bool is_likwids_ = !tool_.likwid_name.empty() && !is_json_;
   bool is_on_stdout_ = tool_.shared.output.value_or("-") == "-";
   bool has_lost_rows_ = false;
-  Report head_;    ///< For JSON: what is known before the run.
-  Report report_;  ///< For text and CSV.
+  std::optional<OutputStream> parts_;  ///< Once a part of a large result has been written.
+  Report head_;                        ///< For JSON: what is known before the run.
+  Report report_;                      ///< For text and CSV.
   CounterTables tables_{report_.blocks, plan_.columns, layout()};
 };
 

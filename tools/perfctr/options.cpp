@@ -35,7 +35,7 @@ auto time_parser(std::string_view option) {
   };
 }
 
-void declare_counting(CommandLine& line, PerfctrOptions& options) {
+void declare_counting(CommandLine& line, const Tool& tool, PerfctrOptions& options) {
   CounterRequest& request = options.request;
   line.action("-C,--pin", "EXPR", "pin the program to these CPUs and count there",
               [&](const std::string& word) {
@@ -79,6 +79,10 @@ void declare_counting(CommandLine& line, PerfctrOptions& options) {
         .needs("-t TIME, or -S TIME for one sample",
                [&] { return request.interval_seconds || request.duration_seconds; });
   }
+  line.flag("--totals", request.counts_only_totals,
+            "no figures for single CPUs, so that threads start quickly on a large machine")
+      .excludes({"--marker", "--analyze", "--timeline", "--interval", "--report", "--lint"})
+      .needs("a command", [&] { return !tool.command().empty(); });
   line.flag("--stats", options.always_with_stats,
             "print the full tables even on a terminal, and the STAT tables even for a single CPU");
 }
@@ -288,7 +292,7 @@ CommandLine perfctr_command_line(Tool& tool, PerfctrOptions& options) {
            "it sends nothing itself, and writes to standard output; let Telegraf's execd input run it"}}};
   CounterRequest& request = options.request;
   declare_analysis(line, tool, options);
-  declare_counting(line, options);
+  declare_counting(line, tool, options);
   declare_placement(line, tool, options);
   declare_jobs(line, tool, options);
   declare_actions(line, tool, options);
