@@ -90,7 +90,8 @@ FUZZ_TARGETS ?= expressions sizes workgroups groups formulas kernels patterns ma
   system_text
 LLVM = $$(scripts/packages llvm)
 # No sanitizer looks into the kernels, so all trees use the same. Nor can clang vectorise checked loops.
-sanitized = $(MAKE) -s $(JOBS) BUILD=$(BUILD)/$(1) KERNELGEN=$(KERNELGEN) CC=clang-$(LLVM) CXX=clang++-$(LLVM) \
+# With a libstdc++ of its own, a module would allocate past the sanitizer.
+sanitized = $(MAKE) -s $(JOBS) BUILD=$(BUILD)/$(1) KERNELGEN=$(KERNELGEN) STATIC_RUNTIME= CC=clang-$(LLVM) CXX=clang++-$(LLVM) \
   KERNEL_OBJECTS='$(KERNEL_OBJECTS)' CXXFLAGS='$(2) -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all -Wno-pass-failed'
 UNIT_NEEDS = tests/unit $(filter share/% lib/numawise/elfutils.so lib/numawise/openmp.so lib/numawise/scotch.so,$(INSTALLED))
 ASAN = -fsanitize=address -fsanitize=undefined

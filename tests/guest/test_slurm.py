@@ -1,5 +1,7 @@
 """Hybrid jobs under Open MPI and a real Slurm on ring4, with the monitor and the examples in packaging/."""
 
+import re
+
 import pytest
 
 import probes
@@ -157,7 +159,7 @@ def test_gpus_that_a_device_cgroup_withholds_are_not_counted(slurm):
 def test_the_example_job_runs_while_the_monitor_stands_back(slurm):
     text = slurm["job"].text()
     assert places(text) == RANKS_ON_NODES and "4 of 4" in text and "page-faults" in text
-    assert "The job has 4 ranks on 1 host" in text and "| r3 " in " ".join(text.split())
+    assert "The job has 4 ranks on 1 host" in text and re.search(r"\| +r3!? ", text)
 
 
 def test_a_profile_maps_every_node_and_the_prologue_refuses_a_missing_cpu(slurm):

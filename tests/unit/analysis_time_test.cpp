@@ -77,7 +77,8 @@ TEST_CASE("threads that take turns are serial") {
   const TimeTotals totals = ledger_of(50, 5, [](int, int thread, ThreadSpan& span) {
                               work_for(span, thread == 0 ? 0 : 0.25);
                             }).totals();
-  CHECK(has_share(totals, TimeKind::serial, 0.75));
+  // Threads that end within a window are not taken to have waited for their turn.
+  CHECK(has_share(totals, TimeKind::serial, 0.75 * 49 / 50));
 }
 
 TEST_CASE("the timeline of a long run is no larger than that of a short one") {

@@ -26,6 +26,7 @@ int main(int argc, char** argv) {
   /* For a fixed time, since machines differ. */
   const double end = omp_get_wtime() + (argc > 1 ? strtod(argv[1], NULL) : 0.5);
 #pragma omp parallel reduction(+ : sum)
-  while (omp_get_wtime() < end) sum += scramble(sum, 100000);
+  do sum += scramble(sum, 100000);
+  while (omp_get_wtime() < end);
   return sum == 0;
 }
