@@ -8,6 +8,8 @@ CORE_BYTES_PER_S = {"L1": 200e9, "L2": 80e9, "L3": 40e9, "memory": 12e9}
 LATENCY_S = {"L1": 1.5e-9, "L2": 5e-9, "L3": 15e-9, "memory": 100e-9}
 NODE_BYTES_PER_S = 45e9
 CLOCK_HZ = 3e9
+# Numbers that an update asks for. clstore is credited with a whole line.
+STREAMS = {"load": 1, "sum": 1, "store": 1, "daxpy": 3, "triad": 4, "triad_div": 4, "clstore": 8}
 
 
 def summary(median, spread=0.02):
@@ -26,13 +28,15 @@ def figures_for(run, nodes):
     if part == "barrier":
         cycles = (300 if run["runtime"] == "native" else 900) * threads**0.5
         return {"library": run["runtime"], "cycles": summary(cycles), "latency_s": summary(cycles / CLOCK_HZ)}
+    if part == "loaded":
+        return {"latency_s": summary(1.5 * LATENCY_S["memory"]), "bytes_per_s": summary(NODE_BYTES_PER_S)}
     if run["name"] == "chase":
         return {"latency_s": summary(LATENCY_S[run["level"]])}
     level = run.get("level", "memory")
     rate = CORE_BYTES_PER_S[level] * threads
     if level == "memory":
-        rate = min(rate, NODE_BYTES_PER_S * (nodes if part == "level" else 1))
-    streams = {"load": 1, "store": 1, "triad": 4}.get(run["name"], 2)
+        rate = min(rate, NODE_BYTES_PER_S * (nodes if part in ("level", "mix") else 1))
+    streams = STREAMS.get(run["name"], 2)
     figures = {"variant": run["name"], "bytes_per_update": 8 * streams, "write_allocate_bytes_per_update": 0}
     if part == "numa":
         sides = {node * 2 // nodes for node in (run["cpu_node"], run["memory_node"])}

@@ -101,28 +101,33 @@ Chase::Chase(const ChasePlan& plan, const CpuList& loaders)
   });
 }
 
-void Chase::load_until_done(Loader& loader, std::size_t pause, const std::atomic<bool>& is_done) const {
+void Chase::load_until_done(Loader& loader, const MemoryLoad& load, const std::atomic<bool>& is_done) const {
   constexpr std::size_t piece_words = piece_bytes / sizeof(std::uint64_t);
-  const std::span<const std::uint64_t> words = words_of(loader.memory);
+  const std::span<std::uint64_t> words = words_of(loader.memory);
+  const std::size_t stride = plan_.line_bytes / sizeof(std::uint64_t);
+  const std::size_t written_lines = load.reads_per_write ? lines_per_burst / *load.reads_per_write : 0;
   std::uint64_t pieces = 0;
   std::uint64_t sum = 0;
   for (; !is_done.load(std::memory_order_relaxed); ++pieces) {
-    const std::size_t piece = (loader.next_piece + pieces) % (words.size() / piece_words);
-    sum += read_in_bursts(words.subspan(piece * piece_words, piece_words),
-                          plan_.line_bytes / sizeof(std::uint64_t), pause);
+    const std::uint64_t number = loader.next_piece + pieces;
+    const auto piece = words.subspan(number % (words.size() / piece_words) * piece_words, piece_words);
+    sum += read_in_bursts(piece, stride, load.pause, written_lines, number);
+    loader.is_right &= written_lines == 0 || piece[(written_lines - 1) * stride + 1] == number;
   }
   loader.next_piece += pieces;
   loader.pieces_read = pieces;
-  loader.sums_are_right &= sum == pieces * (piece_bytes / plan_.line_bytes);
+  loader.is_right &= sum == pieces * (piece_bytes / plan_.line_bytes);
 }
 
-ChaseResult Chase::measure(Sampling sampling, std::optional<std::size_t> pause) {
+ChaseResult Chase::measure(const Sampling& sampling, std::optional<MemoryLoad> load) {
+  const double written_share =
+      load && load->reads_per_write ? 1.0 / static_cast<double>(*load->reads_per_write) : 0;
   std::vector<double> load_rates;
   const auto run = [&](std::size_t steps, const Team::Job& afterwards) {
     std::atomic<bool> is_done = false;
     double seconds = 0;
     const double all_seconds = team_.time([&](std::size_t member) {
-      if (member > 0) return pause ? load_until_done(loaders_[member - 1], *pause, is_done) : void();
+      if (member > 0) return load ? load_until_done(loaders_[member - 1], *load, is_done) : void();
       const double start = monotonic_seconds();
       chain_.follow(steps);
       seconds = monotonic_seconds() - start;
@@ -131,12 +136,12 @@ ChaseResult Chase::measure(Sampling sampling, std::optional<std::size_t> pause) 
     });
     double pieces = 0;
     for (Loader& loader : loaders_) pieces += static_cast<double>(std::exchange(loader.pieces_read, 0));
-    load_rates.push_back(pieces * piece_bytes / all_seconds);
+    load_rates.push_back(pieces * piece_bytes * (1 + written_share) / all_seconds);
     return seconds;
   };
-  sampling.before_samples = [&](const std::vector<pid_t>&) { load_rates.clear(); };
-  ChaseResult result{take_samples({run}, sampling)};
-  result.verified = chain_.is_where_expected() && std::ranges::all_of(loaders_, &Loader::sums_are_right);
+  ChaseResult result{take_samples({run, 1, team_.thread_ids()}, sampling)};
+  load_rates.erase(load_rates.begin(), load_rates.end() - static_cast<std::ptrdiff_t>(sampling.samples));
+  result.verified = chain_.is_where_expected() && std::ranges::all_of(loaders_, &Loader::is_right);
   result.pages = count_pages(chain_.memory().bytes());
   result.huge_page_share = huge_page_share(std::array{chain_.memory().bytes()});
   if (!loaders_.empty()) result.load_bytes_per_s = summarize(load_rates);

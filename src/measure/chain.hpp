@@ -62,12 +62,19 @@ struct ChasePlan {
                       HugePages huge_pages);
 };
 
+/// What the other threads do while a chain is followed.
+struct MemoryLoad {
+  std::size_t pause = 0;  ///< Turns of an empty loop after each burst.
+  /// Every so many lines that they read, one is changed and so written back: 1, 2, 4 or 8. Null: none.
+  std::optional<std::size_t> reads_per_write{};
+};
+
 struct ChaseResult {
   Samples samples{};  ///< A step is one load.
   bool verified = false;
   PageCensus pages{};
   Reading huge_page_share{};
-  /// What the other threads read meanwhile.
+  /// What the other threads read and wrote back meanwhile.
   std::optional<Summary> load_bytes_per_s{};
 };
 
@@ -77,18 +84,18 @@ class Chase {
   /// `loaders` share another `plan.size_bytes` under the same placement.
   Chase(const ChasePlan& plan, const CpuList& loaders);
 
-  /// The loaders idle for `pause` turns of a loop after each burst; null keeps them asleep.
-  ChaseResult measure(Sampling sampling, std::optional<std::size_t> pause = std::nullopt);
+  /// Without a `load`, the loaders sleep.
+  ChaseResult measure(const Sampling& sampling, std::optional<MemoryLoad> load = std::nullopt);
 
  private:
   struct Loader {
     Mapping memory;
     std::size_t next_piece = 0;
     std::uint64_t pieces_read = 0;
-    bool sums_are_right = true;
+    bool is_right = true;
   };
 
-  void load_until_done(Loader& loader, std::size_t pause, const std::atomic<bool>& is_done) const;
+  void load_until_done(Loader& loader, const MemoryLoad& load, const std::atomic<bool>& is_done) const;
 
   ChasePlan plan_;
   PointerChain chain_;

@@ -28,7 +28,7 @@ struct BenchDefaults {
   const char* cpus = nullptr;  ///< An expression; null means all allowed CPUs.
   bool repeats_cpus = false;
   bool offers_oversubscribe = false;
-  bool offers_counters = false;
+  bool offers_counters = true;
   bool offers_duration = true;
   Sampling sampling{};
 };
@@ -48,6 +48,7 @@ struct ExperimentDefinition {
   /// Adds tables, plots and a summary to the report, and conclusions to its data. It has only the document,
   /// so a fresh run and a saved file look the same. That may be cut short, older or damaged.
   void (*view)(const Value& document, Report& report);
+  bool view_shows_counters = false;  ///< Otherwise what -g has counted follows the view, point by point.
 };
 
 /// The words that a repeatable option was given, each once; or else all that are valid.

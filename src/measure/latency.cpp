@@ -50,6 +50,10 @@ LatencyPoint chain_point(const char* name, const CpuList& cpus, const ChasePlan&
   return {{{name, cpus}}, chain.size_bytes, chain.placement.name(), name_of(chain.huge_pages)};
 }
 
+std::string mix_name(std::optional<std::size_t> reads_per_write) {
+  return reads_per_write ? text("{}:1 reads to writes", *reads_per_write) : "reads only";
+}
+
 void record_chase(LatencyPoint& point, const ChaseResult& result) {
   point.record(result.samples, result.verified);
   point.record_pages(result.pages, {}, result.huge_page_share);
@@ -82,20 +86,12 @@ void add_loads(BenchPlan& plan, const LatencyOptions& options, const BenchSetup&
       chain_of_size(options, setup, options.size_bytes.value_or(beyond_caches_bytes(setup.topology, cpus)));
   if (cpus.size() < 2) return add_missing_part(plan, setup, "loaded", "a load needs a second core");
   options.note_if_cached(setup, {cpus.front()});
-  plan.preparations.emplace_back([chain] { check_fits(2 * chain.size_bytes, chain.placement); });
-  // Linking a long chain takes seconds, so all points share one. The last frees it.
-  const auto measure = [chain, chase = std::make_shared<std::optional<Chase>>()](LatencyPoint& point,
-                                                                                 const Sampling& sampling) {
-    if (!*chase) chase->emplace(chain, CpuList(point.cpus.begin() + 1, point.cpus.end()));
-    record_chase(point, (*chase)->measure(sampling, point.pause));
-    if (point.pause == 0U) chase->reset();
-  };
-  LatencyPoint point = chain_point("loaded", cpus, chain);
-  plan.points.push_back(plan_point("no load", point, measure));
-  for (const std::size_t pause : {4096U, 1024U, 512U, 256U, 128U, 64U, 32U, 0U}) {
-    point.pause = pause;
-    plan.points.push_back(plan_point(text("a load with pauses of {}", pause), point, measure));
+  std::vector<MemoryLoad> loads;
+  for (const std::optional<std::size_t> reads : {std::optional<std::size_t>(), {4}, {2}, {1}}) {
+    for (const std::size_t pause : {4096U, 1024U, 512U, 256U, 128U, 64U, 32U, 0U})
+      loads.push_back({pause, reads});
   }
+  std::ranges::move(plan_loaded_chases(chain, cpus, loads), std::back_inserter(plan.points));
 }
 
 /// Pairs grow with the square, so a large machine is sampled evenly unless the user has chosen.
@@ -123,7 +119,7 @@ void measure_round_trips(CorePairPoint& point, const Sampling& sampling) {
     return team.time([&](std::size_t member) { take_turns(counter.value, start + member, trips); },
                      afterwards);
   };
-  const Samples samples = take_samples({run, 2}, sampling);
+  const Samples samples = take_samples({run, 2, team.thread_ids()}, sampling);
   point.record(samples, counter.value == expected);
   point.latency_s = samples.time_per(2);
   point.latency_cycles = samples.cycles_per(2);
@@ -180,30 +176,28 @@ void add_latency_by_size(Report& report, const std::vector<LatencyPoint>& points
   add_latency_curve(report, points, levels);
 }
 
-void add_latency_under_load(Report& report, const std::vector<LatencyPoint>& points) {
-  Table table{{"Latency under load"}, {"Pause [idle turns]", "Load [GB/s]"}};
+void add_load_table(Report& report, const char* name, const std::vector<LatencyPoint>& points) {
+  const bool has_writes = !points.empty() && points.front().reads_per_write;
+  Table table{{name}, {"Pause [idle turns]", "Load [GB/s]"}};
+  if (has_writes) table.columns.insert(table.columns.begin(), "Reads for each write");
   add_summary_titles(table, "Latency [ns]");
-  std::vector<LinePlot::Point> curve;
   for (const LatencyPoint& point : points) {
     if (!point.load_bytes_per_s) continue;
-    const double load = point.load_bytes_per_s->median / 1e9;
-    const std::optional<Summary> latency = point.usable(point.latency_s);
-    table.rows.push_back({point.pause ? std::to_string(*point.pause) : "idle", Cell::fixed(load, 2)});
-    add_summary_cells(table.rows.back(), latency, 1e-9, 1);
-    if (latency) curve.push_back(plot_point(load, *latency, 1e-9));
+    std::vector<Cell>& row = table.rows.emplace_back();
+    if (has_writes) row.emplace_back(point.reads_per_write);
+    row.insert(row.end(), {point.pause ? std::to_string(*point.pause) : "idle",
+                           Cell::fixed(point.load_bytes_per_s->median / 1e9, 2)});
+    add_summary_cells(row, point.usable(point.latency_s), 1e-9, 1);
   }
   if (!table.rows.empty()) report.blocks.insert(report.blocks.end(), {Lines{{""}}, table});
-  if (curve.empty()) return;
-  const std::string finding =
-      text("A load takes {} while the other cores read {}, and {} while they read {}.",
-           amount_text(*curve.front().y, 1, "ns"), amount_text(curve.front().x, 1, "GB/s"),
-           amount_text(*curve.back().y, 1, "ns"), amount_text(curve.back().x, 1, "GB/s"));
-  add_figure(report,
-             LinePlot{"Latency of memory under load",
-                      {"Read by the other cores", "GB/s"},
-                      {"Latency", "ns"},
-                      {{"chase", curve}}},
-             finding, band_caption);
+}
+
+void add_latency_under_load(Report& report, std::vector<LatencyPoint> points,
+                            const std::vector<LatencyPoint>& mixed) {
+  add_load_table(report, "Latency under load", points);
+  add_load_table(report, "Latency under reads and writes", mixed);
+  points.insert(points.end(), mixed.begin(), mixed.end());
+  add_loaded_latency_curves(report, points);
 }
 
 void add_core_to_core(Report& report, const std::vector<CorePairPoint>& points) {
@@ -229,7 +223,8 @@ void add_core_to_core(Report& report, const std::vector<CorePairPoint>& points) 
 
 void view_latency(const Value& document, Report& report) {
   add_latency_by_size(report, points_in<LatencyPoint>(document, "chase"), cache_levels_in(document));
-  add_latency_under_load(report, points_in<LatencyPoint>(document, "loaded"));
+  add_latency_under_load(report, points_in<LatencyPoint>(document, "loaded"),
+                         points_in<LatencyPoint>(document, "mixed"));
   add_core_to_core(report, points_in<CorePairPoint>(document, "core-to-core"));
   Fields missing{"Notes"};
   for (const AnyPoint& point : points_in<AnyPoint>(document)) {
@@ -249,6 +244,52 @@ PlannedPoint plan_chase(std::string label, const ChasePlan& chain, const std::st
       });
   planned.prepare = [chain] { check_fits(chain.size_bytes, chain.placement); };
   return planned;
+}
+
+std::vector<PlannedPoint> plan_loaded_chases(const ChasePlan& chain, const CpuList& cpus,
+                                             const std::vector<MemoryLoad>& loads) {
+  // Linking a long chain takes seconds, so all points share one. The last frees it.
+  const auto chase = std::make_shared<std::optional<Chase>>();
+  std::vector<PlannedPoint> points;
+  const auto add = [&](const std::string& label, std::optional<MemoryLoad> load) {
+    LatencyPoint planned = chain_point(load && load->reads_per_write ? "mixed" : "loaded", cpus, chain);
+    if (load) std::tie(planned.pause, planned.reads_per_write) = std::tie(load->pause, load->reads_per_write);
+    const bool is_last = points.size() == loads.size();
+    points.push_back(plan_point(label, planned, [=](LatencyPoint& point, const Sampling& sampling) {
+      if (!*chase) chase->emplace(chain, CpuList(point.cpus.begin() + 1, point.cpus.end()));
+      record_chase(point, (*chase)->measure(sampling, load));
+      if (is_last) chase->reset();
+    }));
+  };
+  add("no load", std::nullopt);
+  points.front().prepare = [chain] { check_fits(2 * chain.size_bytes, chain.placement); };
+  for (const MemoryLoad& load : loads)
+    add(text("{} with pauses of {}", load.reads_per_write ? mix_name(load.reads_per_write) : "a load",
+             load.pause),
+        load);
+  return points;
+}
+
+void add_loaded_latency_curves(Report& report, const std::vector<LatencyPoint>& points) {
+  LinePlot plot{"Latency of memory under load", {"Moved by the other cores", "GB/s"}, {"Latency", "ns"}};
+  for (const LatencyPoint& point : points) {
+    const std::optional<Summary> latency = point.usable(point.latency_s);
+    if (!point.load_bytes_per_s || !latency) continue;
+    const std::string name = mix_name(point.reads_per_write);
+    if (plot.series.empty() || plot.series.back().name != name) plot.series.push_back({name});
+    plot.series.back().points.push_back(plot_point(point.load_bytes_per_s->median / 1e9, *latency, 1e-9));
+  }
+  if (plot.series.empty()) return;
+  const std::vector<LinePlot::Point>& reads = plot.series.front().points;
+  std::string finding = text("A load takes {} while the other cores read {}, and {} while they read {}.",
+                             amount_text(*reads.front().y, 1, "ns"), amount_text(reads.front().x, 1, "GB/s"),
+                             amount_text(*reads.back().y, 1, "ns"), amount_text(reads.back().x, 1, "GB/s"));
+  if (const LinePlot::Series& last = plot.series.back(); plot.series.size() > 1) {
+    finding +=
+        text(" At {}, it takes {} while they move {}.", last.name,
+             amount_text(*last.points.back().y, 1, "ns"), amount_text(last.points.back().x, 1, "GB/s"));
+  }
+  add_figure(report, plot, finding, band_caption);
 }
 
 void add_latency_curve(Report& report, const std::vector<LatencyPoint>& points,

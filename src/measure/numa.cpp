@@ -79,7 +79,10 @@ PlannedPoint plan_node_pair(std::string label, const StreamPlan& stream, const C
   planned.memory_node = memory_node;
   planned.distance = topology.distance(*planned.cpu_node, memory_node);
   const auto add_latency = [chain](NumaPoint& point, const StreamResult& streamed, const Sampling& sampling) {
-    const ChaseResult chased = Chase(chain, {}).measure(sampling);
+    Sampling uncounted = sampling;  // -g is for the stream.
+    uncounted.before_samples = nullptr;
+    uncounted.after_samples = nullptr;
+    const ChaseResult chased = Chase(chain, {}).measure(uncounted);
     point.latency_s = chased.samples.time_per(1);
     point.share_on_memory_node = share_on_node(*point.memory_node, {&streamed.pages.census, &chased.pages});
     point.verified = streamed.verified && chased.verified && point.share_on_memory_node.value_or(1) == 1;

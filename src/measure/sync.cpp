@@ -1,5 +1,7 @@
 #include "measure/sync.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -38,7 +40,9 @@ Samples sample_barriers(const CpuList& cpus, bool is_native, const Sampling& sam
   const auto run = [&](std::size_t count, const Team::Job& afterwards) {
     return team.time_barriers(count, afterwards);
   };
-  return take_samples({run, cpus.size()}, sampling);
+  std::vector<pid_t> thread_ids(cpus.size());
+  team.run([&](std::size_t thread) { thread_ids[thread] = gettid(); });
+  return take_samples({run, cpus.size(), thread_ids}, sampling);
 }
 
 /// Each thread raises a counter of its own, which lies in the same cache line as the others' or far from

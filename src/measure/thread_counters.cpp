@@ -1,6 +1,9 @@
 #include "measure/thread_counters.hpp"
 
+#include <unistd.h>
+
 #include "base/clock.hpp"
+#include "base/thread_affinity.hpp"
 
 namespace numawise {
 
@@ -12,8 +15,14 @@ ThreadCounters::ThreadCounters(const std::vector<Group>& groups, const Topology&
 
 void ThreadCounters::start(const std::vector<pid_t>& threads) {
   raise_descriptor_limit();
+  Target target{threads};
+  // The calling thread is pinned only while it takes part in the work.
+  for (const pid_t thread : threads) {
+    if (const std::optional<CpuSet> cpus = thread_affinity(thread); cpus && thread != gettid())
+      target.fixed_cpus[thread] = *cpus;
+  }
   for (const std::vector<Group>& group : each_alone_)
-    counters_.emplace_back(kernel_, Target{threads}, group, columns_, false);
+    counters_.emplace_back(kernel_, target, group, columns_, false);
   for (Rotation& counter : counters_) counter.start(monotonic_seconds());
 }
 

@@ -65,11 +65,13 @@ const void* follow_pointers(const void* start, std::size_t steps) {
   return start;
 }
 
-std::uint64_t read_in_bursts(std::span<const std::uint64_t> words, std::size_t stride, std::size_t pause) {
+std::uint64_t read_in_bursts(std::span<std::uint64_t> words, std::size_t stride, std::size_t pause,
+                             std::size_t written_lines, std::uint64_t stamp) {
   std::uint64_t sum = 0;
   for (std::size_t first = 0; first < words.size(); first += lines_per_burst * stride) {
 #pragma GCC unroll 8
     for (std::size_t line = 0; line < lines_per_burst; ++line) sum += words[first + line * stride];
+    for (std::size_t line = 0; line < written_lines; ++line) words[first + line * stride + 1] = stamp;
     for (std::size_t turn = 0; turn < pause; ++turn) __asm__ volatile("");
   }
   return sum;

@@ -14,8 +14,10 @@ const void* follow_pointers(const void* start, std::size_t steps);
 constexpr std::size_t lines_per_burst = 8;
 
 /// Adds up every `stride`th word, and idles for `pause` turns of an empty loop after each burst of lines.
-/// `words` holds whole bursts.
-std::uint64_t read_in_bursts(std::span<const std::uint64_t> words, std::size_t stride, std::size_t pause);
+/// `words` holds whole bursts. In the first `written_lines` of each, the word after the one that is read
+/// becomes `stamp`.
+std::uint64_t read_in_bursts(std::span<std::uint64_t> words, std::size_t stride, std::size_t pause,
+                             std::size_t written_lines, std::uint64_t stamp);
 
 /// Raises the counter from `first` to `first` + 1, then from `first` + 2, and so on, `turns` times. Another
 /// thread must take the turns in between.

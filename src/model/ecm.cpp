@@ -43,14 +43,24 @@ double Ecm::cycles(std::size_t links, Overlap overlap) const {
   return std::max({core.longest(), sum, links > 0 ? *std::max_element(transfers.begin(), end) : 0});
 }
 
+double outermost_transfer(const Ecm& inner, double cycles, Overlap overlap) {
+  const bool is_in_turn =
+      overlap == Overlap::none || (overlap == Overlap::partial && inner.transfers.empty());
+  if (!is_in_turn) return cycles;
+  return std::max(0.0,
+                  cycles - std::accumulate(inner.transfers.begin(), inner.transfers.end(), inner.core.loads));
+}
+
 std::optional<Ecm> predict_ecm(const LoopModel& loop, const MachineModel& machine) {
   const std::optional<InCoreTime> core = in_core_time(loop, machine);
   if (!core) return std::nullopt;
   Ecm ecm{*core};
   for (std::size_t i = 0; i < machine.links.size(); ++i) {
-    const LineTraffic& lines = machine.links[i].from == "memory" ? loop.traffic.back() : loop.traffic_into(i);
-    ecm.transfers.push_back(lines.read() * machine.links[i].read_cycles +
-                            lines.written * machine.links[i].write_cycles);
+    const MachineModel::Link& link = machine.links[i];
+    const bool is_memory = link.from == memory_level;
+    const std::optional<MachineModel::Mix> mix = is_memory ? machine.mix_of(loop) : std::nullopt;
+    ecm.transfers.push_back(mix ? mix->link_cycles
+                                : link.cycles(is_memory ? loop.traffic.back() : loop.traffic_into(i)));
   }
   return ecm;
 }

@@ -1,22 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 
 #include "kernels/loop_model.hpp"
 #include "model/machine_model.hpp"
 
 // The Execution-Cache-Memory model. Times are cycles of one core for one cache line's worth of updates.
 namespace numawise {
-
-enum class Overlap {
-  none,     ///< The loads from L1 and every transfer add up.
-  partial,  ///< L1 serves the core or L2, one at a time. All transfers further out go on meanwhile.
-  full,     ///< The longest part decides.
-};
-inline constexpr std::array overlaps{Overlap::none, Overlap::partial, Overlap::full};
-inline constexpr std::array overlap_names{"none", "partial", "full"};
-constexpr auto names_of(Overlap /*overlap*/) { return overlap_names; }
 
 struct InCoreTime {
   double loads = 0;
@@ -38,6 +28,9 @@ struct Ecm {
   /// With the data behind so many links: 0 is L1. Stores and arithmetic overlap with all else in any case.
   [[nodiscard]] double cycles(std::size_t links, Overlap overlap) const;
 };
+
+/// What a loop's outermost transfer costs if the loop takes `cycles` in all. `inner` has the other transfers.
+double outermost_transfer(const Ecm& inner, double cycles, Overlap overlap);
 
 std::optional<Ecm> predict_ecm(const LoopModel& loop, const MachineModel& machine);
 

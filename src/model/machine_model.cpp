@@ -1,50 +1,23 @@
 #include "model/machine_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "kernels/kernel.hpp"
 #include "measure/cpu_relations.hpp"
+#include "model/calibration.hpp"
 #include "model/roofline.hpp"
 #include "topology/topology_json.hpp"
 
 namespace numawise {
 namespace {
 
-void add_transfer_costs(const std::vector<ProfilePoint>& points, MachineModel& machine) {
-  for (const ProfilePoint& point : points) {
-    if (point.name == "load" && point.level == "L1" && point.clock_hz > 0) machine.clock_hz = point.clock_hz;
-  }
-  // What a plain kernel takes for one line of its array.
-  const auto cycles = [&](const char* kernel, const std::string& level) -> std::optional<double> {
-    for (const ProfilePoint& point : points) {
-      const std::optional<Summary> rate = point.usable(point.bytes_per_s);
-      if (point.name == kernel && point.level == level && rate && point.bytes_per_update > 0 &&
-          machine.clock_hz)
-        return *point.bytes_per_update * line_bytes / sizeof(double) / rate->median * *machine.clock_hz;
-    }
-    return std::nullopt;
-  };
-  machine.load_cycles = cycles("load", "L1");
-  machine.store_cycles = cycles("store", "L1");
-  machine.divide_cycles = cycles("divide", "L1");
-  double load_before = machine.load_cycles.value_or(0);
-  double writes_before = 0;
-  for (const ProfilePoint& point : points) {
-    const std::optional<double> load = cycles("load", point.level);
-    const std::optional<double> update = cycles("update", point.level);
-    if (point.name != "load" || point.level == "L1" || !load || !update) continue;
-    // update reads what load reads, and writes it back.
-    const double write = std::max(0.0, *update - *load - writes_before);
-    machine.links.push_back({point.level, std::max(0.0, *load - load_before), write});
-    load_before = std::max(load_before, *load);
-    writes_before += write;
-  }
-}
-
 void replace_links(const std::vector<double>& widths, MachineModel& machine) {
   machine.links.clear();
+  machine.mixes.clear();
+  if (std::exchange(machine.is_overlap_fitted, false)) machine.overlap = Overlap::none;
   for (const double width : widths)
     machine.links.push_back({text("L{}", machine.links.size() + 2), line_bytes / width, line_bytes / width});
   if (!machine.clock_hz || !machine.bytes_per_s) return;
@@ -55,11 +28,39 @@ void replace_links(const std::vector<double>& widths, MachineModel& machine) {
 
 }  // namespace
 
-MachineModel machine_model_of(const Profile& profile) {
+std::optional<MachineModel::Mix> MachineModel::mix_of(const LoopModel& loop) const {
+  const LineTraffic& lines = loop.traffic.back();
+  const Mix* below = nullptr;
+  const Mix* above = nullptr;
+  for (const Mix& mix : mixes) {
+    if (mix.lines.allocated != lines.allocated || mix.lines.written != lines.written) continue;
+    if (mix.lines.loaded <= lines.loaded) below = &mix;
+    if (mix.lines.loaded > lines.loaded && above == nullptr) above = &mix;
+  }
+  if (below == nullptr || loop.bypasses_caches) return std::nullopt;
+  // Beyond the last one, further lines cost what its own do.
+  const Mix nothing{};
+  if (above == nullptr) above = &nothing;
+  const double share = (lines.total() - below->lines.total()) / (above->lines.total() - below->lines.total());
+  return Mix{lines, std::lerp(below->link_cycles, above->link_cycles, share),
+             std::lerp(below->seconds, above->seconds, share)};
+}
+
+MachineModel MachineModel::for_loop(const LoopModel& loop) const {
+  MachineModel machine = *this;
+  const std::optional<Mix> mix = mix_of(loop);
+  if (!mix || !bytes_per_s) return machine;
+  machine.bytes_per_s = mix->lines.total() * line_bytes / mix->seconds;
+  if (domain_bytes_per_s) *machine.domain_bytes_per_s *= *machine.bytes_per_s / *bytes_per_s;
+  return machine;
+}
+
+MachineModel machine_model_of(const Profile& profile, std::optional<std::size_t> cores,
+                              std::optional<Overlap> overlap) {
   const Topology topology = topology_from(profile.topology);
   const CpuSet cpus = profile.cpus & topology.online_cpus();
   if (cpus.empty()) throw Error("the profile names no CPUs", "make a new one with bench node");
-  const Ceilings ceilings = ceilings_of(profile);
+  const Ceilings ceilings = ceilings_of(profile, cores);
   MachineModel machine{.cores = ceilings.cores,
                        .peak_flops_per_s = ceilings.peak(false),
                        .bytes_per_s = ceilings.bandwidth(memory_level),
@@ -71,13 +72,13 @@ MachineModel machine_model_of(const Profile& profile) {
     if (point.vector_bytes > machine.vector_bytes.value_or(0)) machine.vector_bytes = point.vector_bytes;
   }
   for (const ProfilePoint& point : profile.points_of(ProfilePart::scale)) {
-    if (point.cpus.size() > machine.domain_cores.value_or(0)) machine.domain_cores = point.cpus.size();
+    if (point.cpus.size() > machine.domain_cores.value_or(0))
+      machine.domain_cores = std::min(point.cpus.size(), machine.cores);
   }
   if (machine.domain_cores && machine.bytes_per_s)
     machine.domain_bytes_per_s = *machine.bytes_per_s * static_cast<double>(*machine.domain_cores) /
                                  static_cast<double>(machine.cores);
-  add_transfer_costs(profile.points_of(ProfilePart::transfer), machine);
-  return machine;
+  return with_transfer_costs(machine, profile, overlap);
 }
 
 MachineModel with_given_figures(MachineModel machine, const GivenFigures& given) {
@@ -93,6 +94,7 @@ MachineModel with_given_figures(MachineModel machine, const GivenFigures& given)
   }
   if (given.bytes_per_s) {
     machine.bytes_per_s = given.bytes_per_s;
+    machine.mixes.clear();
     machine.domain_cores.reset();
     machine.domain_bytes_per_s.reset();
   }

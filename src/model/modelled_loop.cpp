@@ -25,15 +25,18 @@ ModelledLoop kernel_loop(const std::string& name, bool is_measured) {
   std::erase_if(running.variants, [&](const auto& each) {
     return (each.variant.stores != StoreKind::regular) != is_nontemporal;
   });
-  running.variants = {running.variants.back()};
+  running.variants = {running.as_compiled()};
   const Variant* variant = is_named || is_nontemporal ? &running.variants.front().variant : nullptr;
   return {model_of_kernel(all.kernel, variant), running};
 }
 
 JacobiPlan jacobi_to_model(const LoopRequest& request, const MachineModel& machine) {
   const Scheme scheme = request.scheme.value_or(request.block ? Scheme::blocked : Scheme::naive);
-  return plan_jacobi(*request.grid, scheme, request.block, capacities_of(machine.caches), machine.cores)
-      .front();
+  JacobiPlan plan =
+      plan_jacobi(*request.grid, scheme, request.block, capacities_of(machine.caches), machine.cores).front();
+  if (plan.stores == RowStores::prefetched)
+    plan.stores = RowStores::regular;  // The models are of plain loops.
+  return plan;
 }
 
 ModelledLoop jacobi_loop(const JacobiPlan& plan, const std::vector<CacheLevel>& caches, bool names_block) {

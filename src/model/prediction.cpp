@@ -56,8 +56,8 @@ EcmPrediction predict_levels(const LoopModel& loop, const MachineModel& machine,
 }
 
 ScalingPrediction predict_scaling(const LoopModel& loop, const MachineModel& machine, const Ecm& costs,
-                                  Overlap overlap, const LoopRates& measured) {
-  ScalingPrediction scaling{overlap, costs.cycles(machine.links.size(), overlap)};
+                                  const LoopRates& measured) {
+  ScalingPrediction scaling{machine.overlap, costs.cycles(machine.links.size(), machine.overlap)};
   scaling.rates = {*machine.clock_hz * loop.updates_per_line / scaling.cycles,
                    machine.domain_bytes_per_s.value_or(*machine.bytes_per_s) / loop.bytes_per_update()};
   for (std::size_t cores = 1; cores <= machine.domain_cores.value_or(machine.cores); ++cores) {
@@ -69,8 +69,9 @@ ScalingPrediction predict_scaling(const LoopModel& loop, const MachineModel& mac
 
 }  // namespace
 
-Prediction predict(const ModelledLoop& loop, const MachineModel& machine, Overlap overlap,
+Prediction predict(const ModelledLoop& loop, const MachineModel& whole_machine,
                    const std::optional<LoopRates>& measured) {
+  const MachineModel machine = whole_machine.for_loop(loop);
   const LoopRates rates = measured.value_or(LoopRates());
   Prediction prediction{loop, machine, measured, predict_roofline(loop, machine, rates)};
   const std::optional<Ecm> costs = predict_ecm(loop, machine);
@@ -83,7 +84,7 @@ Prediction predict(const ModelledLoop& loop, const MachineModel& machine, Overla
   } else {
     prediction.ecm = predict_levels(loop, machine, *costs, rates);
     if (!machine.links.empty() && machine.links.back().from == memory_level && machine.bytes_per_s)
-      prediction.ecm->scaling = predict_scaling(loop, machine, *costs, overlap, rates);
+      prediction.ecm->scaling = predict_scaling(loop, machine, *costs, rates);
   }
   return prediction;
 }

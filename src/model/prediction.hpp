@@ -121,8 +121,7 @@ struct Prediction {
   }
 };
 
-/// `overlap` is that behind the scaling curve.
-Prediction predict(const ModelledLoop& loop, const MachineModel& machine, Overlap overlap,
+Prediction predict(const ModelledLoop& loop, const MachineModel& machine,
                    const std::optional<LoopRates>& measured);
 
 /// Shows the arithmetic behind each figure.

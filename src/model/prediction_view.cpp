@@ -78,6 +78,8 @@ void add_roofline_model(Report& report, const Prediction& prediction) {
               : "";
     fields.rows.emplace_back("Peak", text("{}{} GFlop/s in double precision", factors, brief(*peak / 1e9)));
   }
+  if (prediction.machine.mix_of(loop))
+    fields.rows.emplace_back("Bandwidth", "that of plain loops with this mix of reads and writes");
   const std::optional<double> data_limit = roofline.limits.data_limit;
   const std::optional<double> limit = roofline.limits.limit();
   const std::string predicted = limit ? text("{}, bound by {}", rate_text(loop, *limit), roofline.bottleneck)
@@ -117,13 +119,21 @@ Fields ecm_costs(const LoopModel& loop, const MachineModel& machine, const Ecm& 
   for (std::size_t i = 0; i < machine.links.size(); ++i) {
     const MachineModel::Link& link = machine.links[i];
     const LineTraffic& lines = link.from == memory_level ? loop.traffic.back() : loop.traffic_into(i);
-    fields.rows.emplace_back("From " + link.from,
-                             link.read_cycles == link.write_cycles
-                                 ? cost(lines.total(), "line", ecm.transfers[i])
-                                 : text("{} read x {} cy + {} written x {} cy = {} cy", brief(lines.read()),
-                                        brief(link.read_cycles), brief(lines.written),
-                                        brief(link.write_cycles), brief(ecm.transfers[i])));
+    const std::string all = brief(ecm.transfers[i]);
+    std::string sum = text("{} read x {} cy", brief(lines.read()), brief(link.read_cycles));
+    if (lines.allocated > 0 && link.allocate_cycles != link.read_cycles) {
+      sum = text("{} loaded x {} cy + {} allocated x {} cy", brief(lines.loaded), brief(link.read_cycles),
+                 brief(lines.allocated), brief(link.allocate_cycles));
+    }
+    sum += text(" + {} written x {} cy = {} cy", brief(lines.written), brief(link.write_cycles), all);
+    if (link.read_cycles == link.write_cycles && link.read_cycles == link.allocate_cycles)
+      sum = cost(lines.total(), "line", ecm.transfers[i]);
+    if (link.from == memory_level && machine.mix_of(loop))
+      sum = text("{} cy, from the profile's loops with this mix", all);
+    fields.rows.emplace_back("From " + link.from, sum);
   }
+  if (machine.is_overlap_fitted)
+    fields.rows.emplace_back("Overlap", text("{}, which fits the profile best", word_for(machine.overlap)));
   return fields;
 }
 

@@ -6,11 +6,25 @@
 // A node's profile: what `bench node` measures, and what the models and the health check start from.
 namespace numawise {
 
-enum class ProfilePart { unknown, clock, peak, level, latency, transfer, sweep, chase, scale, numa, barrier };
+enum class ProfilePart {
+  unknown,
+  clock,
+  peak,
+  level,
+  latency,
+  transfer,
+  sweep,
+  chase,
+  scale,
+  numa,
+  barrier,
+  mix,
+  loaded
+};
 
 constexpr auto names_of(ProfilePart /*part*/) {
-  return std::array{"unknown", "clock", "peak",  "level", "latency", "transfer",
-                    "sweep",   "chase", "scale", "numa",  "barrier"};
+  return std::array{"unknown", "clock", "peak", "level",   "latency", "transfer", "sweep",
+                    "chase",   "scale", "numa", "barrier", "mix",     "loaded"};
 }
 
 /// A point of one of the experiments, less what is seldom wanted, since a fleet has thousands of profiles.
@@ -29,6 +43,7 @@ struct ProfilePoint : Point {
   std::optional<std::uint64_t> distance{};
   std::string team{};
   std::string runtime{};
+  std::optional<std::size_t> reads_per_write{};
 
   std::string variant{};
   std::string library{};
@@ -60,6 +75,7 @@ struct ProfilePoint : Point {
     if (self.part == ProfilePart::numa) json("distance", self.distance);
     json.if_any("team", self.team);
     json.if_any("runtime", self.runtime);
+    json.if_any("reads_per_write", self.reads_per_write);
     if (self.is_only_planned) return;
     json.if_any("variant", self.variant);
     json.if_any("library", self.library);

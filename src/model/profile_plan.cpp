@@ -3,6 +3,8 @@
 #include "base/format.hpp"
 #include "measure/numa.hpp"
 #include "measure/sync.hpp"
+#include "measure/variant_trial.hpp"
+#include "model/calibration.hpp"
 #include "model/profile.hpp"
 
 namespace numawise {
@@ -23,9 +25,11 @@ double estimate_seconds(const BenchSetup& setup, const StreamPlan& plan) {
   const auto threads = static_cast<double>(cpus.size());
   const auto size = static_cast<double>(plan.size_bytes());
   const double sweep = size / std::min(threads * assumed_core_bytes_per_s, nodes * assumed_node_bytes_per_s);
-  const auto variants = static_cast<double>(plan.candidates.variants.size());
+  const std::size_t variants = plan.candidates.variants.size();
   const Sampling& sampling = setup.sampling;
-  const double trial = variants > 1 ? std::max(sampling.trial_seconds, (2 * variants + 4) * sweep) : 0;
+  const double trial = variants > 1 ? std::max(sampling.trial_seconds,
+                                               static_cast<double>(VariantTrial::most_runs(variants)) * sweep)
+                                    : 0;
   return point_overhead_seconds + size / (std::min(threads, 4 * nodes) * assumed_fault_bytes_per_s) + trial +
          std::max(sampling.total_seconds, static_cast<double>(sampling.samples + 3) * sweep);
 }
@@ -66,11 +70,16 @@ class ProfilePlanner {
   BenchPlan plan() && {
     plan_.points.push_back(plan_cpu_clocks(CpuSet(setup_.cpus).ids()));
     add_peaks();
+    add_mixes(teams_.back(), 1);
     add_levels();
     add_transfers();
+    add_mixes(teams_.back(), 2);
     add_curves();
+    if (teams_.size() > 1) add_mixes(first_, 1);
+    add_loads();
     add_saturation();
     add_numa_map();
+    add_mixes(teams_.back(), 3);
     add_barriers();
     return std::move(plan_);
   }
@@ -182,9 +191,40 @@ class ProfilePlanner {
       add_stream(point_in(Part::transfer, level), text("plain {} in {}", kernel, level), plain_kernel(kernel),
                  first_, size);
     };
-    for (const char* kernel : {"store", "divide"}) add_transfer(kernel, "L1", innermost_size(first_));
+    for (const char* kernel : {"load", "store", "divide"}) add_transfer(kernel, "L1", innermost_size(first_));
     for (const auto& [level, size] : level_sizes(first_)) {
-      for (const char* kernel : {"load", "update"}) add_transfer(kernel, level, size);
+      for (const char* kernel : {"sum", "update", "clstore"}) {
+        if (level != "L1") add_transfer(kernel, level, size);
+      }
+      add_stream(point_in(Part::transfer, level), "scalar ddot in " + level,
+                 select_variants("ddot_scalar", Stores::any, false), first_, size);
+    }
+  }
+
+  /// What both models take the speed of memory from. A slow spell must not decide that, so all cores do it
+  /// in several rounds.
+  void add_mixes(const CpuList& team, int round) {
+    for (const char* kernel : mix_kernels) {
+      add_stream(point_in(Part::mix, memory_level),
+                 text("plain {} in memory, {}, round {}", kernel, team_name(team), round),
+                 plain_kernel(kernel), team, memory_size(team));
+    }
+  }
+
+  /// Within the first core's node.
+  void add_loads() {
+    const CpuList& cpus = by_node_.at(topology_.cpu(first_.front()).numa);
+    if (cpus.size() < 2) return;
+    std::vector<MemoryLoad> loads;
+    for (const std::optional<std::size_t> reads : {std::optional<std::size_t>(), {2}, {1}}) {
+      for (const std::size_t pause : {1024U, 256U, 64U, 0U}) loads.push_back({pause, reads});
+    }
+    const ChasePlan chain = ChasePlan::on(topology_, cpus.front(), memory_size(cpus), {}, HugePages::on);
+    std::uint64_t bytes_to_link = chain.size_bytes;
+    for (const PlannedPoint& planned : plan_loaded_chases(chain, cpus, loads)) {
+      ProfilePoint point = point_in(Part::loaded, memory_level);
+      point.reads_per_write = from_value<ProfilePoint>(planned.members).reads_per_write;
+      add(point, planned, estimate_seconds(setup_, std::exchange(bytes_to_link, 0)));
     }
   }
 

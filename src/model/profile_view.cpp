@@ -103,6 +103,8 @@ void add_experiments(Report& report, const Profile& profile, const Topology& top
   add_bandwidth_curves(report, sweep, levels_of(sweep));
   const auto chase = begin_section<LatencyPoint>(report, "Latency against size", profile, ProfilePart::chase);
   add_latency_curve(report, chase, levels_of(chase));
+  add_loaded_latency_curves(
+      report, begin_section<LatencyPoint>(report, "Latency under load", profile, ProfilePart::loaded));
   add_scaling_curves(report, begin_section<StreamPoint>(report, "Saturation", profile, ProfilePart::scale),
                      topology.nodes.size() > 1 ? ", one NUMA node" : "");
   const auto cells = begin_section<NumaPoint>(report, "NUMA map", profile, ProfilePart::numa);

@@ -1,6 +1,7 @@
 #include "results/experiments.hpp"
 
 #include "base/format.hpp"
+#include "measure/charts.hpp"
 #include "measure/kernel_run.hpp"
 #include "results/figures.hpp"
 #include "results/saved_file.hpp"
@@ -55,12 +56,20 @@ std::optional<Report> experiment_report(const Value& document) {
   if (kind_of(document) != "results") return std::nullopt;
   const std::optional<std::string> name = from_value<SavedHead>(document).experiment;
   auto* view = name ? nullptr : view_kernel_run;
+  bool shows_counters = true;
   for (const ExperimentDefinition* experiment : all_experiments()) {
-    if (name == experiment->name) view = experiment->view;
+    if (name == experiment->name)
+      std::tie(view, shows_counters) = std::tie(experiment->view, experiment->view_shows_counters);
   }
   if (view == nullptr) return std::nullopt;
   Report report{.doubts = doubts_about_points(document)};
   view(document, report);
+  for (const Value& point : document["results"].items()) {
+    if (shows_counters || point["groups"].items().empty()) continue;
+    const std::string label = from_value<SavedPoint>(point).full_label();
+    report.blocks.insert(report.blocks.end(), {Heading{"Counters"}, Fields{"Counters", {{"Point", label}}}});
+    add_counter_tables(report, from_value<AnyPoint>(point));
+  }
   return report;
 }
 

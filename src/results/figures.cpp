@@ -40,6 +40,7 @@ std::string SavedPoint::full_label() const {
   if (with_siblings) add(variant);
   if (is_atomic) add(*is_atomic ? "atomic" : "plain");
   if (shares_line) add(*shares_line ? "one line" : "apart");
+  if (reads_per_write) add(text("{}:1", *reads_per_write));
   if (pause) add(text("pause {}", *pause));
   if (mode == "shared") add(mode);
   if (placement != "first-touch") add(placement);
@@ -70,7 +71,7 @@ SavedRun saved_run(const std::string& file, const Value& document) {
   std::unordered_map<std::string, int> uses;
   for (const SavedPoint& point : points_in<SavedPoint>(document)) {
     run.failed_checks += point.has_failed() ? 1 : 0;
-    if (point.part == "sweep" || point.part == "chase") continue;
+    if (point.part == "sweep" || point.part == "chase" || point.part == "loaded") continue;
     for (SavedFigure& figure : point.figures()) {
       if (const int use = ++uses[figure.label]; use > 1) figure.label += text(" ({})", use);
       run.figures.push_back(std::move(figure));

@@ -66,6 +66,7 @@ struct SavedPoint : Point {
   std::optional<bool> is_atomic{};
   std::optional<bool> shares_line{};
   std::optional<std::uint64_t> pause{};
+  std::optional<std::uint64_t> reads_per_write{};
   std::optional<std::uint64_t> size_bytes{};
   std::optional<double> remote_share{};
   std::optional<Summary> bytes_per_s{};
@@ -100,6 +101,7 @@ struct SavedPoint : Point {
     json("atomic", self.is_atomic);
     json("shares_line", self.shares_line);
     json("pause", self.pause);
+    json("reads_per_write", self.reads_per_write);
     json("size_bytes", self.size_bytes);
     json("remote_share", self.remote_share);
   }
@@ -112,8 +114,8 @@ struct SavedRun {
   std::optional<std::string> fingerprint{};
   std::string experiment{};
   CpuSet cpus{};
-  /// With distinct labels, and without a profile's curves against size: near the edge of a cache those differ
-  /// from run to run.
+  /// With distinct labels, and without a profile's curves: near the edge of a cache, or under a load, those
+  /// differ from run to run.
   std::vector<SavedFigure> figures{};
   std::size_t failed_checks = 0;
   std::optional<std::string> disturbance{};

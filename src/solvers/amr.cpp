@@ -1,5 +1,7 @@
 #include "solvers/amr.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -328,17 +330,20 @@ std::uint64_t AmrPlan::most_bytes() const {
 
 std::string scotch_obstacle() { return scotch_module().obstacle; }
 
-void run_amr(const Topology& topology, std::size_t samples, AmrPoint& point) {
+void run_amr(const Topology& topology, const Sampling& sampling, AmrPoint& point) {
   const AmrPoint planned = point;
   const BusyWatch busy;
   Samples times{planned.plan.steps};
   double updates = 0;
-  while (times.seconds.size() < samples) {
+  // Each run has threads of its own, which inherit the counters.
+  if (sampling.before_samples) sampling.before_samples({gettid()});
+  while (times.seconds.size() < sampling.samples) {
     point = planned;
     AmrRun run(topology, point);
     times.seconds.push_back(run.run());
     updates = run.updates;
   }
+  if (sampling.after_samples) sampling.after_samples();
   for (const std::optional<Warning>& warning : {busy.warning(), noise_warning(summarize(times.seconds))}) {
     if (warning) times.warnings.push_back(*warning);
   }

@@ -91,8 +91,8 @@ struct AmrPoint : MemoryPoint {
 /// Why Scotch cannot be used, which more than one thread needs; empty if it can.
 std::string scotch_obstacle();
 
-/// Runs the point's plan `samples` times, and fills in what was measured. All figures but the time and the
-/// rate are those of the last run. `topology` must be this machine's.
-void run_amr(const Topology& topology, std::size_t samples, AmrPoint& point);
+/// Runs the point's plan once for each sample, and fills in what was measured. All figures but the time and
+/// the rate are those of the last run. `topology` must be this machine's.
+void run_amr(const Topology& topology, const Sampling& sampling, AmrPoint& point);
 
 }  // namespace numawise

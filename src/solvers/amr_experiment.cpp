@@ -84,7 +84,7 @@ void add_amr_run(BenchPlan& plan, const AmrOptions& options, const BenchSetup& s
     throw Error(text("{} need more blocks", count_of(cpus.size(), "thread")),
                 "raise --blocks-per-side, or use fewer with -c");
   plan.points.push_back(plan_point(label, point, [&setup](AmrPoint& run, const Sampling& sampling) {
-    run_amr(setup.topology, sampling.samples, run);
+    run_amr(setup.topology, sampling, run);
   }));
   plan.points.back().prepare = [amr, threads = cpus.size()] {
     if (threads > 1 && !scotch_obstacle().empty())

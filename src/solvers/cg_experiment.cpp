@@ -113,6 +113,7 @@ Examples:
     .page = "bench-solvers",
     .defaults = solver_defaults(9),
     .plan = with_options(declare_cg, plan_cg),
-    .view = view_cg};
+    .view = view_cg,
+    .view_shows_counters = true};
 
 }  // namespace numawise

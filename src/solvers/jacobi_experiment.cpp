@@ -280,6 +280,7 @@ Examples:
     .page = "bench-solvers",
     .defaults = solver_defaults(15),
     .plan = with_options(declare_jacobi, plan_jacobi_runs),
-    .view = view_jacobi};
+    .view = view_jacobi,
+    .view_shows_counters = true};
 
 }  // namespace numawise

@@ -9,7 +9,7 @@
 namespace numawise {
 
 inline BenchDefaults solver_defaults(std::size_t samples) {
-  return {.offers_oversubscribe = true, .offers_counters = true, .sampling = {samples, 0.5}};
+  return {.offers_oversubscribe = true, .sampling = {samples, 0.5}};
 }
 
 /// Throws unless some policy can run here, and the arrays fit under all of them.

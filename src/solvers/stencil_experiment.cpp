@@ -116,6 +116,7 @@ Examples:
     .page = "bench-solvers",
     .defaults = solver_defaults(9),
     .plan = with_options(declare_stencil, plan_stencil),
-    .view = view_stencil};
+    .view = view_stencil,
+    .view_shows_counters = true};
 
 }  // namespace numawise

@@ -232,3 +232,30 @@ def test_a_page_has_the_counters_and_says_what_whiskers_span(tmp_path):
 )
 def test_bad_requests_are_refused_before_any_work(arguments, message):
     assert message in refusal("bench", *arguments.split(), timeout=20)
+
+
+@pytest.mark.parametrize("name", [*SMALL, "amr"])
+def test_each_counts_a_group_on_the_threads_of_every_point(name):
+    require_counting()
+    small = ("--blocks-per-side", 4, "--steps", 20) if name == "amr" else (*SMALL[name], *BRIEF)
+    arguments = ("bench", name, *small, "-g", "task-clock")
+    points = [point for point in document(*arguments)["results"] if point.get("seconds")]
+    assert points
+    for point in points:
+        (event,) = point["groups"][0]["events"]
+        assert event["source"] == "perf_event" and len(event["values"]) == len(point["cpus"])
+        assert event["total"] > 0.1 * point["seconds"]["min"] * 1e9
+    assert output(*arguments).count("Group 1: ") == len(points)
+
+
+def test_latency_has_a_curve_for_each_mix_of_reads_and_writes(two_cpus, tmp_path):
+    output("bench", "latency", "--part", "load", *SMALL["latency"], *BRIEF, "-o", tmp_path / "load.json")
+    points = json.loads((tmp_path / "load.json").read_text())["results"]
+    if points[0]["reason"]:
+        pytest.skip(points[0]["reason"])
+    assert all(point["verified"] for point in points)
+    mixes = [(point["name"], point.get("reads_per_write")) for point in points if point["pause"] == 0]
+    assert mixes == [("loaded", None), ("mixed", 4), ("mixed", 2), ("mixed", 1)]
+    output("bench", "report", tmp_path / "load.json", "-o", tmp_path / "load.svg")
+    drawn = "".join(ElementTree.parse(tmp_path / "load.svg").getroot().itertext())
+    assert "reads only" in drawn and all(f"{reads}:1 reads to writes" in drawn for reads in (4, 2, 1))

@@ -91,16 +91,62 @@ def test_a_kernel_file_and_non_temporal_stores(tmp_path):
 
 
 def test_a_profile_gives_back_the_figures_that_it_was_made_of(eight_nodes):
-    result = model("-t", "load", "--profile", eight_nodes)
+    result = model("-t", "load", "--profile", eight_nodes, "--overlap", "none")
     expected = {level: 64 * profiles.CLOCK_HZ / rate for level, rate in profiles.CORE_BYTES_PER_S.items()}
     assert cycles(result) == pytest.approx(expected)
-    assert result["roofline"]["bytes_per_s"] == 8 * profiles.NODE_BYTES_PER_S
+    assert result["roofline"]["bytes_per_s"] == pytest.approx(8 * profiles.NODE_BYTES_PER_S)
     saturation = math.ceil(profiles.NODE_BYTES_PER_S / profiles.CORE_BYTES_PER_S["memory"])
     assert result["ecm"]["scaling"]["saturation_cores"] == saturation
     assert (
         model("-t", "load", "--profile", eight_nodes, "--bandwidth", "1GB/s")["roofline"]["bytes_per_s"]
         == 1e9
     )
+
+
+def model_of(profile, directory, *arguments):
+    (directory / "node.json").write_text(json.dumps(profile))
+    return model(*arguments, "--profile", directory / "node.json")
+
+
+def test_the_roofline_has_the_bandwidth_of_the_loops_mix(eight_nodes, tmp_path):
+    def is_pure_store(result):
+        return (result["part"], result["name"]) == ("mix", "clstore")
+
+    profile = profiles.changed(json.loads(eight_nodes.read_text()), 0.5, where=is_pure_store)
+    whole = 8 * profiles.NODE_BYTES_PER_S
+    # The made-up rates leave out write-allocate. stream lies between scale and triad_div.
+    for kernel, share in (("load", 1), ("store", 0.5 * 2), ("copy", 3 / 2), ("stream", 4 / 3), ("triad", 5 / 4)):
+        assert model_of(profile, tmp_path, "-t", kernel)["roofline"]["bytes_per_s"] == pytest.approx(share * whole)
+    one_core = 64 * profiles.CLOCK_HZ / (0.5 * profiles.CORE_BYTES_PER_S["memory"])
+    assert cycles(model_of(profile, tmp_path, "-t", "store", "--overlap", "none"))["memory"] == pytest.approx(one_core)
+
+
+def test_the_roofline_is_that_of_the_cores_that_are_measured(eight_nodes):
+    result = model("-t", "load", "--profile", eight_nodes, "-c", "N:0", "--measure", "-s", "1ms", "--samples", 1)
+    assert result["roofline"]["cores"] == 1
+    assert result["roofline"]["bytes_per_s"] == pytest.approx(profiles.CORE_BYTES_PER_S["memory"])
+
+
+@pytest.mark.parametrize("rule", ["none", "full"])
+def test_the_overlap_rule_is_the_one_that_the_profiles_scalar_loop_follows(rule, eight_nodes, tmp_path):
+    profile = json.loads(eight_nodes.read_text())
+    vector = {level: 128 * profiles.CLOCK_HZ / rate for level, rate in profiles.CORE_BYTES_PER_S.items()}
+    for level, cycles_of_vectors in vector.items():
+        scalar = 8 + cycles_of_vectors - vector["L1"] if rule == "none" else max(8, cycles_of_vectors)
+        label = f"scalar ddot in {level}"
+        profile = profiles.changed(
+            profile, cycles_of_vectors / scalar, where=lambda result, label=label: result["label"] == label
+        )
+    result = model_of(profile, tmp_path, "-t", "load")
+    assert result["ecm"]["scaling"]["overlap"] == rule
+    assert cycles(result, rule)["memory"] == pytest.approx(vector["memory"] / 2)
+
+
+def test_a_profile_without_mixes_gives_its_best_bandwidth_and_no_overlap():
+    path = ROOT / "tests/data/profile-1.json"
+    results = [model("-t", kernel, "--profile", path) for kernel in ("load", "store")]
+    assert results[0]["roofline"]["bytes_per_s"] == results[1]["roofline"]["bytes_per_s"] > 0
+    assert results[1]["ecm"]["scaling"]["overlap"] == "none"
 
 
 def test_a_measurement_stands_beside_the_prediction():

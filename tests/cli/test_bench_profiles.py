@@ -70,13 +70,14 @@ def test_a_profile_has_every_part_verified(profile):
     assert (profile["schema"], profile["complete"]) == ("numawise.profile/1", True)
     assert profile["fingerprint"] == output("topo", "--fingerprint").strip()
     assert profile["topology"]["cpus"] == document("topo")["cpus"]
-    parts = {result["part"] for result in profile["results"]}
+    parts = {result["part"] for result in profile["results"]} - {"loaded"}  # That one needs two cores.
     assert parts == {
         "clock",
         "peak",
         "level",
         "latency",
         "transfer",
+        "mix",
         "sweep",
         "chase",
         "scale",
@@ -92,9 +93,10 @@ def test_a_profile_has_the_members_of_version_1_and_few_others(profile):
     """A fleet has thousands of profiles, so they keep less of each point than the experiments do."""
     released = json.loads((ROOT / "tests/data/profile-1.json").read_text())
     members = {result["part"]: set(result) for result in released["results"]}
+    members["mix"] = members["transfer"]
     assert set(profile) == set(released)
     for result in profile["results"]:
-        if "reason" not in result:
+        if "reason" not in result and result["part"] != "loaded":
             assert set(result) ^ members[result["part"]] <= {"warnings", "warning_kinds", "shared_cpus"}
 
 

@@ -48,7 +48,7 @@ def page_of(tmp_path, *command):
 def test_the_page_of_eight_nodes_has_a_sentence_under_each_picture(tmp_path):
     page = page_of(tmp_path, "report", save(tmp_path / "eight.json", profiles.made_up_profile(document)))
     markup = (tmp_path / "page.html").read_text()
-    assert page.tags.count("svg") == len(re.findall(r"</svg>\s*</div>\s*<figcaption>\w", markup)) == 11
+    assert page.tags.count("svg") == len(re.findall(r"</svg>\s*</div>\s*<figcaption>\w", markup)) == 12
     for words in (
         "8 NUMA nodes",
         "saturates with 4 threads at 45.0 GB/s",

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,8 @@ sys.path.append(str(ROOT / "tests"))
 import profiles
 
 BENCH = BUILD / "bin/bench"
+# No kernel of a profile has their traffic.
+USERS_LOOPS = ("s += a[i] * b[i] * c[i]", "a[i] = a[i] * b[i] + s * c[i]", "a[i] = b[i] * c[i] + d[i] * e[i]")
 
 
 def checks(baseline: Path, status: int, runs: int = 20) -> float:
@@ -37,12 +40,25 @@ def checks_beside_a_rival(baseline: Path) -> float:
             rival.kill()
 
 
-def model_error(profile: Path, model: str, *loop: str) -> float:
-    """In percent, for all cores and data in memory."""
-    result = json.loads(output(BENCH, "model", "--json", "--profile", profile, "--measure", *loop))
-    return (
-        100 * (result["roofline"] if model == "roofline" else result["ecm"]["scaling"]["points"][-1])["error"]
-    )
+def model_errors(profile: Path, *loop: str) -> dict[str, float]:
+    """In percent, for all cores and data in memory: the median of three runs."""
+    runs = [json.loads(output(BENCH, "model", "--json", "--profile", profile, "--measure", *loop)) for _ in range(3)]
+    return {
+        "roofline": 100 * statistics.median(run["roofline"]["error"] for run in runs),
+        "ECM": 100 * statistics.median(run["ecm"]["scaling"]["points"][-1]["error"] for run in runs),
+    }
+
+
+def models(profile: Path, directory: Path) -> Iterator[Comparison]:
+    loops = {kernel: ("-t", kernel) for kernel in ("load", "store", "copy", "stream", "triad")}
+    loops["blocked Jacobi"] = ("--jacobi", "400x400x400", "--scheme", "blocked")
+    for number, formula in enumerate(USERS_LOOPS):
+        (directory / f"loop{number}.txt").write_text(f"loop {formula}\n")
+        loops[formula] = ("-t", str(directory / f"loop{number}.txt"))
+    for name, loop in loops.items():
+        for model, error in model_errors(profile, *loop).items():
+            title = f"Error of the {model} model, too {'high' if error > 0 else 'low'}: {name}"
+            yield Comparison(title, partial(abs, error), None, "%", at_most=15, most_runs=1)
 
 
 def document(tool: str, *arguments: object) -> dict:
@@ -69,6 +85,7 @@ def comparisons() -> Iterator[Comparison]:
         yield Comparison(
             "bench node", partial(seconds_of, BENCH, "node", "-o", node), None, "s", at_most=60, most_runs=1
         )
+        yield from models(node, directory)
         profile = json.loads(node.read_text())
         doubled.write_text(json.dumps(profiles.changed(profile, 2)))
         for title, failures in (
@@ -77,14 +94,6 @@ def comparisons() -> Iterator[Comparison]:
             ("Misses in 5 checks with a core taken", partial(checks_beside_a_rival, node)),
         ):
             yield Comparison(title, failures, None, "runs", at_most=0, most_runs=1)
-
-        loops = [("-t", kernel) for kernel in ("load", "store", "copy", "stream", "triad")]
-        for loop in (*loops, ("--jacobi", "400x400x400", "--scheme", "blocked")):
-            for model in ("roofline", "ECM"):
-                error = partial(model_error, node, model, *loop)
-                yield Comparison(
-                    f"Error of the {model} model: {' '.join(loop)}", error, None, "%", most_runs=3
-                )
 
         yield from fleet_of(profile, "this machine", directory / "small")
         yield from fleet_of(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ CPUS = "E:N:2"
 BENCH = BUILD / "bin/bench"
 # Given, so that no run spends time on measuring it. It only affects the roofline, which is not judged.
 NO_ROOFLINE = ("--bandwidth", "1GB/s")
+DEVITO = "4.8.23"
 PAPER_GRID = (600, 600, 2400)
 
 
@@ -30,6 +32,24 @@ def jacobi(grid: str, *arguments: object) -> float:
     )
 
 
+def naive_balance(grid: str) -> float:
+    return result_of("jacobi", "--size", grid, *NO_ROOFLINE, "--scheme", "naive", "--samples", 1)["traffic_bytes_per_update"]
+
+
+def against_devito() -> Comparison:
+    tools = BUILD / f"devito-{DEVITO}"
+    if not (tools / "bin/python").exists():
+        output(sys.executable, "-m", "venv", tools)
+    output(tools / "bin/pip", "install", f"devito=={DEVITO}")
+
+    def theirs() -> float:
+        script = ROOT / "tests/perf/devito_jacobi.py"
+        return float(output(BUILD / "bin/pin", "-c", CPUS, tools / "bin/python", script, 400, 400, 400))
+
+    ours = partial(jacobi, "400x400x400", "--scheme", "temporal")
+    return Comparison("Jacobi 400x400x400: temporal against Devito", ours, theirs, "MLUP/s", at_least=1.5, most_runs=5)
+
+
 def blocking() -> Iterator[Comparison]:
     naive = BUILD / "naive_jacobi"
     compiler = os.environ.get("CC", "cc").split()
@@ -38,8 +58,12 @@ def blocking() -> Iterator[Comparison]:
     def theirs(grid: str) -> float:
         return float(output(BUILD / "bin/pin", "-c", CPUS, naive, *grid.split("x")))
 
-    for grid in ("400x400x400", "600x600x200"):
-        for scheme, target in (("blocked", 1.3), ("nt", 1.3), ("temporal", 2.3)):
+    for grid in ("400x400x400", "600x600x200", "1600x1600x24"):
+        # Blocking saves traffic only where the last cache cannot hold two layers.
+        targets = {"blocked": 1.3 if naive_balance(grid) > 24 else 1, "nt": 1.3}
+        if not grid.endswith("x24"):  # That is too flat for passes of eight sweeps.
+            targets["temporal"] = 2.7
+        for scheme, target in targets.items():
             sides = partial(jacobi, grid, "--scheme", scheme), partial(theirs, grid)
             yield Comparison(
                 f"Jacobi {grid}: {scheme} against the naive loop", *sides, "MLUP/s", at_least=target
@@ -70,7 +94,7 @@ def tasks() -> Iterator[Comparison]:
         ("own", "a domain for each thread", 5),
         ("shared", "one shared domain", 1.5),
         ("batches", "one shared domain, 16 at a time", None),
-        ("concurrent", "concurrent enqueueing", None),
+        ("concurrent", "concurrent enqueueing", 1),
     ):
         sides = partial(cost, "tbb"), partial(cost, way)
         yield Comparison(f"An empty task: TBB against queues with {title}", *sides, "ns", at_least=target)
@@ -102,6 +126,7 @@ def comparisons() -> Iterator[Comparison]:
     sides = partial(barrier, "openmp"), partial(barrier, "native")
     yield Comparison("A barrier: libomp against our team", *sides, "ns", at_least=3)
     yield from blocking()
+    yield against_devito()
     for shape, target in (("even", 0.97), ("skewed", 1.15)):
         sides = partial(cg, shape, "pattern"), partial(cg, shape, "static")
         yield Comparison(

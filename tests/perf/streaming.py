@@ -7,6 +7,7 @@ same number of sweeps, and both leave write-allocate traffic out.
 import json
 import os
 import re
+import statistics
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -129,6 +130,22 @@ def against_limits() -> Iterator[Comparison]:
     yield Comparison(f"peakflops as a share of {known[0][2]} flops a cycle", sample, None, "%", at_least=97)
 
 
+def is_intel() -> bool:
+    return "GenuineIntel" in output(BUILD / "bin/topo")
+
+
+def good_choices(kernel: str, size: int) -> float:
+    """The variants that were ever chosen, and the best plain one, are then run in turn, and judged by medians."""
+    chosen = [result_of("-t", kernel, "--size", size)["variant"] for _ in range(20)]
+    plain = result_of("-t", kernel, "--size", size, "--plain")["variant"]
+    rates: dict[str, list[float]] = {variant: [] for variant in (*chosen, plain)}
+    for _ in range(7):
+        for variant, own in rates.items():
+            own.append(result_of("-t", variant, "--size", size, "--samples", 5)["bytes_per_s"]["median"])
+    medians = {variant: statistics.median(own) for variant, own in rates.items()}
+    return sum(medians[variant] >= 0.95 * max(medians.values()) for variant in chosen)
+
+
 def seconds(*arguments: str) -> float:
     start = time.perf_counter()
     output(BUILD / "bin/bench", *arguments)
@@ -142,9 +159,12 @@ def comparisons() -> Iterator[Comparison | GeometricMean]:
         if {vector, "triad_scalar_fma"} <= runnable:
             sides = partial(ours, vector, *L1), partial(ours, "triad_scalar_fma", *L1)
             yield Comparison(f"L1: {vector} against triad_scalar_fma", *sides, "GB/s", at_least=3)
-    yield from against_likwid("L1", L1, 1.15, None)
+    yield from against_likwid("L1", L1, 1.15, 1.0)
     yield from against_likwid("L2", L2, 1.0, None)
-    yield from against_likwid("Memory", MEMORY, 1.25, 1.0)
+    yield from against_likwid("Memory", MEMORY, 1.25 if is_intel() else 1.1, 0.97)
+    for kernel, size in (("store", MEMORY[0] // 2), ("triad", L2[0])):
+        title = f"Of 20 trials of {kernel} on {size} bytes, those that choose within 5% of the best variant"
+        yield Comparison(title, partial(good_choices, kernel, size), None, "trials", at_least=19, most_runs=1)
     yield against_stream()
     yield from against_limits()
     for size, most in (("32kB", 0.5), ("2GB", 5)):

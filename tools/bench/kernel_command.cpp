@@ -80,7 +80,7 @@ void declare_likwid_options(CommandLine& line) {
 void declare_kernel_command(CommandLine& line, KernelCommandOptions& options, const Tool& tool) {
   const bool is_likwids = !tool.likwid_name.empty();
   declare_kernel_run(line, options.run);
-  declare_bench_options(line, options.shared, {.offers_oversubscribe = true, .offers_counters = true});
+  declare_bench_options(line, options.shared, {.offers_oversubscribe = true});
   if (is_likwids) declare_likwid_options(line);
   // A stray word, such as a mistyped experiment, gets an error of its own.
   for (Option& option : line.options) {

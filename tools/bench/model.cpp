@@ -14,7 +14,7 @@ namespace {
 
 struct ModelOptions {
   LoopRequest loop;
-  Overlap overlap = Overlap::none;
+  std::optional<Overlap> overlap;
   std::optional<std::string> profile;
   GivenFigures figures;
   BenchOptions bench;
@@ -25,6 +25,7 @@ struct ModelOptions {
 
 BenchDefaults model_defaults(const LoopRequest& loop) {
   return {.cpus_help = "the cores for --measure and for this machine's profile (default: all allowed ones)",
+          .offers_counters = false,
           .sampling = {.samples = 9, .total_seconds = loop.grid ? 0.5 : 0.2}};
 }
 
@@ -83,7 +84,8 @@ Examples:
              grid("--block"))
       .needs("--jacobi");
   line.value(
-      "--overlap", "KIND", options.overlap, "behind the scaling curve: none (default), partial or full",
+      "--overlap", "KIND", options.overlap,
+      "behind the scaling curve: none, partial or full (default: what fits the profile, or none)",
       one_of<Overlap>("--overlap",
                       {{"none", Overlap::none}, {"partial", Overlap::partial}, {"full", Overlap::full}}));
   line.flag("--measure", loop.is_measured, "run it, and show the error of each prediction")
@@ -103,23 +105,24 @@ int run_model(const ModelOptions& options, const Tool& tool) {
   BenchSetup setup = options.needs_cpus() ? bench_setup(tool, options.bench, model_defaults(options.loop))
                                           : BenchSetup{tool, {}, {}};
   const CpuList cores = one_per_core(setup.topology, setup.cpus);
-  const MachineModel machine =
-      with_given_figures(options.profile || options.needs_own_profile()
-                             ? machine_model_of(find_profile(options.profile, setup))
-                             : MachineModel{.cores = std::max<std::size_t>(1, cores.size())},
-                         options.figures);
+  const std::optional<std::size_t> used_cores =
+      options.needs_cpus() ? std::optional(cores.size()) : std::nullopt;
+  const MachineModel machine = with_given_figures(
+      options.profile || options.needs_own_profile()
+          ? machine_model_of(find_profile(options.profile, setup), used_cores, options.overlap)
+          : MachineModel{.cores = used_cores.value_or(1), .overlap = options.overlap.value_or(Overlap::none)},
+      options.figures);
   if (options.needs_cpus() && cores.size() != machine.cores)
     throw Error(text("the model is for {} cores, but {} would be measured", machine.cores, cores.size()),
                 "choose as many with -c");
   const ModelledLoop loop = model_loop(options.loop, machine, tool);
   if (!options.loop.is_measured) {
-    output.write(prediction_report(predict(loop, machine, options.overlap, std::nullopt)));
+    output.write(prediction_report(predict(loop, machine, std::nullopt)));
     return 0;
   }
   setup.cpus = cores;
   const auto save = [&](const BenchResults& results) {
-    Report report =
-        prediction_report(predict(loop, machine, options.overlap, loop_rates(results, setup.topology)));
+    Report report = prediction_report(predict(loop, machine, loop_rates(results, setup.topology)));
     report.data.insert(report.data.end(), {{"complete", results.is_complete}, {"results", results.points}});
     std::ranges::copy(doubts_about_points(report.data), std::back_inserter(report.doubts));
     output.write(report);

@@ -13,7 +13,9 @@ struct NodeOptions {
 };
 
 BenchDefaults node_defaults() {
-  return {.cpus_help = "use only these CPUs (default: all allowed CPUs)", .sampling = profile_sampling()};
+  return {.cpus_help = "use only these CPUs (default: all allowed CPUs)",
+          .offers_counters = false,
+          .sampling = profile_sampling()};
 }
 
 void declare_node(CommandLine& line, NodeOptions& options) {
