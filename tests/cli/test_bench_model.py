@@ -115,14 +115,26 @@ def test_the_roofline_has_the_bandwidth_of_the_loops_mix(eight_nodes, tmp_path):
     profile = profiles.changed(json.loads(eight_nodes.read_text()), 0.5, where=is_pure_store)
     whole = 8 * profiles.NODE_BYTES_PER_S
     # The made-up rates leave out write-allocate. stream lies between scale and triad_div.
-    for kernel, share in (("load", 1), ("store", 0.5 * 2), ("copy", 3 / 2), ("stream", 4 / 3), ("triad", 5 / 4)):
-        assert model_of(profile, tmp_path, "-t", kernel)["roofline"]["bytes_per_s"] == pytest.approx(share * whole)
+    for kernel, share in (
+        ("load", 1),
+        ("store", 0.5 * 2),
+        ("copy", 3 / 2),
+        ("stream", 4 / 3),
+        ("triad", 5 / 4),
+    ):
+        assert model_of(profile, tmp_path, "-t", kernel)["roofline"]["bytes_per_s"] == pytest.approx(
+            share * whole
+        )
     one_core = 64 * profiles.CLOCK_HZ / (0.5 * profiles.CORE_BYTES_PER_S["memory"])
-    assert cycles(model_of(profile, tmp_path, "-t", "store", "--overlap", "none"))["memory"] == pytest.approx(one_core)
+    assert cycles(model_of(profile, tmp_path, "-t", "store", "--overlap", "none"))["memory"] == pytest.approx(
+        one_core
+    )
 
 
 def test_the_roofline_is_that_of_the_cores_that_are_measured(eight_nodes):
-    result = model("-t", "load", "--profile", eight_nodes, "-c", "N:0", "--measure", "-s", "1ms", "--samples", 1)
+    result = model(
+        "-t", "load", "--profile", eight_nodes, "-c", "N:0", "--measure", "-s", "1ms", "--samples", 1
+    )
     assert result["roofline"]["cores"] == 1
     assert result["roofline"]["bytes_per_s"] == pytest.approx(profiles.CORE_BYTES_PER_S["memory"])
 

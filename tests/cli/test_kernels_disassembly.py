@@ -13,7 +13,9 @@ def test_width_stores_fma_and_prefetch(kernel):
     check_code(kernel, BUILD / "kernels" / f"{kernel}.o", HOST)
 
 
-@pytest.mark.parametrize("kernel", ["load", "copy_sp", "triad", "ddot_sp", "peakflops", "gather", "clcopy_sp"])
+@pytest.mark.parametrize(
+    "kernel", ["load", "copy_sp", "triad", "ddot_sp", "peakflops", "gather", "clcopy_sp"]
+)
 def test_clang_gives_the_same(kernel, tmp_path):
     require(f"clang-{LLVM}")
     flags = [*(ROOT / "src/kernels/compile-flags.txt").read_text().split(), "-Wall", "-Wextra", "-Werror"]

@@ -16,14 +16,23 @@ REGIONS = 4500
 def test_totals_follow_the_threads_with_one_counter_for_each_event(tmp_path, two_cpus):
     require_counting()
     require("strace")
-    steps = (program("touch.c", "touch", "-pthread"), f"c{two_cpus[0]}", "p1000", "t", f"c{two_cpus[1]}", "p3000")
+    steps = (
+        program("touch.c", "touch", "-pthread"),
+        f"c{two_cpus[0]}",
+        "p1000",
+        "t",
+        f"c{two_cpus[1]}",
+        "p3000",
+    )
     (group,) = measured(tmp_path, "--totals", *steps)["groups"]
     faults = by_name(group["events"])["page-faults"]
     assert 4000 <= faults["total"] <= 4000 + START_UP_FAULTS and set(faults["values"]) == {None}
     assert all(metric["total"] is not None and set(metric["values"]) == {None} for metric in group["metrics"])
 
     def inherited_counters(*options):
-        trace = run("strace", "-e", "perf_event_open", "perfctr", "-g", "page-faults", *options, "true").stderr
+        trace = run(
+            "strace", "-e", "perf_event_open", "perfctr", "-g", "page-faults", *options, "true"
+        ).stderr
         return trace.count("enable_on_exec=1")
 
     assert inherited_counters("--totals") == 2 < inherited_counters()

@@ -42,7 +42,10 @@ def checks_beside_a_rival(baseline: Path) -> float:
 
 def model_errors(profile: Path, *loop: str) -> dict[str, float]:
     """In percent, for all cores and data in memory: the median of three runs."""
-    runs = [json.loads(output(BENCH, "model", "--json", "--profile", profile, "--measure", *loop)) for _ in range(3)]
+    runs = [
+        json.loads(output(BENCH, "model", "--json", "--profile", profile, "--measure", *loop))
+        for _ in range(3)
+    ]
     return {
         "roofline": 100 * statistics.median(run["roofline"]["error"] for run in runs),
         "ECM": 100 * statistics.median(run["ecm"]["scaling"]["points"][-1]["error"] for run in runs),

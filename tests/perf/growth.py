@@ -96,7 +96,9 @@ def comparisons() -> Iterator[Comparison]:
                 )
         for form in ("", "--csv", "--json"):
             peak = partial(peak_megabytes, *tool(f"perfctr -C N -m {form}", crowd, 1, 100_000))
-            yield Comparison(f"100,000 regions: perfctr -m {form}", peak, None, "MB", at_most=200, most_runs=1)
+            yield Comparison(
+                f"100,000 regions: perfctr -m {form}", peak, None, "MB", at_most=200, most_runs=1
+            )
         for line in ("pin", "pin --verify", "perfctr -C N", "perfctr -C N -m -g TIME"):
             title = f"10000 against 1000 threads: {line}"
             times = [partial(overhead, line, crowd, threads) for threads in (10_000, 1000)]

@@ -33,7 +33,9 @@ def jacobi(grid: str, *arguments: object) -> float:
 
 
 def naive_balance(grid: str) -> float:
-    return result_of("jacobi", "--size", grid, *NO_ROOFLINE, "--scheme", "naive", "--samples", 1)["traffic_bytes_per_update"]
+    return result_of("jacobi", "--size", grid, *NO_ROOFLINE, "--scheme", "naive", "--samples", 1)[
+        "traffic_bytes_per_update"
+    ]
 
 
 def against_devito() -> Comparison:
@@ -47,7 +49,9 @@ def against_devito() -> Comparison:
         return float(output(BUILD / "bin/pin", "-c", CPUS, tools / "bin/python", script, 400, 400, 400))
 
     ours = partial(jacobi, "400x400x400", "--scheme", "temporal")
-    return Comparison("Jacobi 400x400x400: temporal against Devito", ours, theirs, "MLUP/s", at_least=1.5, most_runs=5)
+    return Comparison(
+        "Jacobi 400x400x400: temporal against Devito", ours, theirs, "MLUP/s", at_least=1.5, most_runs=5
+    )
 
 
 def blocking() -> Iterator[Comparison]:

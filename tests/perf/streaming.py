@@ -135,7 +135,7 @@ def is_intel() -> bool:
 
 
 def good_choices(kernel: str, size: int) -> float:
-    """The variants that were ever chosen, and the best plain one, are then run in turn, and judged by medians."""
+    """The variants that were chosen, and the best plain one, then run in turn and are judged by medians."""
     chosen = [result_of("-t", kernel, "--size", size)["variant"] for _ in range(20)]
     plain = result_of("-t", kernel, "--size", size, "--plain")["variant"]
     rates: dict[str, list[float]] = {variant: [] for variant in (*chosen, plain)}
