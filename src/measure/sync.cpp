@@ -1,11 +1,10 @@
 #include "measure/sync.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/format.hpp"
+#include "base/kernel_calls.hpp"
 #include "measure/charts.hpp"
 #include "measure/experiment.hpp"
 #include "measure/timed_loops.hpp"
@@ -41,7 +40,7 @@ Samples sample_barriers(const CpuList& cpus, bool is_native, const Sampling& sam
     return team.time_barriers(count, afterwards);
   };
   std::vector<pid_t> thread_ids(cpus.size());
-  team.run([&](std::size_t thread) { thread_ids[thread] = gettid(); });
+  team.run([&](std::size_t thread) { thread_ids[thread] = own_thread_id(); });
   return take_samples({run, cpus.size(), thread_ids}, sampling);
 }
 

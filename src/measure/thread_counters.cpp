@@ -1,8 +1,7 @@
 #include "measure/thread_counters.hpp"
 
-#include <unistd.h>
-
 #include "base/clock.hpp"
+#include "base/kernel_calls.hpp"
 #include "base/thread_affinity.hpp"
 
 namespace numawise {
@@ -18,7 +17,7 @@ void ThreadCounters::start(const std::vector<pid_t>& threads) {
   Target target{threads};
   // The calling thread is pinned only while it takes part in the work.
   for (const pid_t thread : threads) {
-    if (const std::optional<CpuSet> cpus = thread_affinity(thread); cpus && thread != gettid())
+    if (const std::optional<CpuSet> cpus = thread_affinity(thread); cpus && thread != own_thread_id())
       target.fixed_cpus[thread] = *cpus;
   }
   for (const std::vector<Group>& group : each_alone_)

@@ -1,7 +1,5 @@
 #include "solvers/amr.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -12,6 +10,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/kernel_calls.hpp"
 #include "include/numawise/next_touch.h"
 #include "include/numawise/team.hpp"
 #include "schedule/module.hpp"
@@ -336,7 +335,7 @@ void run_amr(const Topology& topology, const Sampling& sampling, AmrPoint& point
   Samples times{planned.plan.steps};
   double updates = 0;
   // Each run has threads of its own, which inherit the counters.
-  if (sampling.before_samples) sampling.before_samples({gettid()});
+  if (sampling.before_samples) sampling.before_samples({own_thread_id()});
   while (times.seconds.size() < sampling.samples) {
     point = planned;
     AmrRun run(topology, point);
