@@ -133,7 +133,8 @@ Fields ecm_costs(const LoopModel& loop, const MachineModel& machine, const Ecm& 
     fields.rows.emplace_back("From " + link.from, sum);
   }
   if (machine.is_overlap_fitted)
-    fields.rows.emplace_back("Overlap", text("{}, which fits the profile best", word_for(machine.overlap)));
+    fields.rows.emplace_back("Overlap", text("{}, which fits the profile best",
+                                             overlap_names.at(static_cast<std::size_t>(machine.overlap))));
   return fields;
 }
 
