@@ -2,6 +2,7 @@
 
 import json
 import re
+import tempfile
 
 import pytest
 
@@ -25,7 +26,9 @@ MEGABYTES, SWEEPS = 20, 120
 
 def analyzed(*options, build=("c", "O2"), case="serial", threads=2, megabytes=MEGABYTES, sweeps=SWEEPS):
     command = (placement(*build), case, megabytes, sweeps)
-    return document("perfctr", "--analyze", *options, *command, env={"OMP_NUM_THREADS": str(threads)})
+    with tempfile.TemporaryDirectory() as cache:  # Without the user's own profile.
+        environment = {"OMP_NUM_THREADS": str(threads), "XDG_CACHE_HOME": cache}
+        return document("perfctr", "--analyze", *options, *command, env=environment)
 
 
 @pytest.fixture(scope="module", autouse=True)
