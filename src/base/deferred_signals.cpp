@@ -13,6 +13,7 @@ constexpr std::array signals_that_end_nothing{SIGCHLD, SIGCONT, SIGURG, SIGWINCH
 constexpr std::array signals_of_faults{SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
 std::atomic<int> first_deferred_signal = 0;
+thread_local int living_deferrals = 0;
 
 void defer_signal(int number, siginfo_t* signal, void* /*context*/) {
   if (std::ranges::count(signals_of_faults, number) > 0 && signal->si_code > 0) {
@@ -31,6 +32,7 @@ DeferredSignals::DeferredSignals() {
   deferring.sa_sigaction = defer_signal;
   deferring.sa_flags = SA_SIGINFO | SA_RESTART;
   sigemptyset(&deferred_);
+  if (living_deferrals++ > 0) return;  // The outer one has them all.
   for (int number = 1; number <= SIGRTMAX; ++number) {
     struct sigaction current {};
     if (std::ranges::count(signals_that_end_nothing, number) == 0 &&
@@ -41,6 +43,7 @@ DeferredSignals::DeferredSignals() {
 }
 
 DeferredSignals::~DeferredSignals() {
+  --living_deferrals;
   for (int number = 1; number <= SIGRTMAX; ++number) {
     if (sigismember(&deferred_, number) == 1) std::signal(number, SIG_DFL);
   }

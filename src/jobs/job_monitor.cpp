@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/deferred_signals.hpp"
 #include "base/format.hpp"
 #include "base/result_file.hpp"
 #include "base/strings.hpp"
@@ -137,6 +138,7 @@ void JobMonitor::write_summary(const Job& job, const JobTotals& totals) {
 }
 
 void JobMonitor::add_up_latest() {
+  const DeferredSignals signals;  // Once, in place of 200 system calls for each summary.
   std::map<std::string, JobTotals> before = std::exchange(totals_, {});
   for (const Job& job : latest_.jobs) {
     auto earlier = before.extract(job.id);
