@@ -17,7 +17,7 @@ from support import ROOT, document, output, refusal, run
         ("pin --membind=0 true", "--mem membind:0"),
         ("pin -N 0 true", "-c M0"),
         ("pin --mem 0 true", "use first-touch, interleave"),
-        ("bench sweep -g L2", "see bench sweep -h"),
+        ("bench node -g L2", "see bench node -h"),
         ("bench -t triad --size 1 GB", "as in 1GB"),
         ("bench -t triad --placement 0", "serial"),
         ("bench -t triad -w S0:1MB:9999", "'S0:9999'"),
