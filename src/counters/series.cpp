@@ -81,11 +81,17 @@ SeriesName with_base_unit(const std::string& title, const std::string& unit) {
   return {snake_case(name), series.factor};
 }
 
+std::string in_ascii(std::string source) {
+  std::ranges::replace_if(
+      source, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return source;
+}
+
 std::string with_backslashes(const std::string& source, std::string_view special) {
   std::string out;
   for (const char c : source) {
     if (special.find(c) != std::string_view::npos) out += '\\';
-    out += c < ' ' || c > '~' ? '?' : c;
+    out += c;
   }
   return out;
 }
@@ -93,10 +99,7 @@ std::string with_backslashes(const std::string& source, std::string_view special
 /// A collector drops the whole file if one label is not UTF-8.
 std::string label_text(const Labels::value_type::second_type& value, std::string_view special) {
   if (const int* number = std::get_if<int>(&value)) return std::to_string(*number);
-  std::string out;
-  for (const char c : printable(valid_utf8(std::get<std::string>(value))))
-    out.append(special.find(c) == std::string_view::npos ? 0 : 1, '\\').push_back(c);
-  return out;
+  return with_backslashes(printable(valid_utf8(std::get<std::string>(value))), special);
 }
 
 }  // namespace
@@ -124,8 +127,9 @@ bool Snapshot::add(const std::string& name, const std::string& help, const Label
 std::string Snapshot::to_prometheus() const {
   std::string out;
   for (const auto& [name, family] : families_) {
-    out += text("# HELP numawise_{0} {1}\n# TYPE numawise_{0} {2}\n", name,
-                with_backslashes(family.help, "\\"), name.ends_with("_total") ? "counter" : "gauge");
+    out +=
+        text("# HELP numawise_{0} {1}\n# TYPE numawise_{0} {2}\n", name,
+             with_backslashes(in_ascii(family.help), "\\"), name.ends_with("_total") ? "counter" : "gauge");
     for (const auto& [labels, value] : family.values) {
       std::vector<std::string> pairs;
       for (const auto& [label, id] : labels)
@@ -143,7 +147,7 @@ std::string Snapshot::to_influx(const std::string& host, std::int64_t unix_nanos
   }
   std::string out;
   for (const auto& [labels, fields] : lines) {
-    out += "numawise,host=" + with_backslashes(host, ", =\\");
+    out += "numawise,host=" + with_backslashes(in_ascii(host), ", =\\");
     for (const auto& [label, id] : labels) out += text(",{}={}", label, label_text(id, ", =\\"));
     out += text(" {} {}\n", join(fields, ","), unix_nanoseconds);
   }

@@ -73,7 +73,7 @@ class Calibration {
                                            std::optional<double> all_cycles) {
     if (!all_cycles) return std::nullopt;
     const LoopModel loop = model_of(kernel);
-    const double share_of_line = loop.updates_per_line / model_of("load").updates_per_line;
+    const double share_of_line = loop.updates_per_line * sizeof(double) / line_bytes;
     Ecm inner{{.loads = loop.loads * share_of_line * inside.load_cycles.value_or(0)}};
     for (const MachineModel::Link& link : inside.links) {
       if (link.from != memory_level) inner.transfers.push_back(link.cycles(loop.traffic.back()));
@@ -84,7 +84,8 @@ class Calibration {
   void add_link(const std::string& level, MachineModel& machine) const {
     const auto cost = [&](const char* kernel) { return cost_beyond(machine, kernel, cycles(kernel, level)); };
     // Early profiles have load in place of sum, and no clstore.
-    const std::optional<double> read = cost("sum") ? cost("sum") : cost("load");
+    std::optional<double> read = cost("sum");
+    if (!read) read = cost("load");
     const std::optional<double> update = cost("update");
     if (!read || !update) return;
     MachineModel::Link link{level, *read, std::max(0.0, *update - *read)};
