@@ -227,9 +227,10 @@ def test_a_mesh_counts_requests_to_memory_without_retries_where_it_can(tmp_path)
     def volume(number, **aliases):
         machine = Machine(tmp_path / str(number))
         machine.uncore("arm_cmn_0", UNCORE, aliases, number=1)
-        # Context switches stand in for the retries, so there must be some on the CPU that counts.
+        # Context switches stand in for the retries, so there must be some on the one CPU that counts.
         switching = ("sh", "-c", "sleep 0.01; sleep 0.01")
-        group = document("perfctr", "-g", "MEM", "-C", "N", *switching, env=machine.env)["groups"][0]
+        there = f"P:{machine.first_cpus[0]}"
+        group = document("perfctr", "-g", "MEM", "-C", there, *switching, env=machine.env)["groups"][0]
         counts = [event["total"] for event in group["events"] if "arm_cmn" in event["name"]]
         return counts, group["metrics"][-1]["total"] * 1e9 / 64
 
