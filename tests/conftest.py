@@ -116,5 +116,8 @@ def public_tree():
 
 
 def pytest_terminal_summary(terminalreporter):
-    if any("tests/guest/" in report.nodeid for report in terminalreporter.stats.get("skipped", [])):
+    def has_guests(outcome):
+        return any("tests/guest/" in report.nodeid for report in terminalreporter.stats.get(outcome, []))
+
+    if has_guests("skipped") and not has_guests("passed"):
         terminalreporter.write_line("Skipped the guests: NUMA and counters were not tested on a real kernel.")
