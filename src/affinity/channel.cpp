@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "channel/allocations.h"
+#include "channel/counter_requests.h"
 #include "channel/recording.h"
 #include "channel/waits.h"
 
@@ -20,8 +21,10 @@ namespace {
 constexpr std::array<std::uint64_t, SECTION_COUNT> usual_section_bytes{
     std::uint64_t{4} << 30U,
     sizeof(NumawiseThreadsHeader) + NUMAWISE_MOST_THREAD_RECORDS * sizeof(NumawiseThreadRecord),
+    sizeof(NumawiseCounterRequests),
     sizeof(NumawiseRecording) + sizeof(NumawiseTimerSample) * NUMAWISE_THREAD_SLOTS* NUMAWISE_TIMER_SAMPLES,
-    NUMAWISE_WAITS_BYTES, NUMAWISE_ALLOCATIONS_BYTES};
+    NUMAWISE_WAITS_BYTES,
+    NUMAWISE_ALLOCATIONS_BYTES};
 
 Error no_room_for_channel() {
   return Error("ulimit -f leaves no room for the memory that is shared with the command", "raise it");

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
+#include "channel/counter_requests.h"
 #include "channel/layout.h"
 #include "channel/preloading.h"
 #include "shim/protocol.h"
@@ -132,6 +133,7 @@ PinPlan plan_pinning(const PinRequest& request, const Environment& environment,
   plan.variables[NUMAWISE_PIN_WORKERS] = library_list(request.worker_libraries);
   plan.variables[NUMAWISE_PIN_HELPERS] = library_list(request.helper_libraries);
   plan.variables[NUMAWISE_PIN_THREAD_FILE] = request.thread_file;
+  plan.variables[NUMAWISE_PIN_COUNTER_FILE] = request.counter_file;
   // On one CPU, inheriting the mask is all that threads need.
   if (request.can_preload && (plan.cpus.size() > 1 || request.thread_file))
     plan_preload(plan, environment, shim_path);

@@ -30,6 +30,8 @@ struct PinRequest {
   /// The path of a launcher's Channel, in which the shim is to record the threads.
   std::optional<std::string> thread_file{};
   bool can_preload = true;
+  /// The path of a Channel through which new threads are to ask for counters.
+  std::optional<std::string> counter_file{};
 };
 
 /// Everything that pinning changes before exec.

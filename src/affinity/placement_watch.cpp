@@ -4,7 +4,6 @@
 
 #include "affinity/gpus.hpp"
 #include "base/thread_affinity.hpp"
-#include "channel/recording.h"
 
 namespace numawise {
 
@@ -32,9 +31,9 @@ void PlacementWatch::attach(Child& child, ProcessTree& tree, Channel* channel) {
                                   std::min(10 * (after - before), (after - start) / 4));
     next_look.restart(launch_.is_sparing ? 4 * pause : pause);
   };
-  // A process of the command is about to exit, or has exited.
+  // A process of the command is about to exit, or has exited. A SIGURG with a value is about something else.
   child.events().on_signals(signal_set({SIGURG, SIGCHLD}), [&next_look](const signalfd_siginfo& signal) {
-    if (signal.ssi_signo == SIGCHLD || signal.ssi_int != NUMAWISE_RECORDER_CALL) next_look.restart(0);
+    if (signal.ssi_signo == SIGCHLD || signal.ssi_int == 0) next_look.restart(0);
   });
 }
 

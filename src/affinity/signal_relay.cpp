@@ -33,7 +33,7 @@ bool is_queued_signal(int number) { return number >= SIGRTMIN; }
 
 bool concerns_only_launcher(const signalfd_siginfo& signal) {
   return signal.ssi_signo == SIGCHLD ||
-         (signal.ssi_signo == SIGURG && signal.ssi_code == SI_QUEUE) ||  // From the shim, at exit.
+         (signal.ssi_signo == SIGURG && signal.ssi_code == SI_QUEUE) ||  // From our own libraries.
          (signal.ssi_signo == SIGXCPU && signal.ssi_code == SI_KERNEL);  // Each process has its own limit.
 }
 

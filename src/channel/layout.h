@@ -1,6 +1,6 @@
 /* The channel: one file in shared memory between a launcher and the libraries inside its command.
  *
- *   [ markers' section ] [ threads' section ] [ the recorder's sections ] [ header ]
+ *   [ markers' section ] [ threads' section ] [ counters' section ] [ the recorder's sections ] [ header ]
  *
  * A launcher makes only the sections that it needs, and names the file in each one's variable. So with one
  * launcher inside another, each library still reaches the launcher that reads its section. The program can
@@ -19,10 +19,11 @@
 #define NUMAWISE_CHANNEL_NAME "numawise-markers"
 #define NUMAWISE_CHANNEL_LINK "/memfd:" NUMAWISE_CHANNEL_NAME " (deleted)"
 
-/* The last three are the recorder's; see recording.h, waits.h and allocations.h. */
+/* For the last four, see counter_requests.h, recording.h, waits.h and allocations.h. */
 enum NumawiseSection {
   SECTION_MARKERS,
   SECTION_THREADS,
+  SECTION_COUNTERS,
   SECTION_RECORDING,
   SECTION_WAITS,
   SECTION_ALLOCATIONS,
@@ -30,7 +31,7 @@ enum NumawiseSection {
 };
 
 enum {
-  NUMAWISE_CHANNEL_MAGIC = 0x6e776302, /* Change it with the layout of the header or of the threads. */
+  NUMAWISE_CHANNEL_MAGIC = 0x6e776303, /* Change it with the layout of the header or of the threads. */
   NUMAWISE_SECTION_ALIGNMENT = 65536   /* The largest size of a page. */
 };
 

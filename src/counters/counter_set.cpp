@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "base/cpu_times.hpp"
+#include "base/error.hpp"
+#include "base/format.hpp"
 
 namespace numawise {
 namespace {
@@ -27,20 +29,29 @@ CounterSet::CounterSet(PerfCalls& calls, Target target, const std::vector<Event>
   }
 }
 
-CounterSet::Part& CounterSet::open_part(const Encoding& encoding, int cpu, Reach reach, const Part* leader) {
-  Part& part = parts_.emplace_back();
-  if (target_.is_on_any_cpu && reach == Reach::own_threads) cpu = -1;
-  if (leader != nullptr) part.refusal = leader->refusal;
-  perf_event_attr attributes = attributes_of(encoding);
-  attributes.inherit = reach == Reach::own_threads ? 1 : 0;
-  part.waits_for_exec = reach == Reach::own_threads && target_.starts_at_exec;
+bool CounterSet::open_for(Part& part, const CountedTask& task, bool is_enabled) {
+  perf_event_attr attributes = part.attributes;
+  attributes.inherit = task.is_inherited ? 1 : 0;
   attributes.enable_on_exec = part.waits_for_exec ? 1 : 0;
-  for (const pid_t task : reach == Reach::everyone ? std::vector<pid_t>{-1} : target_.tasks) {
-    if (!part.refusal.empty()) break;
+  attributes.disabled = is_enabled ? 0 : 1;
+  const int group = part.leader != nullptr ? part.leader->descriptors.at(task.number).get() : -1;
+  Descriptor& counter = part.descriptors[task.number];
+  counter = calls_.open(attributes, task.id, part.cpu, group);
+  return counter || errno == ESRCH;
+}
+
+CounterSet::Part& CounterSet::open_part(const Encoding& encoding, int cpu, Reach reach, const Part* leader) {
+  const bool counts_tasks = reach == Reach::own_threads;
+  if (target_.is_on_any_cpu && counts_tasks) cpu = -1;
+  Part& part = parts_.emplace_back(Part{attributes_of(encoding), cpu, leader});
+  if (counts_tasks) task_parts_of_cpu_[cpu].push_back(&part);
+  if (leader != nullptr) part.refusal = leader->refusal;
+  part.waits_for_exec = counts_tasks && target_.starts_at_exec;
+  const std::vector<pid_t> tasks = counts_tasks ? target_.tasks : std::vector<pid_t>{-1};
+  for (std::size_t number = 0; number < tasks.size() && part.refusal.empty(); ++number) {
+    const pid_t task = tasks[number];
     if (target_.fixed_cpus.contains(task) && !target_.fixed_cpus.at(task).contains(cpu)) continue;
-    const int group = leader != nullptr ? leader->descriptors.at(part.descriptors.size()).get() : -1;
-    // A thread that has ended keeps its place, so that leaders and members stay side by side.
-    if (part.descriptors.emplace_back(calls_.open(attributes, task, cpu, group)) || errno == ESRCH) continue;
+    if (open_for(part, {number, task, counts_tasks && target_.is_inherited}, false)) continue;
     const int code = errno;
     const auto [known, is_new] =
         explanations_.try_emplace({encoding.type, encoding.counts_kernel, reach, code});
@@ -89,6 +100,31 @@ CounterSet::Entry CounterSet::open_entry(const Event& event, std::size_t column)
   return entry;
 }
 
+void CounterSet::add(const CountedTask& task, const CpuSet& cpus) {
+  for (const int cpu : cpus) {
+    for (Part* part : task_parts_of_cpu_[cpu]) {
+      if (part->leader != nullptr && part->refusal.empty()) part->refusal = part->leader->refusal;
+      if (!part->refusal.empty() || open_for(*part, task, is_running_)) continue;
+      part->refusal =
+          text("a new thread got no counter ({}); try --counters-for all-cpus", errno_text(errno));
+      part->descriptors.clear();
+    }
+  }
+}
+
+void CounterSet::remove(const CountedTask& task, const CpuSet& cpus) {
+  for (const int cpu : cpus) {
+    // None is closed before all are read, since a member may need its leader.
+    std::vector<Descriptor> closing;
+    for (Part* part : task_parts_of_cpu_[cpu]) {
+      auto counter = part->descriptors.extract(task.number);
+      if (counter.empty()) continue;
+      add_count(part->of_removed_tasks, counter.mapped());
+      closing.push_back(std::move(counter.mapped()));
+    }
+  }
+}
+
 void CounterSet::update_busy_time() {
   if (!needs_busy_time_) return;
   for (const auto& [cpu, times] : read_cpu_times()) {
@@ -103,7 +139,7 @@ void CounterSet::start() {
   is_running_ = true;
   for (Part& part : parts_) {
     if (std::exchange(part.waits_for_exec, false)) continue;
-    for (const Descriptor& descriptor : part.descriptors) calls_.set_enabled(descriptor, true);
+    for (const auto& [number, descriptor] : part.descriptors) calls_.set_enabled(descriptor, true);
   }
 }
 
@@ -111,19 +147,21 @@ void CounterSet::stop() {
   if (!is_running_) return;
   // In the order of start(), so that all run equally long.
   for (const Part& part : parts_) {
-    for (const Descriptor& descriptor : part.descriptors) calls_.set_enabled(descriptor, false);
+    for (const auto& [number, descriptor] : part.descriptors) calls_.set_enabled(descriptor, false);
   }
   update_busy_time();
   is_running_ = false;
 }
 
+void CounterSet::add_count(std::optional<RawCount>& sum, const Descriptor& counter) const {
+  if (!sum || !counter) return;
+  const std::optional<RawCount> count = calls_.read(counter);
+  sum = count ? std::optional(*sum += *count) : std::nullopt;
+}
+
 std::optional<RawCount> CounterSet::read(const Part& part) const {
-  RawCount sum;
-  for (const Descriptor& descriptor : part.descriptors) {
-    const std::optional<RawCount> count = descriptor ? calls_.read(descriptor) : RawCount();
-    if (!count) return std::nullopt;
-    sum += *count;
-  }
+  std::optional<RawCount> sum = part.of_removed_tasks;
+  for (const auto& [number, descriptor] : part.descriptors) add_count(sum, descriptor);
   return sum;
 }
 

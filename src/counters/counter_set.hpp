@@ -24,6 +24,16 @@ struct Target {
   bool is_on_any_cpu = false;
   /// Where each of the tasks can run, if that is known and will not change. It gets no counters elsewhere.
   std::map<pid_t, CpuSet> fixed_cpus{};
+  /// If not, what the tasks create is counted only through CounterSet::add().
+  bool is_inherited = true;
+};
+
+/// A thread with counters of its own.
+struct CountedTask {
+  /// Unlike an id, it is never used again. A target's tasks are numbered from 0.
+  std::size_t number = 0;
+  pid_t id = 0;
+  bool is_inherited = false;  ///< Whether the threads and processes that it creates get copies.
 };
 
 /// Some events on some CPUs. Socket-wide ones count for everyone, whatever the target is.
@@ -35,6 +45,11 @@ class CounterSet {
 
   void start();
   void stop();
+
+  /// Counts a task on these CPUs too. Not for a target that is on any CPU.
+  void add(const CountedTask& task, const CpuSet& cpus);
+  /// Closes its counters on these CPUs, and keeps what they have counted.
+  void remove(const CountedTask& task, const CpuSet& cpus);
 
   /// Reads the counters, and returns what has been added since the last time.
   Counts take();
@@ -48,7 +63,12 @@ class CounterSet {
  private:
   /// One encoding on one CPU, summed over the tasks.
   struct Part {
-    std::vector<Descriptor> descriptors{};
+    perf_event_attr attributes{};
+    int cpu = 0;
+    const Part* leader = nullptr;
+    /// By the task's number. A thread that ended before it was counted has an empty one.
+    std::map<std::size_t, Descriptor> descriptors{};
+    std::optional<RawCount> of_removed_tasks = RawCount();
     std::string refusal{};
     bool waits_for_exec = false;
     std::optional<RawCount> now = RawCount();
@@ -70,9 +90,13 @@ class CounterSet {
     bool is_busy_time = false;
   };
 
+  /// On failure, errno says why.
+  bool open_for(Part& part, const CountedTask& task, bool is_enabled);
   Part& open_part(const Encoding& encoding, int cpu, Reach reach, const Part* leader);
   Term open_term(const Encoding& encoding, int cpu, Reach reach);
   Entry open_entry(const Event& event, std::size_t column);
+  /// The sum becomes null if the counter cannot be read.
+  void add_count(std::optional<RawCount>& sum, const Descriptor& counter) const;
   [[nodiscard]] std::optional<RawCount> read(const Part& part) const;
   void update_busy_time();
   [[nodiscard]] Count count_of(const Entry& entry, std::size_t column, bool is_total) const;
@@ -82,6 +106,8 @@ class CounterSet {
   Target target_;
   Columns columns_;
   std::deque<Part> parts_;
+  /// Those that count the tasks, each leader before its members.
+  std::map<int, std::vector<Part*>> task_parts_of_cpu_;
   /// A software event on each CPU, whose running time is the tasks' time there. The kernel's "time enabled"
   /// cannot serve: it includes the time on other CPUs.
   std::vector<Part*> clocks_;

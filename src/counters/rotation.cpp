@@ -41,6 +41,13 @@ Rotation::Rotation(PerfCalls& calls, const Target& target, const std::vector<Gro
   turns_ = plan_turns(holds_counters, all_take_turns);
 }
 
+std::vector<CounterSet*> Rotation::counter_sets() {
+  std::vector<CounterSet*> sets;
+  sets.reserve(members_.size());
+  for (Member& member : members_) sets.push_back(&member.counters);
+  return sets;
+}
+
 void Rotation::start(double now) {
   for (const std::size_t group : current()) {
     members_[group].counters.start();

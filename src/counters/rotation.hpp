@@ -24,6 +24,9 @@ class Rotation {
   /// The groups that are being counted.
   [[nodiscard]] const std::vector<std::size_t>& current() const { return turns_[turn_]; }
 
+  /// For adding and removing tasks. There is one for each group.
+  std::vector<CounterSet*> counter_sets();
+
   void start(double now);
   void next_turn();
   void stop();

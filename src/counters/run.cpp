@@ -8,6 +8,7 @@
 #include "affinity/program_check.hpp"
 #include "base/clock.hpp"
 #include "base/format.hpp"
+#include "counters/own_cpu_counters.hpp"
 #include "counters/rotation.hpp"
 #include "report/cell.hpp"
 
@@ -17,13 +18,13 @@ namespace {
 using CounterWarningKind = CounterWarning::Kind;
 
 /// A plan's command, which is watched as well if the request verifies. The channel then needs
-/// SECTION_THREADS.
+/// SECTION_THREADS. If it has SECTION_COUNTERS, new threads ask for counters there.
 class CountedCommand {
  public:
   CountedCommand(const CounterPlan& plan, Channel* channel, const Messages& messages)
       : watch_(plan.request.verifies ? std::make_unique<PlacementWatch>(plan.watched_launch(), messages)
                                      : nullptr),
-        child_(plan.request.command, plan.prepare_command(watch_ ? channel : nullptr, messages)) {
+        child_(plan.request.command, plan.prepare_command(channel, messages)) {
     if (!watch_) return;
     tree_ = std::make_unique<ProcessTree>(child_.pid());
     watch_->attach(child_, *tree_, channel);
@@ -74,24 +75,38 @@ class Counting {
 
   CounterRun run_command(const Messages& messages) {
     if (request_.counts_only_totals) check_totals_can_be_counted(plan_);
-    const auto channel = request_.verifies ? std::make_unique<Channel>(std::set{SECTION_THREADS}) : nullptr;
+    const bool is_inherited = plan_.counters_for() == CountersFor::all_cpus;
+    std::set<NumawiseSection> sections;
+    if (request_.verifies) sections.insert(SECTION_THREADS);
+    if (!is_inherited) sections.insert(SECTION_COUNTERS);
+    const auto channel = sections.empty() ? nullptr : std::make_unique<Channel>(sections);
     CountedCommand command(plan_, channel.get(), messages);
     Child& child = command.child();
     // A reader that has gone away must not take the command with it.
     if (request_.interval_seconds) std::signal(SIGPIPE, SIG_IGN);
-    open({{child.pid()}, true, request_.counts_only_totals});
+    open({.tasks = {child.pid()},
+          .starts_at_exec = true,
+          .is_on_any_cpu = request_.counts_only_totals,
+          .is_inherited = is_inherited});
+    std::optional<OwnCpuCounters> own_cpus;
+    if (!is_inherited)
+      own_cpus.emplace(kernel_, rotation_->counter_sets(), child.pid(), plan_.columns, *channel,
+                       child.events());
     start(child.events());
     child.start();
     child.await_end();
     finish();
     placement_ = command.placement();
     const ChildEnd end = child.wait();
-    account_for_lost_time(cpu_seconds(end.usage));
+    const std::optional<double> counted_share = own_cpus ? own_cpus->share_if_incomplete() : std::nullopt;
+    if (counted_share) warn_of_threads_without_counters(*counted_share);
+    if (!counted_share) account_for_lost_time(cpu_seconds(end.usage));
     for (GroupCounts& counts : counts_) {
       const bool covers_whole_run = counts.total_seconds >= *totals_.seconds * (1 - 1e-9);
       if (is_confined(plan_) && covers_whole_run) counts.usage = end.usage;
     }
-    note_slow_thread_starts(messages);
+    if (!own_cpus || own_cpus->has_passed_counters_on())
+      note_slow_thread_starts(own_cpus.has_value(), messages);
     return result(end.wait_status);
   }
 
@@ -178,15 +193,21 @@ class Counting {
     rotation_.reset();
   }
 
-  void note_slow_thread_starts(const Messages& messages) const {
-    // Linux takes some microseconds to copy each counter.
-    constexpr std::size_t most_counters = 512;
-    std::size_t counters = 0;
-    for (const Group& group : plan_.groups)
-      counters += (group.counters.size() + 1) * plan_.columns.cpus.size();
-    if (request_.counts_only_totals || request_.interval_seconds || counters <= most_counters) return;
-    messages.note(text("each new thread had to copy {} counters, which slows its start; --totals avoids that",
-                       counters));
+  void note_slow_thread_starts(bool is_only_some, const Messages& messages) const {
+    if (!plan_.has_many_counters() || request_.interval_seconds) return;
+    messages.note(
+        text("{} had to copy {} counters, which slows its start; {} avoids that",
+             is_only_some ? "once the command had started a process or many unpinned threads, each new thread"
+                          : "each new thread",
+             plan_.counters_on_all_cpus(), request_.pins() ? "--totals" : "-C or --totals"));
+  }
+
+  void warn_of_threads_without_counters(double counted_share) {
+    totals_.warnings.push_back(
+        {CounterWarningKind::uncounted_time,
+         text("only {} of the command's CPU time was counted; the rest ran on other CPUs, or in threads that "
+              "started or moved unseen; --counters-for all-cpus counts those",
+              Cell::percent(counted_share).shown)});
   }
 
   /// Counters that did not see the program read as small numbers, which must not pass for results.

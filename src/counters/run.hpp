@@ -9,6 +9,9 @@
 // perfctr's ways of counting: a request becomes a plan for this machine, and one of three functions runs it.
 namespace numawise {
 
+/// On which of the counted CPUs each new thread of a command gets counters.
+enum class CountersFor { all_cpus, own_cpus };
+
 struct CounterRequest {
   std::vector<std::string> groups{};  ///< As -g takes them.
   bool is_for_roofline = false;       ///< Then the default group is one that counts flops and bytes.
@@ -26,6 +29,7 @@ struct CounterRequest {
   std::optional<double> turn_seconds{};
   /// One counter follows each thread, and not one for each CPU. So there are no figures for single CPUs.
   bool counts_only_totals = false;
+  std::optional<CountersFor> counters_for{};  ///< Null leaves the choice to the plan.
 
   /// Whether the command is confined to the counted CPUs.
   [[nodiscard]] bool pins() const { return pins_to_cpus || ranks.layout; }
@@ -49,11 +53,17 @@ struct CounterPlan {
 
   /// Whether one counter of each event can follow a thread to all the columns' CPUs.
   [[nodiscard]] bool are_events_alike_on_all_cpus() const;
+  /// How many counters a thread has that is counted on all the CPUs.
+  [[nodiscard]] std::size_t counters_on_all_cpus() const;
+  /// Whether copying that many would slow the start of a thread noticeably.
+  [[nodiscard]] bool has_many_counters() const;
+  /// Throws if the request wants own_cpus for a command that cannot have it.
+  [[nodiscard]] CountersFor counters_for() const;
   /// It reads files, so call it before the counters use up the descriptors.
   [[nodiscard]] CounterSetup setup() const;
   /// Sets the memory policy that the command will inherit, and plans its pinning if the request pins. The
-  /// shim is to record the threads in `thread_records`, if that is given.
-  [[nodiscard]] std::optional<PinPlan> prepare_command(const Channel* thread_records,
+  /// shim gets the channel's sections for threads and for counters, as far as it has them.
+  [[nodiscard]] std::optional<PinPlan> prepare_command(const Channel* channel,
                                                        const Messages& messages) const;
   /// For a PlacementWatch.
   [[nodiscard]] WatchedLaunch watched_launch() const;

@@ -1,3 +1,4 @@
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -94,6 +95,36 @@ bool CounterPlan::are_events_alike_on_all_cpus() const {
   return true;
 }
 
+std::size_t CounterPlan::counters_on_all_cpus() const {
+  std::size_t on_one_cpu = 0;
+  for (const Group& group : groups) on_one_cpu += group.counters.size() + 1;  // Each group also counts time.
+  return on_one_cpu * columns.cpus.size();
+}
+
+bool CounterPlan::has_many_counters() const {
+  constexpr std::size_t most_counters = 512;  // Linux takes some microseconds to copy each.
+  return !request.counts_only_totals && counters_on_all_cpus() > most_counters;
+}
+
+CountersFor CounterPlan::counters_for() const {
+  if (request.counters_for == CountersFor::all_cpus || !request.pins() || columns.cpus.size() == 1)
+    return CountersFor::all_cpus;
+  const std::string& program = request.command.front();
+  if (request.counters_for == CountersFor::own_cpus) {
+    const std::optional<WhyNotPinnable> obstacle = why_not_pinnable(program);
+    if (!obstacle) return CountersFor::own_cpus;
+    throw Error(text("{} {}, so its threads cannot ask for counters", quote(program), obstacle->description),
+                "leave out --counters-for");
+  }
+  // The main thread needs a descriptor for every counter, as do the few unpinned ones, and the workers
+  // together.
+  constexpr rlim_t whole_sets = 8;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const bool is_worthwhile = has_many_counters() && files.rlim_max >= whole_sets * counters_on_all_cpus();
+  return is_worthwhile && !why_not_pinnable(program) ? CountersFor::own_cpus : CountersFor::all_cpus;
+}
+
 CounterSetup CounterPlan::setup() const {
   CounterSetup known{read_machine_settings(topology), request.command, columns.cpus, process, rank};
   for (const Group& group : groups) {
@@ -102,13 +133,13 @@ CounterSetup CounterPlan::setup() const {
   return known;
 }
 
-std::optional<PinPlan> CounterPlan::prepare_command(const Channel* thread_records,
-                                                    const Messages& messages) const {
+std::optional<PinPlan> CounterPlan::prepare_command(const Channel* channel, const Messages& messages) const {
   prepare_memory(request.memory, topology, columns.cpus, messages);
   if (!request.pins()) return std::nullopt;
   PinRequest on_cpus = request.pinning;
   on_cpus.cpus = columns.cpus;
-  if (thread_records != nullptr) on_cpus.thread_file = thread_records->path();
+  if (channel != nullptr && channel->size_bytes(SECTION_THREADS) > 0) on_cpus.thread_file = channel->path();
+  if (channel != nullptr && channel->size_bytes(SECTION_COUNTERS) > 0) on_cpus.counter_file = channel->path();
   return plan_pinning_for(request.command.front(), on_cpus, messages);
 }
 

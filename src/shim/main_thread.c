@@ -119,6 +119,7 @@ INTERPOSED int sched_setaffinity(pid_t thread, size_t size, const cpu_set_t* mas
   const int status = next_sched_setaffinity(thread, size, mask);
   /* Libraries that probe the machine put the mask back afterwards. */
   if (is_the_programs) left_list_by_itself = !main_thread_has_whole_list(config);
+  if (status == 0) get_counters_after_move(thread == 0);
   return status;
 }
 
@@ -154,7 +155,9 @@ INTERPOSED int pthread_setaffinity_np(pthread_t thread, size_t size, const cpu_s
     end_temporary_pin();
   }
   record_binding_unless_by_runtime(caller);
-  return next_pthread_setaffinity(thread, size, mask);
+  const int status = next_pthread_setaffinity(thread, size, mask);
+  if (status == 0) get_counters_after_move(pthread_equal(thread, pthread_self()) != 0);
+  return status;
 }
 
 bool is_own_tool(void) { return is_numawise_tool; }

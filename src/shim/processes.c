@@ -58,10 +58,11 @@ void set_up_processes(void) {
   next_posix_spawnp = next_function("posix_spawnp", "GLIBC_2.15");
   next_system = next_function("system", NULL);
   next_popen = next_function("popen", NULL);
-  pthread_atfork(NULL, NULL, in_child_of_fork);
+  pthread_atfork(pass_counters_on, NULL, in_child_of_fork);
 }
 
 #define RETURN_WIDENED(call)        \
+  pass_counters_on();               \
   const int cpu = widen();          \
   __typeof__(call) result = (call); \
   narrow(cpu);                      \

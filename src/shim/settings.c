@@ -60,6 +60,7 @@ static void set_up(void) {
     memccpy(workers, variable(NUMAWISE_PIN_WORKERS), '\0', sizeof workers - 1);
     memccpy(helpers, variable(NUMAWISE_PIN_HELPERS), '\0', sizeof helpers - 1);
     set_up_records();
+    set_up_counter_requests(&config);
     reset_slots(&config);
   }
   errno = saved;

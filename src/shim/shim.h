@@ -99,6 +99,20 @@ void record_plan(ThreadRecord* record, Role role, int intended_cpu, const char* 
 void record_start(ThreadRecord* record);
 void record_end(ThreadRecord* record);
 
+/* --- counter_requests.c: these do nothing unless perfctr has chosen --counters-for own-cpus --- */
+
+void set_up_counter_requests(const Settings* config);
+/* Whether those that the caller creates do. */
+bool new_threads_ask_for_counters(void);
+/* For its creator, just before it creates the thread. */
+bool will_thread_inherit_counters(bool is_pinned);
+/* For the new thread, once it has its mask. */
+void get_counters_for_new_thread(bool has_inherited);
+/* After the program has set the mask of the caller, or of another thread. */
+void get_counters_after_move(bool is_callers_move);
+/* Before the caller starts a process or a program. */
+void pass_counters_on(void);
+
 /* --- threads.c --- */
 
 void set_up_threads(void);

@@ -23,6 +23,7 @@ typedef struct Thread {
   int pool;
   bool is_placed_by_shim;
   bool needs_mask;
+  bool inherits_counters;
   ThreadRecord* record;
   /* The creator sets the mask while the thread waits on this. A thread that set its own would first have to
    * be scheduled on its creator's CPU, which takes milliseconds if the creator is busy. */
@@ -131,7 +132,9 @@ static int intended_cpu(const Settings* config, const Thread* thread, uint64_t n
 static void take_slot(const Settings* config, Thread* thread, const char* module) {
   if (thread->role == ROLE_OPENMP) {
     thread->slot = take_openmp_slot(config);
-    thread->is_placed_by_shim = thread->needs_mask && is_among(module, PREPLACED_RUNTIMES);
+    /* A thread that waited for its runtime to bind it would need counters on all CPUs. */
+    thread->is_placed_by_shim =
+        thread->needs_mask && (is_among(module, PREPLACED_RUNTIMES) || new_threads_ask_for_counters());
     pin_main_thread(config, true);
   }
   if (thread->role != ROLE_WORKER || !thread->needs_mask) return;
@@ -166,6 +169,8 @@ static Thread* plan_thread(const Settings* config, void* start_routine, void* ar
   thread->needs_mask = !names_cpus(attributes) && read_mask(0, &mask) && is_mask_from_pinning(config, &mask);
   take_slot(config, thread, module);
   record_plan(record, thread->role, intended_cpu(config, thread, number), module);
+  thread->inherits_counters =
+      will_thread_inherit_counters(thread->is_placed_by_shim || names_cpus(attributes));
   thread->mask_state = thread->needs_mask ? MASK_NOT_SET : MASK_SET;
   return thread;
 }
@@ -214,6 +219,7 @@ static Thread* begin_thread(Thread* thread) {
   is_of_openmp = thread->role == ROLE_OPENMP;
   own_record = thread->record;
   if (!thread->needs_mask) record_runtime_binding();
+  get_counters_for_new_thread(thread->inherits_counters);
   record_start(own_record);
   pthread_setspecific(end_of_thread, thread);
   return thread;

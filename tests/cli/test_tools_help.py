@@ -131,6 +131,7 @@ SPECIAL = {
         ),
         "--top": "--top -h",  # It needs a terminal; see test_top.py.
         "--oversubscribe": f"{ONE_RANK} --oversubscribe true",
+        "--counters-for": "-C N:0 --counters-for own-cpus true",
         "--main": "-C N:0 --main now true",
         "--skip": "-C N:0 --skip 0x1 true",
         **{name: f"-C N:0 {name} libm.so true" for name in ("--worker", "--helper")},

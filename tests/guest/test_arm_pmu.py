@@ -65,7 +65,15 @@ def arm(tmp_path_factory):
     compiler = portable("aarch64").tool("gcc")
     loop = program("known_loop.c", "known_loop", "-static", compiler=compiler)
     threads = program("threads.c", "threads_arm", "-pthread", compiler=compiler)
+    tasks = program("start_tasks.c", "start_tasks_arm", "-pthread", "-ldl", compiler=compiler)
+    two_threads = f"{tasks} c0 l{ITERATIONS} t c1 l{2 * ITERATIONS}"
+    own_cpus = "perfctr --json -C 0,1 --counters-for own-cpus"
     commands = {
+        "own-cpus": f"{own_cpus} -g instructions {two_threads}",
+        "own-cpus-multiplexed": f"{own_cpus} -g {TEN_EVENTS} {tasks} t l{10 * ITERATIONS}",
+        "totals": f"perfctr --json -C 0,1 --totals -g instructions {two_threads}",
+        "counted-experiment": "bench sweep --json -t load_scalar -c 0 --min-size 32kB --size 64kB -s 20ms "
+        "--samples 3 -g instructions",
         "topo": "topo --json",
         "pin": f"pin -c 1,0 {threads} pool 1",
         "jacobi": "bench jacobi --json --size 16x16x16 --sweeps 1 --samples 1 --bandwidth 1GB/s "
@@ -117,8 +125,15 @@ def test_instructions_land_in_the_column_of_their_cpu(arm):
     assert on_cpu_1 < 0.01 * on_cpu_0
 
 
-def test_more_events_than_counters_are_scaled(arm):
-    for event in events_of(arm["multiplexed"]):
+def test_threads_are_counted_without_inherited_counters_for_each_cpu(arm):
+    (on_own_cpus,), (in_total,) = events_of(arm["own-cpus"]), events_of(arm["totals"])
+    assert on_own_cpus["values"] == pytest.approx([2 * ITERATIONS, 4 * ITERATIONS], rel=0.02)
+    assert in_total["total"] == pytest.approx(6 * ITERATIONS, rel=0.02)
+
+
+@pytest.mark.parametrize("command", ["multiplexed", "own-cpus-multiplexed"])
+def test_more_events_than_counters_are_scaled(arm, command):
+    for event in events_of(arm[command]):
         assert event["coverage"] < 0.9
         assert event["total"] == pytest.approx(20 * ITERATIONS, rel=0.02)
 
@@ -175,6 +190,11 @@ def test_bench_counts_the_instructions_of_its_samples_alone(arm):
     updates = 3 * 500 * 64_000 / 8
     # A load and an addition for each element, and three for each turn of the loop over eight.
     assert 1.5 * updates < result["groups"][0]["events"][0]["total"] < 2.6 * updates
+    points = arm["counted-experiment"].json()["results"]
+    assert len(points) > 1
+    for point in points:
+        updates = point["seconds"]["samples"] * point["sweeps"] * point["size_bytes"] / 8
+        assert 1.5 * updates < point["groups"][0]["events"][0]["total"] < 2.6 * updates
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -175,6 +175,26 @@ TEST_CASE("top-down events share one leader that counts slots") {
         std::vector<std::pair<std::uint64_t, int>>{{0x400, -1}, {0x8000, leader}, {0x8100, leader}});
 }
 
+TEST_CASE("an added thread gets a leader of its own on its CPU, and its counts outlive it") {
+  const FakeSystem system;
+  add_intel_core(system);
+  FakeKernel kernel;
+  kernel.answer = [](int) { return RawCount{100, 1, 1}; };
+  CounterSet counters(kernel, {.tasks = {1}, .is_inherited = false}, {event_named("topdown-retiring")},
+                      columns_of(4));
+  counters.start();
+  const std::size_t at_first = kernel.opened.size();
+  counters.add({1, 2}, {3});
+  REQUIRE(kernel.opened.size() == at_first + 3);  // With the clock.
+  const FakeKernel::Opened& member = kernel.opened.rbegin()->second;
+  CHECK(member.leader == std::next(kernel.opened.rbegin())->first);
+  CHECK((member.cpu == 3 && member.attributes.disabled == 0 && member.attributes.inherit == 0));
+  counters.remove({1, 2}, {3});
+  const std::vector<Count> columns = counters.take().at(0);
+  CHECK(columns.at(2).reading.value == 100);
+  CHECK(columns.at(3).reading.value == 200);
+}
+
 TEST_CASE("markers split a kernel group that opens but does not run") {
   const FakeSystem system;
   add_intel_core(system);

@@ -83,6 +83,13 @@ void declare_counting(CommandLine& line, const Tool& tool, PerfctrOptions& optio
             "no figures for single CPUs, so that threads start quickly on a large machine")
       .excludes({"--marker", "--analyze", "--timeline", "--interval", "--report", "--lint"})
       .needs("a command", [&] { return !tool.command().empty(); });
+  line.value("--counters-for", "CPUS", request.counters_for,
+             "with -C: a new thread gets counters for all-cpus, or only for its own-cpus (default: own-cpus "
+             "on a large machine)",
+             one_of<CountersFor>("--counters-for",
+                                 {{"all-cpus", CountersFor::all_cpus}, {"own-cpus", CountersFor::own_cpus}}))
+      .excludes({"--marker", "--analyze", "--totals", "--report", "--lint"})
+      .needs("-C or --ranks, and a command", [&] { return request.pins() && !tool.command().empty(); });
   line.flag("--stats", options.always_with_stats,
             "print the full tables even on a terminal, and the STAT tables even for a single CPU");
 }
