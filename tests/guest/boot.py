@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from support import BIN, ROOT, run, unavailable
 
+AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 GUEST_UNAVAILABLE = 123
 
 

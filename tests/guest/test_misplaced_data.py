@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from guest.boot import boot, page_cache_filler
+from guest.boot import AS_USER, boot, page_cache_filler
 from misplaced_data import (
     MEGABYTES,
     PAIR,
@@ -29,7 +29,7 @@ before_release = pytest.mark.skipif(not IS_RELEASE, reason="runs only with TEST_
 COVERING = {"c O2": "healthy", "cpp O3": "serial", "f90 O3": "reversed"}
 # The emulator runs one CPU at a time, so a dynamic schedule gives most of a sweep to one thread.
 RUNS = chosen_runs(COVERING, [case for case in TRUTH if case != "dynamic"])
-ANALYZE = "setpriv --reuid 65534 --regid 65534 --clear-groups perfctr --analyze --json"
+ANALYZE = f"{AS_USER} perfctr --analyze --json"
 SOLVERS = {
     "jacobi": "jacobi --size 64x64x256 --scheme naive --bandwidth 1GB/s --sweeps 8",
     "cg": "cg --rows 100000 --iterations 10 -s 1ms",

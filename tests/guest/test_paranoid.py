@@ -5,11 +5,10 @@ import pytest
 from analysis import analysis_program, finding, kinds
 from counting import by_name
 from fake_pmus import DEVICES
-from guest.boot import boot
+from guest.boot import AS_USER, boot
 from support import MARKER_FLAGS, program
 
 LEVELS = (3, 2, 0)
-AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 # A socket-wide PMU that counts the time, laid over the real list of PMUs.
 FAKE_POWER = f"""set -e; mount -t tmpfs none {DEVICES} && cd {DEVICES}
 mkdir -p power/events power/format

@@ -5,12 +5,11 @@ import re
 
 import pytest
 
-from guest.boot import boot
+from guest.boot import AS_USER, boot
 from support import ARCHITECTURE, ROOT, program, unpacked
 from terminals import TERM, emulator
 
 WASTE = {"1": "", "2": "unused_cores", "3": "remote_pages"}
-AS_USER = "setpriv --reuid 65534 --regid 65534 --clear-groups"
 before_release = pytest.mark.skipif(not os.environ.get("TEST_RELEASE"), reason="runs only with TEST_RELEASE")
 
 
