@@ -1,3 +1,4 @@
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -122,7 +123,10 @@ CountersFor CounterPlan::counters_for() const {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   const bool is_worthwhile = has_many_counters() && files.rlim_max >= whole_sets * counters_on_all_cpus();
-  return is_worthwhile && !why_not_pinnable(program) ? CountersFor::own_cpus : CountersFor::all_cpus;
+  // If setcap has given us privileges, the command cannot open our channel.
+  const bool is_reachable = getauxval(AT_SECURE) == 0;
+  return is_worthwhile && is_reachable && !why_not_pinnable(program) ? CountersFor::own_cpus
+                                                                     : CountersFor::all_cpus;
 }
 
 CounterSetup CounterPlan::setup() const {

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from probes import in_order
+from probes import in_order, masks
 from support import LLVM, output, program, require, unavailable
 
 # The sanitizers cannot cope with as much address randomisation as newer kernels have.
@@ -33,6 +33,8 @@ def test_each_sanitizer(pinned, two_cpus, build, tmp_path):
     skip = ["--skip", "0x1"] if build == "clang thread" else []
     assert pinned(*command, options=skip) == in_order(two_cpus)
     assert pinned(*command, options=[*skip, "--verify", "-o", tmp_path / "out.json"]) == in_order(two_cpus)
+    counting = ("perfctr", "--counters-for", "own-cpus", "-o", os.devnull, "-C", "P:{},{}".format(*two_cpus))
+    assert masks(output(*counting, *skip, *command)) == in_order(two_cpus)
 
 
 @pytest.mark.parametrize(

@@ -66,9 +66,11 @@ static void run_process(char** step) {
   static const char self[] = "/proc/self/exe";
   char* no_variables[] = {NULL};
   pid_t child = 0;
-  if (**step == 'f' && (child = fork()) == 0) _exit(do_steps(step + 1) != NULL);
+  if (**step == 'f') child = fork();
+  if (**step == 'f' && child == 0) _exit(do_steps(step + 1) != NULL);
   /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): shells and Python use it. */
-  if (**step == 'x' || (**step == 'v' && (child = vfork()) == 0)) {
+  if (**step == 'v') child = vfork();
+  if (**step != 'y' && child == 0) {
     execve(self, step, no_variables);
     _exit(1);
   }
