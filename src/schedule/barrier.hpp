@@ -19,6 +19,18 @@ inline void pause_briefly() {
 #endif
 }
 
+/// Waits for a count that another thread raises, and sees what that thread wrote before.
+inline void spin_until_reached(const std::atomic<std::uint64_t>& count, std::uint64_t goal) {
+  // Yielding lets the wait end when threads share a CPU, or an emulator runs them in turn.
+  constexpr int spins_before_yield = 2000;
+  for (int spins = 0; count.load(std::memory_order_acquire) < goal; ++spins) {
+    if (spins < spins_before_yield) continue;
+    spins = spins_before_yield;
+    pause_briefly();
+    std::this_thread::yield();
+  }
+}
+
 /// Releases pinned threads within a fraction of a microsecond of each other, which a futex cannot.
 class SpinBarrier {
  public:
@@ -34,19 +46,10 @@ class SpinBarrier {
       if (!is_small) released_.store(all_there, std::memory_order_release);
       return;
     }
-    // Yielding lets the barrier finish when threads share a CPU, or an emulator runs them in turn.
-    const std::atomic<std::uint64_t>& watched = is_small ? arrivals_ : released_;
-    for (int spins = 0; watched.load(std::memory_order_acquire) < all_there; ++spins) {
-      if (spins < spins_before_yield) continue;
-      spins = spins_before_yield;
-      pause_briefly();
-      std::this_thread::yield();
-    }
+    spin_until_reached(is_small ? arrivals_ : released_, all_there);
   }
 
  private:
-  static constexpr int spins_before_yield = 2000;
-
   alignas(line_pair_bytes) std::atomic<std::uint64_t> arrivals_{0};
   alignas(line_pair_bytes) std::atomic<std::uint64_t> released_{0};
   alignas(line_pair_bytes) std::size_t threads_;

@@ -94,7 +94,11 @@ const std::vector<const Phase*>& Jacobi::phases_of(Pass pass) {
     const auto accesses = [=, this](std::size_t block, const AccessSink& sink) {
       list_accesses(box_of(block, wedges), pass, sink);
     };
-    phases.push_back(add_phase({0, run, accesses}));
+    Phase phase{0, run, accesses};
+    // The other schemes keep their barriers, as in the loops that they are compared with.
+    if (plan_.scheme == Scheme::temporal)
+      phase.reach = {{(wedges & 4U) != 0 ? 0U : 1U, (wedges & 2U) != 0 ? 0U : 1U, 1U}};
+    phases.push_back(add_phase(std::move(phase)));
   }
   return phases;
 }

@@ -26,7 +26,7 @@ struct BlockLoop {
 /// Is called for each range of bytes that a block reads or writes, with how often it does so.
 using AccessSink = std::function<void(const void* start, std::size_t size_bytes, double times)>;
 
-/// One pass over the blocks of a loop, with a barrier at its end. None of its functions may throw.
+/// One pass over the blocks of a loop, as if with a barrier at its end. None of its functions may throw.
 struct Phase {
   std::size_t loop = 0;
   std::function<void(std::size_t block)> run;
@@ -34,6 +34,10 @@ struct Phase {
   std::function<void(std::size_t block, const AccessSink& sink)> accesses{};
   /// Runs on one thread, before the next phase.
   std::function<void()> afterwards{};
+  /// Lets a block start as soon as its neighbours are ready. Along each axis, block n touches only what lies
+  /// from its own lower border to that of block n + reach, and just beside them. So 1 is the block itself,
+  /// and 0 a gap around its border.
+  std::optional<std::array<std::size_t, 3>> reach{};
 };
 
 /// What to run: `opening` once, then `cycle` `repeats` times.

@@ -9,6 +9,7 @@
 #include "schedule/openmp.hpp"
 #include "schedule/partition.hpp"
 #include "schedule/team.hpp"
+#include "solvers/block_progress.hpp"
 #include "solvers/dispatcher.hpp"
 
 namespace numawise {
@@ -42,13 +43,21 @@ class TeamDispatcher : public Dispatcher {
     const Stages stages = stages_of(script);
     borders_.clear();
     for (const BlockLoop& loop : solver_.loops()) borders_.push_back(weighted_borders(loop.size(), weights));
+    std::optional<BlockProgress> progress;
+    if (const auto loop = BlockProgress::loop_of(script);
+        loop && native_ && !is_placing && has_fixed_shares())
+      progress.emplace(solver_.loops()[*loop], borders_[*loop]);
     std::vector<double> starts(cpus_.size());
     std::vector<double> ends(cpus_.size());
     const Team::Job job = [&](std::size_t thread) {
       log_.threads[thread].id = own_thread_id();
       barrier();
       starts[thread] = monotonic_seconds();
-      stages.for_each([&](const Stage& stage) { run_stage(stage, is_placing, thread); });
+      if (progress) {
+        run_without_barriers(stages, *progress, thread);
+      } else {
+        stages.for_each([&](const Stage& stage) { run_stage(stage, is_placing, thread); });
+      }
       ends[thread] = monotonic_seconds();
       if (afterwards) afterwards(thread);
     };
@@ -58,9 +67,28 @@ class TeamDispatcher : public Dispatcher {
 
   void barrier() { openmp_ ? OpenMpTeam::barriers(1) : barrier_.arrive_and_wait(); }
 
+  [[nodiscard]] bool has_fixed_shares() const {
+    return policy_.schedule == Schedule::fixed || policy_.schedule == Schedule::weighted;
+  }
+
+  void run_without_barriers(const Stages& stages, BlockProgress& progress, std::size_t thread) {
+    std::uint64_t step = 0;
+    const Phase* before = nullptr;
+    stages.for_each([&](const Stage& stage) {
+      const std::vector<std::size_t>& borders = borders_[stage.phase->loop];
+      for (std::size_t block = borders[thread]; block < borders[thread + 1]; ++block) {
+        if (before != nullptr) progress.wait(step, *before, *stage.phase, block);
+        timed(thread, [&] { log_.run(stage, block, thread); });
+        progress.finish(step, block, thread);
+      }
+      before = stage.phase;
+      ++step;
+    });
+  }
+
   void run_stage(const Stage& stage, bool is_placing, std::size_t thread) {
     const Schedule schedule = policy_.schedule;
-    if (is_placing || schedule == Schedule::fixed || schedule == Schedule::weighted) {
+    if (is_placing || has_fixed_shares()) {
       timed(thread, [&] { run_own_share(stage, is_placing && policy_.init == Init::cyclic, thread); });
     } else if (openmp_ && (schedule == Schedule::tasks || schedule == Schedule::queues)) {
       run_openmp_tasks(stage, thread);

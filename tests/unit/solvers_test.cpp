@@ -1,10 +1,16 @@
 #include <algorithm>
+#include <numeric>
+#include <random>
 
 #include "base/format.hpp"
+#include "base/thread_affinity.hpp"
 #include "property.hpp"
+#include "solvers/block_progress.hpp"
 #include "solvers/cg.hpp"
+#include "solvers/dispatcher.hpp"
 #include "solvers/jacobi.hpp"
 #include "solvers/stencils.hpp"
+#include "topology/load.hpp"
 
 namespace numawise {
 namespace {
@@ -71,6 +77,52 @@ GridSize draw_grid(int dimensions, int longest_row) {
            std::size_t(draw(1, 21))}};
 }
 
+JacobiPlan draw_temporal_plan(std::size_t threads) {
+  const int dimensions = draw(2, 3);
+  const auto sites = [&](int most) {
+    return GridSize{dimensions,
+                    {9, std::size_t(dimensions == 2 ? 1 : draw(1, most)), std::size_t(draw(1, most))}};
+  };
+  const GridSize grid = sites(30);
+  const auto block = draw(0, 2) == 0 ? std::nullopt : std::optional(sites(8));
+  return draw_from(plan_jacobi(grid, Scheme::temporal, block, {512, 20000}, threads));
+}
+
+/// Whether `run` leaves the same bits as one thread that ends each phase before it starts the next.
+bool is_as_with_barriers(const JacobiPlan& plan, std::size_t sweeps,
+                         const std::function<void(Jacobi&, const SolverMemory&, const Script&)>& run) {
+  std::array<SolverMemory, 2> memories{plain_memory(), plain_memory()};
+  Jacobi in_turn(plan, memories[0]);
+  Jacobi other(plan, memories[1]);
+  for (Jacobi* solver : {&in_turn, &other}) run_backwards(*solver, solver->set_up());
+  run_backwards(in_turn, in_turn.advance(sweeps));
+  run(other, memories[1], other.advance(sweeps));
+  return std::ranges::equal(memories[0].arrays(), memories[1].arrays(), std::ranges::equal);
+}
+
+/// Runs each block of the last phase after only those that it waits for, so some get far ahead of others.
+void run_on_demand(const BlockLoop& loop, const Script& script, std::mt19937& generator) {
+  std::vector<const Phase*> phases;
+  script.for_each([&](const Phase* phase) { phases.push_back(phase); });
+  std::vector<bool> has_run(phases.size() * loop.size());
+  const std::function<void(std::size_t, std::size_t)> demand = [&](std::size_t step, std::size_t block) {
+    if (has_run[step * loop.size() + block]) return;
+    std::vector<std::size_t> awaited;
+    if (step > 0) {
+      BlockProgress::for_each_awaited(loop.counts, *phases[step - 1], *phases[step], block,
+                                      [&](std::size_t each) { awaited.push_back(each); });
+    }
+    std::ranges::shuffle(awaited, generator);
+    for (const std::size_t each : awaited) demand(step - 1, each);
+    phases[step]->run(block);
+    has_run[step * loop.size() + block] = true;
+  };
+  std::vector<std::size_t> blocks(loop.size());
+  std::iota(blocks.begin(), blocks.end(), 0);
+  std::ranges::shuffle(blocks, generator);
+  for (const std::size_t block : blocks) demand(phases.size() - 1, block);
+}
+
 std::string dense_text(const SparseMatrix& matrix) {
   std::string all;
   for (std::size_t row = 0; row < matrix.rows(); ++row) {
@@ -109,6 +161,40 @@ TEST_CASE("every Jacobi scheme agrees with the textbook loop, at any size, block
       }));
       RC_ASSERT(passes_its_check(Jacobi::problem(plan)));
     });
+  }
+}
+
+TEST_CASE("a temporal block needs only the neighbours that it waits for") {
+  check_property([] {
+    const JacobiPlan plan = draw_temporal_plan(std::size_t(draw(1, 24)));
+    std::mt19937 generator(unsigned(draw(0, 1'000'000)));
+    const auto run = [&](Jacobi& solver, const SolverMemory&, const Script& script) {
+      RC_ASSERT(BlockProgress::loop_of(script).has_value());
+      run_on_demand(solver.loops().front(), script, generator);
+    };
+    RC_ASSERT(is_as_with_barriers(plan, std::size_t(draw(1, 35)), run));
+  });
+}
+
+TEST_CASE("temporal blocking gives the same bits with many threads on few CPUs") {
+  const Topology machine = load_topology({});
+  const CpuList allowed = own_affinity().ids();
+  const GridSize grid{3, {9, 40, 50}};
+  for (const std::size_t threads : {3U, 12U}) {
+    CpuList cpus;
+    while (cpus.size() < threads) cpus.push_back(allowed[cpus.size() % allowed.size()]);
+    const auto run = [&](Jacobi& solver, const SolverMemory& memory, const Script& script) {
+      const RunPolicy policy;
+      WorkLog log(machine, cpus);
+      const auto dispatcher = make_team_dispatcher({policy, cpus, solver, memory, log});
+      dispatcher->weights[1] = 0.5;
+      dispatcher->work(script);
+    };
+    // A block for each thread, many for each, and too few for all.
+    for (const auto& block : std::vector<std::optional<GridSize>>{{}, {{3, {9, 6, 7}}}, {{3, {9, 40, 20}}}}) {
+      const JacobiPlan plan = plan_jacobi(grid, Scheme::temporal, block, {512, 20000}, threads).back();
+      CHECK(is_as_with_barriers(plan, 25, run));
+    }
   }
 }
 
