@@ -140,7 +140,7 @@ class JacobiRuns {
         std::max<std::size_t>(beyond_caches_bytes(setup_.topology, setup_.cpus) /
                                   (2 * sizeof(double) * candidates.front().plane_pitch()),
                               32 * setup_.cpus.size());
-    std::vector<double> rates;
+    std::vector<Problem> problems;
     for (JacobiPlan plan : candidates) {
       if (plan.grid.sites[2] > 2 * planes) {
         const std::size_t blocks = divided_up(plan.grid.sites[2], plan.block.sites[2]);
@@ -148,12 +148,16 @@ class JacobiRuns {
         plan.block.sites[2] =
             std::max(divided_up(planes, blocks), std::min<std::size_t>(plan.block.sites[2], 32));
       }
-      rates.push_back(try_solver(Jacobi::problem(plan), setup_.topology, setup_.cpus));
+      problems.push_back(Jacobi::problem(plan));
+    }
+    const SolverTrial trial = try_solvers(problems, setup_.topology, setup_.cpus);
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      const JacobiPlan& plan = candidates[i];
       setup_.messages.detail(text("trial of {} in {}: {} MLUP/s", plan.variant(),
                                   (plan.depth > 1 ? plan.tile : plan.block).name(),
-                                  in_millions(rates.back()).shown));
+                                  in_millions(trial.updates_per_s[i]).shown));
     }
-    return candidates[static_cast<std::size_t>(std::ranges::max_element(rates) - rates.begin())];
+    return candidates[trial.fastest];
   }
 
   const JacobiOptions& options_;

@@ -73,6 +73,9 @@ class SolverMemory {
   [[nodiscard]] const std::vector<std::span<std::byte>>& arrays() const { return arrays_; }
   /// Gives all pages back, so that they can be placed anew.
   void discard_pages();
+  /// Makes allocate() hand out the same arrays again, with their contents, to a solver that asks for the same
+  /// sizes.
+  void hand_out_again() { handed_out_ = 0; }
 
  private:
   std::byte* allocate_bytes(std::size_t size_bytes);
@@ -83,6 +86,7 @@ class SolverMemory {
   std::size_t threads_;
   std::deque<Mapping> mappings_;
   std::vector<std::span<std::byte>> arrays_;
+  std::size_t handed_out_ = 0;
 };
 
 class Solver {

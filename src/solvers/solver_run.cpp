@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "include/numawise/next_touch.h"
+#include "measure/variant_trial.hpp"
 #include "memory/policy.hpp"
 #include "schedule/partition.hpp"
 #include "solvers/dispatcher.hpp"
@@ -20,17 +21,21 @@ std::vector<int> nodes_of_threads(const Topology& topology, const CpuList& cpus)
   return nodes;
 }
 
+SolverMemory memory_under(const RunPolicy& policy, std::size_t threads) {
+  // Under cyclic first touch, one huge page would hold the blocks of many threads.
+  const bool avoids_huge_pages = policy.init == Init::cyclic && policy.huge_pages == HugePages::automatic;
+  return {policy.placement, avoids_huge_pages ? HugePages::off : policy.huge_pages,
+          policy.balancing == Balancing::system, threads};
+}
+
 class SolverRun {
  public:
-  SolverRun(const Problem& problem, const RunPolicy& policy, const Topology& topology, const CpuList& cpus)
+  SolverRun(const Problem& problem, const RunPolicy& policy, const Topology& topology, const CpuList& cpus,
+            SolverMemory& memory)
       : problem_(problem),
         policy_(policy),
         cpus_(cpus),
-        // Under cyclic first touch, one huge page would hold the blocks of many threads.
-        memory_(policy.placement,
-                policy.init == Init::cyclic && policy.huge_pages == HugePages::automatic ? HugePages::off
-                                                                                         : policy.huge_pages,
-                policy.balancing == Balancing::system, cpus.size()),
+        memory_(memory),
         solver_(problem.make(memory_)),
         log_(topology, cpus),
         dispatcher_((policy.runtime == Runtime::tbb ? make_tbb_dispatcher : make_team_dispatcher)(
@@ -141,7 +146,7 @@ class SolverRun {
   const Problem& problem_;
   const RunPolicy& policy_;
   const CpuList& cpus_;
-  SolverMemory memory_;
+  SolverMemory& memory_;
   std::unique_ptr<Solver> solver_;
   WorkLog log_;
   std::unique_ptr<Dispatcher> dispatcher_;
@@ -153,7 +158,8 @@ class SolverRun {
 
 std::byte* SolverMemory::allocate_bytes(std::size_t size_bytes) {
   // Arrays that all start on a huge page would compete for the same cache sets.
-  const std::size_t offset = mappings_.size() % 8 * 2624;
+  const std::size_t offset = handed_out_ % 8 * 2624;
+  if (handed_out_++ < arrays_.size()) return arrays_[handed_out_ - 1].data() + offset;
   const Mapping& mapping = mappings_.emplace_back(offset + size_bytes, placement_,
                                                   huge_pages_for(huge_pages_, size_bytes, threads_));
   if (allows_balancing_) reset_range_policy(mapping.bytes());
@@ -166,24 +172,36 @@ void SolverMemory::discard_pages() {
 
 void run_solver(const Problem& problem, const Topology& topology, const Sampling& sampling,
                 SolverPoint& point) {
-  SolverRun run(problem, point.policy, topology, point.cpus);
+  SolverMemory memory = memory_under(point.policy, point.cpus.size());
+  SolverRun run(problem, point.policy, topology, point.cpus, memory);
   run.place_pages();
   if (point.policy.schedule == Schedule::weighted) run.calibrate();
   run.measure(sampling, point);
 }
 
-double try_solver(const Problem& problem, const Topology& topology, const CpuList& cpus) {
+SolverTrial try_solvers(const std::vector<Problem>& problems, const Topology& topology, const CpuList& cpus) {
   const RunPolicy policy;
-  SolverRun run(problem, policy, topology, cpus);
-  run.place_pages();
-  double shortest = run.work(problem.steps_at_once);
-  // Noise only ever slows a run.
-  for (double spent = 0; spent < 0.1 && spent < 200 * shortest;) {
-    const double seconds = run.work(problem.steps_at_once);
-    shortest = std::min(shortest, seconds);
-    spent += seconds;
-  }
-  return problem.updates_per_step * static_cast<double>(problem.steps_at_once) / shortest;
+  // Making the arrays takes longer than a run, so all rounds share one set.
+  SolverMemory memory = memory_under(policy, cpus.size());
+  VariantTrial trial(std::vector(problems.size(), true), [&](std::size_t candidate) {
+    const Problem& problem = problems[candidate];
+    const bool is_first = memory.arrays().empty();
+    memory.hand_out_again();
+    SolverRun run(problem, policy, topology, cpus, memory);
+    if (is_first) run.place_pages();
+    double shortest = run.work(problem.steps_at_once);
+    // A short run is easily disturbed, and the first one finds the caches as another candidate left them.
+    for (double spent = shortest; spent < 0.02 && spent < 20 * shortest;) {
+      const double seconds = run.work(problem.steps_at_once);
+      shortest = std::min(shortest, seconds);
+      spent += seconds;
+    }
+    return shortest / (problem.updates_per_step * static_cast<double>(problem.steps_at_once));
+  });
+  SolverTrial result{trial.choose()};
+  for (std::size_t i = 0; i < problems.size(); ++i)
+    result.updates_per_s.push_back(1 / trial.median_seconds(i));
+  return result;
 }
 
 }  // namespace numawise

@@ -75,7 +75,13 @@ struct SolverPoint : MemoryPoint {
 void run_solver(const Problem& problem, const Topology& topology, const Sampling& sampling,
                 SolverPoint& point);
 
-/// The best of a few short runs under the default policy, in updates per second. It verifies nothing.
-double try_solver(const Problem& problem, const Topology& topology, const CpuList& cpus);
+struct SolverTrial {
+  std::size_t fastest = 0;
+  std::vector<double> updates_per_s{};  ///< Each problem's median.
+};
+
+/// Lets ways to solve one problem race in short runs under the default policy. They must have the same
+/// arrays, and be able to go on from each other's values. It verifies nothing.
+SolverTrial try_solvers(const std::vector<Problem>& problems, const Topology& topology, const CpuList& cpus);
 
 }  // namespace numawise
