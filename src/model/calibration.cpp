@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "kernels/dispatch.hpp"
 #include "model/ecm.hpp"
@@ -16,7 +17,18 @@ std::optional<double> line_seconds(const ProfilePoint& point, double updates_per
   return *point.bytes_per_update * updates_per_line / rate->median;
 }
 
-LoopModel model_of(const char* kernel) { return model_of_kernel(find_kernel(kernel).kernel, nullptr); }
+const LoopModel& model_of(std::string_view kernel) {
+  static const auto models = [] {
+    std::map<std::string_view, LoopModel> all;
+    const auto add = [&](const char* name) {
+      all[name] = model_of_kernel(find_kernel(name).kernel, nullptr);
+    };
+    std::ranges::for_each(mix_kernels, add);
+    std::ranges::for_each(std::array{"load", "store", "divide"}, add);
+    return all;
+  }();
+  return models.at(kernel);
+}
 
 class Calibration {
  public:
@@ -72,7 +84,7 @@ class Calibration {
   static std::optional<double> cost_beyond(const MachineModel& inside, const char* kernel,
                                            std::optional<double> all_cycles) {
     if (!all_cycles) return std::nullopt;
-    const LoopModel loop = model_of(kernel);
+    const LoopModel& loop = model_of(kernel);
     const double share_of_line = loop.updates_per_line * sizeof(double) / line_bytes;
     Ecm inner{{.loads = loop.loads * share_of_line * inside.load_cycles.value_or(0)}};
     for (const MachineModel::Link& link : inside.links) {
@@ -94,7 +106,7 @@ class Calibration {
   }
 
   void add_mix(const char* kernel, MachineModel& machine) const {
-    const LoopModel loop = model_of(kernel);
+    const LoopModel& loop = model_of(kernel);
     std::size_t all_cores = 1;
     for (const ProfilePoint& point : mixes_) all_cores = std::max(all_cores, point.cpus.size());
     const auto median_on = [&](std::size_t cores) {
@@ -105,8 +117,11 @@ class Calibration {
       }
       return rounds.empty() ? std::nullopt : std::optional(summarize(rounds).median);
     };
-    const std::optional<double> of_one = median_on(1);
+    std::optional<double> of_one = median_on(1);
     const std::optional<double> of_all = median_on(all_cores);
+    if (!of_one && of_all && is_transfer_kernel(kernel)) {
+      if (const auto alone = cycles(kernel, memory_level)) of_one = *alone / *machine.clock_hz;
+    }
     if (!of_one || (!of_all && machine.cores > 1) || !machine.clock_hz) return;
     // As for the ceilings, fewer cores add their rates up to that of all.
     const double seconds = machine.cores == 1 ? *of_one

@@ -32,16 +32,22 @@ std::optional<MachineModel::Mix> MachineModel::mix_of(const LoopModel& loop) con
   const LineTraffic& lines = loop.traffic.back();
   const Mix* below = nullptr;
   const Mix* above = nullptr;
+  const Mix* reading = nullptr;
   for (const Mix& mix : mixes) {
+    if (mix.lines.written == 0) reading = &mix;
     if (mix.lines.allocated != lines.allocated || mix.lines.written != lines.written) continue;
     if (mix.lines.loaded <= lines.loaded) below = &mix;
     if (mix.lines.loaded > lines.loaded && above == nullptr) above = &mix;
   }
   if (below == nullptr || loop.bypasses_caches) return std::nullopt;
-  // Beyond the last one, further lines cost what its own do.
-  const Mix nothing{};
-  if (above == nullptr) above = &nothing;
-  const double share = (lines.total() - below->lines.total()) / (above->lines.total() - below->lines.total());
+  const double further = lines.loaded - below->lines.loaded;
+  if (above == nullptr) {
+    // The more arrays a loop reads, the more it is like one that only reads.
+    const Mix& like = reading != nullptr ? *reading : *below;
+    const double times = further / like.lines.total();
+    return Mix{lines, below->link_cycles + times * like.link_cycles, below->seconds + times * like.seconds};
+  }
+  const double share = further / (above->lines.loaded - below->lines.loaded);
   return Mix{lines, std::lerp(below->link_cycles, above->link_cycles, share),
              std::lerp(below->seconds, above->seconds, share)};
 }

@@ -4,6 +4,7 @@
 #include "measure/numa.hpp"
 #include "measure/sync.hpp"
 #include "measure/variant_trial.hpp"
+#include "memory/capacity.hpp"
 #include "model/calibration.hpp"
 #include "model/profile.hpp"
 
@@ -99,6 +100,19 @@ class ProfilePlanner {
     return memory_size_bytes_.value_or(profile_memory_bytes(topology_, cpus));
   }
 
+  /// The size at which `bench model` measures a loop, as far as memory allows. At a smaller one, the last
+  /// cache keeps enough to make the models several percent too hopeful.
+  [[nodiscard]] std::uint64_t calibration_size(const CpuList& cpus) const {
+    if (memory_size_bytes_ || setup_.is_hypothetical)
+      return memory_size_bytes_.value_or(beyond_caches_bytes(topology_, cpus));
+    std::uint64_t free_bytes = 0;
+    for (const NumaNode& node : topology_.nodes) {
+      if (node.allowed) free_bytes += node.free_bytes.value_or(0);
+    }
+    const std::uint64_t room = std::min(free_bytes, cgroup_headroom_bytes().value_or(UINT64_MAX));
+    return std::clamp(room / 2, memory_size(cpus), beyond_caches_bytes(topology_, cpus));
+  }
+
   /// A size for each level that has one of its own, and for memory.
   [[nodiscard]] std::vector<std::pair<std::string, std::uint64_t>> level_sizes(const CpuList& cpus) const {
     std::vector<std::pair<std::string, std::uint64_t>> sizes;
@@ -192,8 +206,10 @@ class ProfilePlanner {
                  first_, size);
     };
     for (const char* kernel : {"load", "store", "divide"}) add_transfer(kernel, "L1", innermost_size(first_));
-    for (const auto& [level, size] : level_sizes(first_)) {
-      for (const char* kernel : {"sum", "update", "clstore"}) {
+    auto sizes = level_sizes(first_);
+    sizes.back().second = calibration_size(first_);
+    for (const auto& [level, size] : sizes) {
+      for (const char* kernel : transfer_kernels) {
         if (level != "L1") add_transfer(kernel, level, size);
       }
       add_stream(point_in(Part::transfer, level), "scalar ddot in " + level,
@@ -205,9 +221,10 @@ class ProfilePlanner {
   /// in several rounds.
   void add_mixes(const CpuList& team, int round) {
     for (const char* kernel : mix_kernels) {
+      if (team != teams_.back() && is_transfer_kernel(kernel)) continue;
       add_stream(point_in(Part::mix, memory_level),
                  text("plain {} in memory, {}, round {}", kernel, team_name(team), round),
-                 plain_kernel(kernel), team, memory_size(team));
+                 plain_kernel(kernel), team, calibration_size(team));
     }
   }
 

@@ -110,7 +110,7 @@ def model_of(profile, directory, *arguments):
 
 def test_the_roofline_has_the_bandwidth_of_the_loops_mix(eight_nodes, tmp_path):
     def is_pure_store(result):
-        return (result["part"], result["name"]) == ("mix", "clstore")
+        return (result.get("level"), result["name"]) == ("memory", "clstore")
 
     profile = profiles.changed(json.loads(eight_nodes.read_text()), 0.5, where=is_pure_store)
     whole = 8 * profiles.NODE_BYTES_PER_S
@@ -129,6 +129,16 @@ def test_the_roofline_has_the_bandwidth_of_the_loops_mix(eight_nodes, tmp_path):
     assert cycles(model_of(profile, tmp_path, "-t", "store", "--overlap", "none"))["memory"] == pytest.approx(
         one_core
     )
+
+
+def test_arrays_beyond_the_profiles_kernels_cost_what_those_of_ddot_do(eight_nodes, tmp_path):
+    profile = profiles.changed(
+        json.loads(eight_nodes.read_text()), 0.5, where=lambda result: result["name"] == "ddot"
+    )
+    (tmp_path / "wide.txt").write_text("loop a[i] = a[i] * b[i] + c[i] * d[i]\n")
+    roofline = model_of(profile, tmp_path, "-t", tmp_path / "wide.txt")["roofline"]
+    # Three lines as in daxpy, and two at half that speed.
+    assert roofline["bytes_per_s"] == pytest.approx(8 * profiles.NODE_BYTES_PER_S * 5 / (3 + 2 * 2))
 
 
 def test_the_roofline_is_that_of_the_cores_that_are_measured(eight_nodes):
