@@ -11,23 +11,39 @@ import statistics
 import time
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from paired import BUILD, ROOT, Comparison, GeometricMean, output
 
 THREADS = 2
-KERNELS = ("load", "store", "copy", "stream", "triad")
+# With their loads and stores in an update.
+KERNELS = {"load": (1, 0), "store": (0, 1), "copy": (1, 1), "stream": (2, 1), "triad": (3, 1)}
 # Bytes over all arrays and threads, and the sweeps that take a few tenths of a second.
 L1 = (24_576, 1_500_000)
 L2 = (491_520, 50_000)
 MEMORY = (2_049_024_000, 5)
-# What the makers document for one core and cycle: bytes loaded, bytes stored, and flops with FMA.
+
+
+class Limits(NamedTuple):
+    """What the makers document for one core and cycle, with the widest vectors."""
+
+    vector_bytes: int
+    loads: int
+    stores: int
+    accesses: int  # Loads and stores together.
+    flops: int
+
+    def bytes_per_cycle(self, loads: int, stores: int) -> float:
+        cycles = max(loads / self.loads, stores / self.stores, (loads + stores) / self.accesses)
+        return (loads + stores) * self.vector_bytes / cycles
+
+
 LIMITS = {
-    ("AuthenticAMD", 23, range(0x00, 0x30)): (32, 16, 8),
-    ("AuthenticAMD", 23, range(0x30, 0x100)): (64, 32, 16),
-    ("AuthenticAMD", 25, range(0x100)): (64, 32, 16),
-    ("GenuineIntel", 6, (0x3C, 0x3F, 0x4F, 0x56)): (64, 32, 16),
-    ("GenuineIntel", 6, (0x55, 0x6A, 0x8F, 0xCF)): (128, 64, 32),
+    ("AuthenticAMD", 23, range(0x00, 0x30)): Limits(16, 2, 1, 2, 8),
+    ("AuthenticAMD", 23, range(0x30, 0x100)): Limits(32, 2, 1, 3, 16),
+    ("AuthenticAMD", 25, range(0x100)): Limits(32, 2, 1, 3, 16),
+    ("GenuineIntel", 6, (0x3C, 0x3F, 0x4F, 0x56)): Limits(32, 2, 1, 3, 16),
+    ("GenuineIntel", 6, (0x55, 0x6A, 0x8F, 0xCF)): Limits(64, 2, 1, 3, 32),
 }
 
 
@@ -109,25 +125,28 @@ def against_limits() -> Iterator[Comparison]:
         if cpu and (cpu[1], int(cpu[2])) == (vendor, family) and int(cpu[3]) in models
     ]
     if not known:
-        print("The limits of this core are not in LIMITS, so load, store and peakflops are not held to them.")
+        print("The limits of this core are not in LIMITS, so the kernels are not held to them.")
         return
 
-    def share(kernel: str, key: str, statistic: str, limit: int) -> float:
+    def share(kernel: str, key: str, statistic: str, limit: float) -> float:
         result = result_of("-t", kernel, "--size", L1[0])
         return 100 * result[key][statistic] / result["clock_hz"] / THREADS / limit
 
-    for kernel, limit in zip(("load", "store"), known[0][:2], strict=True):
+    for kernel, (loads, stores) in KERNELS.items():
+        limit = known[0].bytes_per_cycle(loads, stores)
         sample = partial(share, kernel, "bytes_per_s", "max", limit)
         yield Comparison(
-            f"L1: {kernel} as a share of {limit} bytes a cycle",
+            f"L1: {kernel} as a share of {limit:.4g} bytes a cycle",
             sample,
             None,
             "%",
             at_least=92,
             takes_best=True,
         )
-    sample = partial(share, "peakflops", "flops_per_s", "median", known[0][2])
-    yield Comparison(f"peakflops as a share of {known[0][2]} flops a cycle", sample, None, "%", at_least=97)
+    sample = partial(share, "peakflops", "flops_per_s", "median", known[0].flops)
+    yield Comparison(
+        f"peakflops as a share of {known[0].flops} flops a cycle", sample, None, "%", at_least=97
+    )
 
 
 def is_intel() -> bool:
