@@ -23,11 +23,14 @@ std::size_t whole_lines(std::size_t row_sites, std::size_t most) {
                            : divided_up(even_piece(row_sites, std::max<std::size_t>(most, 64)), 8) * 8;
 }
 
-/// Sizes the blocks for L2, or for the next larger cache if they would have so few rows that their edges cost
-/// much.
-GridSize spatial_block(const GridSize& grid, const std::vector<std::uint64_t>& caches, std::size_t threads) {
+/// With fewer rows than this, a block's edges cost much.
+constexpr std::size_t usual_fewest_rows = 16;
+
+/// Sizes the blocks for L2, or for the next larger cache if they would have too few rows.
+GridSize spatial_block(const GridSize& grid, const std::vector<std::uint64_t>& caches, std::size_t threads,
+                       std::size_t fewest_rows = usual_fewest_rows) {
   const auto [nx, ny, nz] = grid.sites;
-  const std::size_t fewest_rows = std::min<std::size_t>(ny, 16);
+  fewest_rows = std::min(ny, fewest_rows);
   std::size_t level = std::min<std::size_t>(1, caches.size() - 1);
   while (level + 1 < caches.size() && largest_block_rows(nx, caches[level]) < fewest_rows) ++level;
   const std::size_t x = whole_lines(nx, longest_block_row(caches[level]) / fewest_rows);
@@ -37,6 +40,25 @@ GridSize spatial_block(const GridSize& grid, const std::vector<std::uint64_t>& c
   const std::size_t per_layer = divided_up(nx, x) * divided_up(ny, y);
   const std::size_t share = divided_up(nz, threads);
   return {grid.dimensions, {x, y, even_piece(share, std::clamp<std::size_t>(share * per_layer / 64, 8, 64))}};
+}
+
+/// For a trial between `base` and blocks that suit another cache.
+void add_other_blocks(const JacobiPlan& base, const std::vector<std::uint64_t>& caches, std::size_t threads,
+                      std::vector<JacobiPlan>& plans) {
+  const auto add = [&](const GridSize& block) {
+    if (block.sites[1] == base.block.sites[1]) return;
+    plans.emplace_back(base).block = block;
+    if (base.scheme == Scheme::blocked)
+      plans.emplace_back(JacobiPlan(plans.back())).stores = RowStores::regular;
+  };
+  const auto [nx, ny, nz] = base.grid.sites;
+  // Where the last cache holds whole layers, smaller blocks only break up the streams from memory.
+  if (base.scheme == Scheme::blocked && largest_block_rows(nx, caches.back()) >= ny)
+    add({3, {nx, ny, base.block.sites[2]}});
+  // The last cache may be slow, or shared with others. Then a few long rows in L2 are better, despite their
+  // edges.
+  constexpr std::size_t fewest_rows = 4;
+  add(spatial_block(base.grid, caches, threads, fewest_rows));
 }
 
 /// Blocks are as few as the threads allow, and cut along z as far as possible, which keeps their pages apart.
@@ -166,15 +188,8 @@ std::vector<JacobiPlan> plan_jacobi(const GridSize& grid, Scheme scheme, const s
       std::ranges::copy(temporal_plans(base, block ? std::optional(base.block) : block, caches, threads),
                         std::back_inserter(plans));
   }
-  // Where the last cache holds whole layers, smaller blocks only break up the streams from memory.
-  if (scheme == Scheme::blocked && !block && grid.dimensions == 3 && base.block.sites[1] < grid.sites[1] &&
-      largest_block_rows(grid.sites[0], caches.back()) >= grid.sites[1]) {
-    for (const RowStores stores : {RowStores::prefetched, RowStores::regular}) {
-      base.block.sites = {grid.sites[0], grid.sites[1], base.block.sites[2]};
-      base.stores = stores;
-      plans.push_back(base);
-    }
-  }
+  if (!block && grid.dimensions == 3 && (scheme == Scheme::blocked || scheme == Scheme::nontemporal))
+    add_other_blocks(base, caches, threads, plans);
   return plans;
 }
 

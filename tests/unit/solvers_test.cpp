@@ -215,6 +215,14 @@ TEST_CASE("the tutorial's code balances and block size") {
   CHECK(code_balance(plan_jacobi(grid, Scheme::naive, {}, {500'000}, 8).front(), 500'000) == 40);
 }
 
+TEST_CASE("long rows are tried in blocks for L2 as well as for the last cache") {
+  for (const Scheme scheme : {Scheme::blocked, Scheme::nontemporal}) {
+    const auto plans = plan_jacobi({3, {1600, 1600, 24}}, scheme, {}, {32'768, 524'288, 16'777'216}, 2);
+    CHECK(plans.front().block.name() == "1600x320x6");
+    CHECK(plans.back().block.name() == "1600x10x12");
+  }
+}
+
 TEST_CASE("stencils pass their checks at any size") {
   check_property([] {
     const GridSize grid{2, {std::size_t(draw(1, 40)), 1, std::size_t(draw(1, 70))}};
