@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "affinity/placement_report.hpp"
 #include "results/saved_file.hpp"
 
@@ -76,9 +78,39 @@ struct MergedPlacements {
   }
 };
 
-/// `kind` is "placement", or "counters" for the files of perfctr --verify. A file that repeats a rank, or is
-/// of a job of another size, is skipped. Files without a rank are numbered in their order.
-MergedPlacements merge_placements(const std::vector<std::string>& files, const std::string& kind);
+/// Adds the ranks' placements as they come. Those without a rank are numbered by the positions of their
+/// files.
+class PlacementMerger {
+ public:
+  /// What is kept of one file.
+  struct File {
+    std::string host{};
+    std::optional<std::string> cpu_name{};
+    std::vector<CoreGroup> cores{};
+    std::optional<RankIdentity> identity{};
+    MergedPlacements::Rank rank{};
+    std::map<std::string, std::string> findings{};  ///< The first text of each kind.
+  };
+
+  /// From a file of pin --verify, or that member of one of perfctr --verify. Throws if it is damaged.
+  static File read(const Value& placement);
+  /// Throws, and changes nothing, for a file that repeats a rank or is of a job of another size.
+  void add(std::size_t position, File file);
+  [[nodiscard]] bool is_empty() const { return ranks_.empty(); }
+  MergedPlacements finish(std::vector<SkippedFile> skipped);
+
+ private:
+  int admit(std::size_t position, const std::optional<RankIdentity>& identity);
+  std::vector<MergedPlacements::EqualHosts> folded_hosts();
+
+  std::set<int> ranks_;
+  std::optional<std::size_t> size_;
+  std::map<std::string, MergedPlacements::EqualHosts> hosts_;
+  std::map<std::string, MergedPlacements::Finding> findings_;
+};
+
+/// From the files of pin --verify.
+MergedPlacements merge_placements(const std::vector<std::string>& files);
 
 Report placements_report(const MergedPlacements& job);
 

@@ -173,10 +173,23 @@ void add_sums(std::vector<Block>& blocks, const Sums& sums, const std::string& p
 
 MergedRanks merge_ranks(const std::vector<std::string>& files) {
   RankMerger merger;
+  PlacementMerger placements;
+  std::vector<SkippedFile> unplaced;
   merger.job.skipped = for_each_saved_file(
-      files, {"counters"}, CounterResult::timeline_key, [&](std::size_t /*position*/, const Value& document) {
-        return [&merger, file = from_value<CounterResult>(document)] { merger.add(file); };
+      files, {"counters"}, CounterResult::timeline_key, [&](std::size_t position, const Value& document) {
+        return [&, position, file = from_value<CounterResult>(document)] {
+          merger.add(file);
+          try {
+            placements.add(position, PlacementMerger::read(document["placement"]));
+          } catch (const Error& error) {
+            unplaced.push_back({files[position], error.what()});  // Its counts are still of use.
+          }
+        };
       });
+  if (!placements.is_empty()) {
+    std::ranges::copy(merger.job.skipped, std::back_inserter(unplaced));
+    merger.job.placement = placements.finish(std::move(unplaced));
+  }
   merger.finish();
   return std::move(merger.job);
 }

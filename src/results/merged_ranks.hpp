@@ -5,6 +5,7 @@
 
 #include "counters/result.hpp"
 #include "report/report.hpp"
+#include "results/merged_placements.hpp"
 #include "results/saved_file.hpp"
 
 namespace numawise {
@@ -89,6 +90,8 @@ struct MergedRanks {
   std::vector<Host> hosts{};  ///< The slowest first.
   std::vector<Sums> groups{};
   std::vector<Region> regions{};
+  std::optional<MergedPlacements>
+      placement{};  ///< If any rank ran with --verify. It has a report of its own.
 
   static void map_json(auto& json, auto& self) {
     json("ranks", self.seconds.count);

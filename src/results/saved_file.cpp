@@ -19,6 +19,8 @@ namespace numawise {
 namespace {
 
 constexpr std::string_view schema_prefix = "numawise.";
+/// For a file that does not begin with a schema.
+constexpr std::size_t doubtful_limit_bytes = 32'000'000;
 
 std::string writers_of(const Kinds& kinds) {
   const std::map<std::string, std::string> commands{
@@ -41,34 +43,56 @@ void check_schema(const Value& document, const Kinds& kinds) {
   if (!document["schema"].shown().ends_with("/1")) throw Error("it needs a later version of numawise");
 }
 
-/// The tools write the schema first. Returns false if it is not there, as after a program has sorted the
-/// keys.
-bool check_leading_schema(std::string_view head, const Kinds& kinds) {
+/// The tools write the schema first, so this is a document of only that. Null if it is not there, as after a
+/// program has sorted the keys.
+Value leading_schema(std::string_view head) {
   head = trim(head.substr(head.starts_with("\xef\xbb\xbf") ? 3 : 0));
   if (!head.starts_with('{')) throw Error(foreign_file);
   if (!trim(head.substr(1)).starts_with(R"("schema": "numawise.)") &&
       !trim(head.substr(1)).starts_with(R"("schema":"numawise.)"))
-    return false;
-  check_schema(parse_json(text("{}}}", head.substr(0, head.find_first_of(",}")))), kinds);
-  return true;
+    return {};
+  return parse_json(text("{}}}", head.substr(0, head.find_first_of(",}"))));
+}
+
+/// For a file that does not begin with a schema. A tree takes many times the room of its text.
+void refuse_without_schema(const std::string& bytes) {
+  if (bytes.find(text("\"{}", schema_prefix)) == std::string::npos) throw Error(foreign_file);
+}
+
+/// Reads no further than the schema, if that comes first. Empty for a file that is no result.
+std::string kind_of_file(const std::string& path) {
+  try {
+    Value schema;
+    const std::optional<std::string> bytes =
+        try_read_input(path, doubtful_limit_bytes, [&](std::string_view head, std::size_t& limit) {
+          schema = leading_schema(head);
+          if (!schema.is_null()) limit = 0;
+        });
+    if (bytes) schema = leading_schema(*bytes);
+    if (!bytes || !schema.is_null()) return kind_of(schema);
+    refuse_without_schema(*bytes);
+    return kind_of(parse_json(*bytes));
+  } catch (const Error&) {
+    return "";  // Its reader will say what is wrong with it.
+  }
 }
 
 /// Throws with a cause that begins with "it".
 Value read_document(const std::string& path, const Kinds& kinds, std::string_view unwanted_member) {
   constexpr std::size_t limit_bytes = 512'000'000;
-  constexpr std::size_t doubtful_limit_bytes = 32'000'000;
   bool is_doubtful = false;
   const std::optional<std::string> bytes =
       try_read_input(path, limit_bytes, [&](std::string_view head, std::size_t& limit) {
-        is_doubtful = !check_leading_schema(head, kinds);
+        const Value schema = leading_schema(head);
+        is_doubtful = schema.is_null();
         if (is_doubtful) limit = doubtful_limit_bytes;
+        if (!is_doubtful) check_schema(schema, kinds);
       });
   if (!bytes && errno != EFBIG) throw Error("it cannot be read: " + errno_text(errno));
   if (!bytes)
     throw Error(is_doubtful ? "it is larger than 32 MB, and does not begin with a schema of numawise"
                             : "it is larger than 512 MB");
-  // A tree takes many times the room of its text.
-  if (is_doubtful && bytes->find(text("\"{}", schema_prefix)) == std::string::npos) throw Error(foreign_file);
+  if (is_doubtful) refuse_without_schema(*bytes);
   Value document = parse_json(*bytes, unwanted_member);
   check_schema(document, kinds);
   // Values stand in the order of this list, so with an entry less they would go to the wrong CPUs.
@@ -121,20 +145,13 @@ std::vector<std::string> saved_files_in(std::span<const std::string> paths) {
   return files;
 }
 
-SavedKind kind_of_files(std::span<const std::string> files) {
-  constexpr std::size_t most_bytes = 32'000'000;
-  const std::string any_schema = text("\"{}", schema_prefix);
+std::string kind_of_files(std::span<const std::string> files) {
   for (const std::string& path : files) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    const std::string bytes = try_read_input(path, most_bytes, {}).value_or("");
-    if (const std::size_t schema = bytes.find(any_schema); schema != std::string::npos) {
-      const std::size_t start = schema + any_schema.size();
-      return {bytes.substr(start, bytes.find('/', start) - start),
-              bytes.find("\"unrecorded_threads\":") != std::string::npos};
-    }
+    if (std::string kind = kind_of_file(path); !kind.empty()) return kind;
   }
-  return {};
+  return "";
 }
 
 std::vector<SkippedFile> for_each_saved_file(std::span<const std::string> paths, const Kinds& kinds,

@@ -23,13 +23,9 @@ Value read_saved_file(const std::string& path, const Kinds& kinds, std::string_v
 /// A directory stands for the .json files in it. Throws if there are none, or more than most_saved_files.
 std::vector<std::string> saved_files_in(std::span<const std::string> paths);
 
-/// What a set of files holds, judged by the first that is a result of numawise. A pipe can be read only once,
-/// so it is passed over.
-struct SavedKind {
-  std::string name{};          ///< Empty if it is not known.
-  bool has_placement = false;  ///< Inside another kind, as from perfctr --verify.
-};
-SavedKind kind_of_files(std::span<const std::string> files);
+/// That of the first file that is a result of numawise; empty if none is. A pipe can be read only once, so it
+/// is passed over.
+std::string kind_of_files(std::span<const std::string> files);
 
 struct SkippedFile {
   std::string path;

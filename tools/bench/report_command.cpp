@@ -7,7 +7,7 @@ namespace {
 
 int run_report(const Tool& tool) {
   const std::vector<std::string> files = saved_files_in(tool.command());
-  const std::string kind = kind_of_files(files).name;
+  const std::string kind = kind_of_files(files);
   if (kind == "analysis") return report_analyses(tool, files);
   if (kind == "placement") return report_placements(tool, files);
   const Output output(tool, {Output::Format::svg, Output::Format::html});

@@ -53,8 +53,8 @@ int report_job(const Tool& tool, const Output& output, const std::vector<std::st
   // With many regions, either form takes much memory.
   Report report = output.format() == Output::Format::json ? Report{"job", json_members(job)}
                                                           : Report{.blocks = merged_ranks_blocks(job)};
-  if (kind_of_files(files).has_placement) {
-    const Report placement = placements_report(merge_placements(files, "counters"));
+  if (job.placement) {
+    const Report placement = placements_report(*job.placement);
     report.data.emplace_back("placement", placement.data);
     report.blocks.emplace_back(Heading{placement.title});
     std::ranges::move(summary_and_blocks(placement), std::back_inserter(report.blocks));
@@ -65,7 +65,7 @@ int report_job(const Tool& tool, const Output& output, const std::vector<std::st
 
 int report_placements(const Tool& tool, const std::vector<std::string>& files) {
   const Output output(tool, {Output::Format::svg, Output::Format::html});
-  const MergedPlacements job = merge_placements(files, "placement");
+  const MergedPlacements job = merge_placements(files);
   const int status = say_skipped_files(tool, job.skipped, files.size());
   const int missing = say_missing_ranks(tool, job.missing_ranks, "the report lacks");
   Report report = placements_report(job);

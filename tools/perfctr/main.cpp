@@ -78,7 +78,7 @@ Report listing(const Tool& tool, const PerfctrOptions& options, Output::Format f
 int report_saved_files(const Tool& tool, const PerfctrOptions& options) {
   if (options.compares_runs) return report_difference(tool, tool.command().front(), tool.command().back());
   const std::vector<std::string> files = saved_files_in(tool.command());
-  const std::string kind = kind_of_files(files).name;
+  const std::string kind = kind_of_files(files);
   if (kind == "analysis") return report_analyses(tool, files);
   return kind == "placement" ? report_placements(tool, files) : report_job(tool, Output(tool), files);
 }
