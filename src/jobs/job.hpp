@@ -73,6 +73,15 @@ struct ThreadLoad {
   static bool is_busy(double running_share, double waiting_share) {
     return running_share + waiting_share >= 0.25;
   }
+
+  /// Adds such a thread, which may run on `cpus`.
+  void add(double running_share, double waiting_share, const CpuSet& cpus) {
+    running += running_share;
+    waiting += waiting_share;
+    if (!is_busy(running_share, waiting_share)) return;
+    ++busy_threads;
+    busy_cpus = busy_cpus | cpus;
+  }
 };
 
 struct Job {

@@ -1,13 +1,11 @@
 #include "jobs/job_cgroups.hpp"
 
-#include <dirent.h>
 #include <fnmatch.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "affinity/processes.hpp"
+#include "base/cgroups.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/format.hpp"
@@ -33,19 +31,6 @@ std::vector<std::string> batch_system_patterns(bool is_version2) {
   return {"slurm*/uid_*/job_*", "pbs*.service/jobid/*", "pbspro.slice/pbspro-*.slice", "pbspro/*"};
 }
 
-/// A cgroup has some fifty files, so most of the time goes into listing it. One without subdirectories has
-/// two links.
-std::vector<std::string> subdirectories_of(const std::string& path) {
-  std::vector<std::string> names;
-  struct stat status {};
-  if (stat(system_path(path).c_str(), &status) != 0 || status.st_nlink == 2) return names;
-  const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(system_path(path).c_str()), closedir);
-  while (const dirent* entry = directory ? readdir(directory.get()) : nullptr) {
-    if (entry->d_type == DT_DIR && entry->d_name[0] != '.') names.emplace_back(entry->d_name);
-  }
-  return names;
-}
-
 /// The part of a name from the pattern's first star to its last; the whole name if that is empty.
 std::string starred_part(const std::string& name, std::string_view pattern) {
   const std::size_t before = pattern.find('*');
@@ -61,7 +46,7 @@ std::map<std::string, std::string> matching_cgroups(const std::string& root, con
     const std::string part(view);
     const bool has_wildcard = part.find_first_of("*?[") != std::string::npos;
     for (const auto& [parent, id] : std::exchange(found, {})) {
-      for (const std::string& name : subdirectories_of(root + parent)) {
+      for (const std::string& name : CgroupDirectory(root + parent).subdirectories()) {
         // systemd writes backslashes into names.
         if (fnmatch(part.c_str(), name.c_str(), FNM_NOESCAPE) == 0)
           found[text("{}/{}", parent, name)] = has_wildcard ? starred_part(name, part) : id;
@@ -72,26 +57,46 @@ std::map<std::string, std::string> matching_cgroups(const std::string& root, con
   return found;
 }
 
-void add_threads_below(const std::string& directory, const char* file, std::vector<pid_t>& threads) {
-  const std::string ids = read_system_text(text("{}/{}", directory, file)).value_or("");
-  for (const std::string_view id : words(ids)) {
-    // A thread of another pid namespace is shown as 0.
-    if (const std::uint64_t number = to_unsigned(id).value_or(0); number > 0)
-      threads.push_back(static_cast<pid_t>(number));
+/// Version 2 has lines such as "anon N0=4096 N1=0" in bytes. Version 1 has "hierarchical_anon=1 N0=1 N1=0" in
+/// pages, where shared memory counts as anonymous, and locked pages as unevictable.
+std::optional<std::map<int, std::uint64_t>> memory_in(std::string_view statistics, bool is_version2) {
+  using Names = std::vector<std::string_view>;
+  const Names own_data = is_version2 ? Names{"anon", "shmem", "hugetlb"}
+                                     : Names{"hierarchical_anon", "hierarchical_unevictable"};
+  std::map<int, std::uint64_t> bytes;
+  for (const std::string_view line : split(statistics, '\n')) {
+    if (std::ranges::count(own_data, line.substr(0, line.find(is_version2 ? ' ' : '='))) == 0) continue;
+    for (const std::string_view field : words(line)) {
+      const std::size_t equals = field.find('=');
+      if (!field.starts_with('N') || equals == std::string_view::npos) continue;
+      const std::optional<std::uint64_t> node = to_unsigned(field.substr(1, equals - 1));
+      if (node && *node < max_numa_nodes) {
+        bytes[static_cast<int>(*node)] +=
+            to_unsigned(field.substr(equals + 1)).value_or(0) * (is_version2 ? 1 : page_size_bytes());
+      }
+    }
   }
-  for (const std::string& name : subdirectories_of(directory))
-    add_threads_below(text("{}/{}", directory, name), file, threads);
+  return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
+}
+
+std::vector<pid_t> threads_in(const CgroupDirectory& directory,
+                              const std::vector<CgroupDirectory::Branch>& branches, const char* file) {
+  std::vector<pid_t> threads;
+  for (const CgroupDirectory::Branch& branch : branches) {
+    const std::string ids = directory.read(branch.path + file);
+    for (const std::string_view id : words(ids)) {
+      // A thread of another pid namespace is shown as 0.
+      if (const std::uint64_t number = to_unsigned(id).value_or(0); number > 0)
+        threads.push_back(static_cast<pid_t>(number));
+    }
+  }
+  return IdSet(std::move(threads)).ids();  // One that moves may be listed twice.
 }
 
 }  // namespace
 
-Cgroup JobCgroup::in_hierarchy(std::string_view controller) const {
-  return {is_version2_ ? text("{}{}", cgroup_mount, path_) : text("{}/{}{}", cgroup_mount, controller, path_),
-          is_version2_};
-}
-
-std::optional<std::string> JobCgroup::read(std::string_view controller, std::string_view file) const {
-  return read_system_text(text("{}/{}", in_hierarchy(controller).directory, file));
+std::string JobCgroup::directory_in(std::string_view hierarchy) const {
+  return is_version2_ ? text("{}{}", cgroup_mount, path_) : text("{}/{}{}", cgroup_mount, hierarchy, path_);
 }
 
 bool JobCgroup::hides_slurm_number() const {
@@ -107,46 +112,21 @@ std::optional<uid_t> JobCgroup::user() const {
   return std::nullopt;
 }
 
-std::optional<CpuSet> JobCgroup::cpus() const {
-  const std::optional<CpuSet> cpus = CpuSet::from_list(read("cpuset", "cpuset.cpus").value_or(""));
-  return cpus && !cpus->empty() ? cpus : std::nullopt;
-}
-
-std::optional<double> JobCgroup::cpu_seconds() const {
-  const std::optional<std::uint64_t> time =
-      is_version2_ ? field_number(read("cpu", "cpu.stat").value_or(""), "usage_usec")
-                   : to_unsigned(read("cpuacct", "cpuacct.usage").value_or(""));
-  return time ? std::optional(static_cast<double>(*time) / (is_version2_ ? 1e6 : 1e9)) : std::nullopt;
-}
-
-/// Version 2 has lines such as "anon N0=4096 N1=0" in bytes. Version 1 has "hierarchical_anon=1 N0=1 N1=0" in
-/// pages, where shared memory counts as anonymous, and locked pages as unevictable.
-std::optional<std::map<int, std::uint64_t>> JobCgroup::memory_bytes() const {
-  using Names = std::vector<std::string_view>;
-  const Names own_data = is_version2_ ? Names{"anon", "shmem", "hugetlb"}
-                                      : Names{"hierarchical_anon", "hierarchical_unevictable"};
-  const std::string statistics = read("memory", "memory.numa_stat").value_or("");
-  std::map<int, std::uint64_t> bytes;
-  for (const std::string_view line : split(statistics, '\n')) {
-    if (std::ranges::count(own_data, line.substr(0, line.find(is_version2_ ? ' ' : '='))) == 0) continue;
-    for (const std::string_view field : words(line)) {
-      const std::size_t equals = field.find('=');
-      if (!field.starts_with('N') || equals == std::string_view::npos) continue;
-      const std::optional<std::uint64_t> node = to_unsigned(field.substr(1, equals - 1));
-      if (node && *node < max_numa_nodes) {
-        bytes[static_cast<int>(*node)] +=
-            to_unsigned(field.substr(equals + 1)).value_or(0) * (is_version2_ ? 1 : page_size_bytes());
-      }
-    }
-  }
-  return bytes.empty() ? std::nullopt : std::optional(std::move(bytes));
-}
-
-std::vector<pid_t> JobCgroup::threads() const {
-  std::vector<pid_t> threads;
-  add_threads_below(in_hierarchy(origin_.hierarchy).directory, is_version2_ ? "cgroup.threads" : "tasks",
-                    threads);
-  return IdSet(threads).ids();  // One that moves may be listed twice.
+CgroupFigures JobCgroup::read(std::vector<CgroupDirectory::Branch>& branches) const {
+  const CgroupDirectory directory(directory_in(origin_.hierarchy));
+  const auto file = [&](std::string_view controller, const char* name) {
+    return is_version2_ ? directory.read(name) : CgroupDirectory(directory_in(controller)).read(name);
+  };
+  directory.update(branches);
+  CgroupFigures figures{.threads = threads_in(directory, branches, is_version2_ ? "cgroup.threads" : "tasks"),
+                        .cpus = CpuSet::from_list(file("cpuset", "cpuset.cpus")),
+                        .quota_cpus = cpu_quota_of({directory_in("cpu"), is_version2_}),
+                        .memory_bytes = memory_in(file("memory", "memory.numa_stat"), is_version2_)};
+  if (figures.cpus && figures.cpus->empty()) figures.cpus.reset();
+  const std::optional<std::uint64_t> time = is_version2_ ? field_number(file("cpu", "cpu.stat"), "usage_usec")
+                                                         : to_unsigned(file("cpuacct", "cpuacct.usage"));
+  if (time) figures.cpu_seconds = static_cast<double>(*time) / (is_version2_ ? 1e6 : 1e9);
+  return figures;
 }
 
 std::vector<JobCgroup> find_job_cgroups(const std::vector<std::string>& patterns) {

@@ -3,12 +3,24 @@
 #include <sys/types.h>
 
 #include <map>
+#include <optional>
 
-#include "base/cgroups.hpp"
 #include "base/id_set.hpp"
+#include "jobs/cgroup_directory.hpp"
 
 // Jobs as the cgroup tree shows them. Any may end at any moment, which is never an error here.
 namespace numawise {
+
+/// What a job's cgroup says at one moment.
+struct CgroupFigures {
+  std::vector<pid_t> threads{};  ///< Its own and those of all cgroups below it.
+  // Each is null if the cgroup lacks the controller, or has not been given such a limit.
+  std::optional<CpuSet> cpus{};
+  std::optional<double> quota_cpus{};
+  std::optional<double> cpu_seconds{};
+  /// By node, without the page cache. The kernel keeps these sums, so no page table is walked.
+  std::optional<std::map<int, std::uint64_t>> memory_bytes{};
+};
 
 /// One job's cgroup. Under version 1 it has the same path in the hierarchy of each controller.
 class JobCgroup {
@@ -30,19 +42,11 @@ class JobCgroup {
   /// Slurm has it in the path under version 1.
   [[nodiscard]] std::optional<uid_t> user() const;
 
-  // Each is null if the cgroup lacks the controller, or has not been given such a limit.
-  [[nodiscard]] std::optional<CpuSet> cpus() const;
-  [[nodiscard]] std::optional<double> quota_cpus() const { return cpu_quota_of(in_hierarchy("cpu")); }
-  [[nodiscard]] std::optional<double> cpu_seconds() const;
-  /// By node, without the page cache. The kernel keeps these sums, so no page table is walked.
-  [[nodiscard]] std::optional<std::map<int, std::uint64_t>> memory_bytes() const;
-
-  /// Its own and those of all cgroups below it.
-  [[nodiscard]] std::vector<pid_t> threads() const;
+  /// Keep `branches` for the next time, which then need not list them again.
+  [[nodiscard]] CgroupFigures read(std::vector<CgroupDirectory::Branch>& branches) const;
 
  private:
-  [[nodiscard]] Cgroup in_hierarchy(std::string_view controller) const;
-  [[nodiscard]] std::optional<std::string> read(std::string_view controller, std::string_view file) const;
+  [[nodiscard]] std::string directory_in(std::string_view hierarchy) const;
 
   std::string path_;
   std::string id_;

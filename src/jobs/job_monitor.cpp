@@ -1,25 +1,15 @@
 #include "jobs/job_monitor.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/deferred_signals.hpp"
+#include "base/error.hpp"
 #include "base/format.hpp"
-#include "base/result_file.hpp"
 #include "base/strings.hpp"
 #include "report/text_layout.hpp"
 
 namespace numawise {
 namespace {
-
-/// An epilogue removes its job's summary. Those that nobody fetches must not fill the directory.
-constexpr std::size_t most_ended_summaries = 1000;
-
-std::string summary_path(const std::string& directory, std::string id) {
-  std::ranges::replace(id, '/', '_');
-  return text("{}/{}.txt", directory, id);
-}
 
 std::string duration_text(double seconds) {
   if (seconds >= 7200) return text("{:.1f} hours", seconds / 3600);
@@ -40,12 +30,13 @@ void add_metrics(Snapshot& snapshot, const Job& job, const Labels& labels) {
 }
 
 void add_job(Snapshot& snapshot, const Job& job, const JobTotals& totals) {
-  const Labels labels{{"job_id", job.id}, {"user", job.user.empty() ? "n/a" : job.user}};
+  Labels labels{{"job_id", job.id}, {"user", job.user.empty() ? "n/a" : job.user}};
   const auto add = [&](const char* name, const char* help, std::optional<double> value,
-                       const Labels& more = {}) {
-    Labels all = labels;
-    all.insert(all.end(), more.begin(), more.end());
-    if (value) snapshot.add(name, help, all, *value);
+                       std::optional<Labels::value_type> more = {}) {
+    if (!value) return;
+    if (more) labels.push_back(std::move(*more));
+    snapshot.add(name, help, labels, *value);
+    if (more) labels.pop_back();
   };
   add("job_cpus", "The CPUs that the job holds, or its quota if that is less.", job.held_cpus());
   add("job_cores", "The cores of those CPUs.", job.held_cores());
@@ -59,18 +50,18 @@ void add_job(Snapshot& snapshot, const Job& job, const JobTotals& totals) {
         static_cast<double>(job.load->busy_threads));
   for (const auto& [node, bytes] : job.memory_bytes.value_or(std::map<int, std::uint64_t>()))
     add("job_memory_bytes", "The job's own data on a NUMA node, without the page cache.",
-        static_cast<double>(bytes), {{"node", node}});
+        static_cast<double>(bytes), std::pair("node", node));
   add("job_remote_memory_ratio", "The share of that data that is away from the job's CPUs.",
       job.remote_share.value);
   for (const int socket : job.shared_sockets)
     add("job_shared_socket_info", "The job shares this socket, so the socket's figures are not the job's.", 1,
-        {{"socket", socket}});
+        std::pair("socket", socket));
   const auto kinds = names_of(JobFinding::Kind());
   for (std::size_t i = 0; i < kinds.size() && job.used_cpus.value; ++i) {
     const bool holds =
         std::ranges::count(job.findings, static_cast<JobFinding::Kind>(i), &JobFinding::kind) > 0;
     add("job_finding", "1 if the job had this kind of waste in the last interval.", holds ? 1 : 0,
-        {{"kind", kinds.at(i)}});
+        std::pair("kind", kinds.at(i)));
   }
   add_metrics(snapshot, job, labels);
 }
@@ -126,12 +117,12 @@ JobMonitor::JobMonitor(JobRequest request, const Topology& topology, double inte
       interval_seconds_(interval_seconds),
       messages_(messages),
       watch_(request_.patterns, topology) {
-  if (request_.summary_directory) check_replaceable(summary_path(*request_.summary_directory, "job"));
+  if (request_.summary_directory) summaries_.emplace(*request_.summary_directory);
 }
 
 void JobMonitor::write_summary(const Job& job, const JobTotals& totals) {
   try {
-    replace_file(summary_path(*request_.summary_directory, job.id), totals.summary(job));
+    summaries_->write(job.id, totals.summary(job));
   } catch (const Error& error) {
     if (!std::exchange(has_warned_, true)) messages_.warn(error.what());
   }
@@ -142,16 +133,13 @@ void JobMonitor::add_up_latest() {
   std::map<std::string, JobTotals> before = std::exchange(totals_, {});
   for (const Job& job : latest_.jobs) {
     auto earlier = before.extract(job.id);
-    // Slurm gives a job that it queues again the same id.
-    if (!earlier) std::erase(ended_, job.id);
+    if (summaries_ && !earlier) summaries_->note_start(job.id);
     JobTotals& totals = totals_[job.id] = earlier ? std::move(earlier.mapped()) : JobTotals();
     totals.add(job, latest_.seconds);
-    if (request_.summary_directory && totals.core_seconds > 0) write_summary(job, totals);
+    if (summaries_ && totals.core_seconds > 0) write_summary(job, totals);
   }
-  if (!request_.summary_directory) return;
-  for (const auto& job : before) ended_.push_back(job.first);
-  for (; ended_.size() > most_ended_summaries; ended_.pop_front())
-    unlink(summary_path(*request_.summary_directory, ended_.front()).c_str());
+  if (!summaries_) return;
+  for (const auto& job : before) summaries_->note_end(job.first);
 }
 
 void JobMonitor::add_series(Snapshot& snapshot, const Topology& topology, const Sampler* sampler) {

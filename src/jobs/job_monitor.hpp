@@ -1,10 +1,9 @@
 #pragma once
 
-#include <deque>
-
 #include "base/messages.hpp"
 #include "counters/series.hpp"
 #include "jobs/job_watch.hpp"
+#include "jobs/summary_directory.hpp"
 
 namespace numawise {
 
@@ -51,7 +50,7 @@ class JobMonitor {
   JobWatch watch_;
   JobInterval latest_;
   std::map<std::string, JobTotals> totals_;  ///< By id.
-  std::deque<std::string> ended_;  ///< The ids of the latest jobs whose summaries may still be there.
+  std::optional<SummaryDirectory> summaries_;
   bool has_warned_ = false;
 };
 

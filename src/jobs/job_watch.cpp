@@ -15,8 +15,7 @@ namespace {
 
 constexpr const char* new_job_reason = "the job began during this interval";
 
-void add_memory(Job& job, const JobCgroup& cgroup, const Topology& topology) {
-  job.memory_bytes = cgroup.memory_bytes();
+void add_remote_share(Job& job, const Topology& topology) {
   const std::uint64_t total = job.total_memory_bytes();
   if (total == 0) {
     job.remote_share =
@@ -87,25 +86,24 @@ double JobWatch::seconds_since_look() const { return monotonic_seconds() - looke
 /// A thread's status costs several times as much as its clocks. So it is read when the thread is new, when
 /// its CPUs may explain why it waits, and otherwise at every sixth look if it is busy.
 ThreadLoad JobWatch::look_at_threads(const std::vector<pid_t>& threads, KnownJob& known,
-                                     std::optional<double> seconds) const {
+                                     std::optional<double> seconds) {
   constexpr std::size_t looks_for_status = 6;
   ThreadLoad load;
   std::unordered_map<pid_t, KnownThread> living;
-  std::vector<int> busy_cpus;
   for (const pid_t tid : threads) {
-    const std::string clocks = read_system_text(text("/proc/{}/schedstat", tid)).value_or("");
-    const std::vector<std::string_view> fields = words(clocks);
-    if (fields.size() < 2) continue;
     auto earlier = known.threads.extract(tid);
-    KnownThread& thread = living[tid] = earlier ? std::move(earlier.mapped()) : KnownThread();
+    KnownThread thread = earlier ? std::move(earlier.mapped()) : KnownThread();
+    if (thread.clocks.is_open()) ++spare_descriptors_;
+    const std::optional<ThreadClocks::Seconds> now = thread.clocks.read(tid, spare_descriptors_ > 0);
+    if (!now) continue;
+    if (thread.clocks.is_open()) --spare_descriptors_;
     // A thread that has only joined the job brings its past with it.
-    const auto share = [&](double& before, std::string_view nanoseconds) {
-      const double now = static_cast<double>(to_unsigned(nanoseconds).value_or(0)) / 1e9;
-      const double gained = now - std::exchange(before, now);
+    const auto share = [&](double gained) {
       return seconds && gained > 0 && (earlier || gained <= *seconds) ? std::min(1.0, gained / *seconds) : 0;
     };
-    const double running = share(thread.running_seconds, fields[0]);
-    const double waiting = share(thread.waiting_seconds, fields[1]);
+    const double running = share(now->running - thread.seconds.running);
+    const double waiting = share(now->waiting - thread.seconds.waiting);
+    thread.seconds = *now;
     const bool is_busy = ThreadLoad::is_busy(running, waiting);
     if (!earlier || (is_busy && (waiting > 0.1 || (looks_ + tid) % looks_for_status == 0))) {
       const std::string status = read_system_text(text("/proc/{}/status", tid)).value_or("");
@@ -113,20 +111,30 @@ ThreadLoad JobWatch::look_at_threads(const std::vector<pid_t>& threads, KnownJob
           CpuSet::from_list(field_text(status, "Cpus_allowed_list").value_or("")).value_or(CpuSet());
       thread.user = user_in_status(status);
     }
-    load.running += running;
-    load.waiting += waiting;
-    load.busy_threads += is_busy ? 1 : 0;
-    if (is_busy) busy_cpus.insert(busy_cpus.end(), thread.cpus.begin(), thread.cpus.end());
+    load.add(running, waiting, thread.cpus);
+    living.emplace(tid, std::move(thread));
   }
   known.threads = std::move(living);
-  load.busy_cpus = CpuSet(std::move(busy_cpus));
   return load;
+}
+
+void JobWatch::count_spare_descriptors() {
+  spare_descriptors_ = ThreadClocks::most_open();
+  for (const auto& job : known_) {
+    for (const auto& thread : job.second.threads) {
+      if (thread.second.clocks.is_open() && spare_descriptors_ > 0) --spare_descriptors_;
+    }
+  }
 }
 
 /// `seconds` is null for a job that is new.
 Job JobWatch::look_at_job(const JobCgroup& cgroup, KnownJob& known, std::optional<double> seconds,
-                          const Topology& topology) {
-  Job job{.cgroup = cgroup.path(), .quota_cpus = cgroup.quota_cpus(), .threads = cgroup.threads()};
+                          const Topology& topology, const CpuSet& online) {
+  CgroupFigures figures = cgroup.read(known.branches);
+  Job job{.cgroup = cgroup.path(),
+          .quota_cpus = figures.quota_cpus,
+          .memory_bytes = std::move(figures.memory_bytes),
+          .threads = std::move(figures.threads)};
   const ThreadLoad load = look_at_threads(job.threads, known, seconds);
   const bool is_hidden = known.threads.empty() && !job.threads.empty();
   if (seconds && !is_hidden) job.load = load;
@@ -142,8 +150,7 @@ Job JobWatch::look_at_job(const JobCgroup& cgroup, KnownJob& known, std::optiona
   if (user && std::exchange(known.user, user) != user) known.user_name = name_of_user(*user);
   job.user = known.user_name;
 
-  const CpuSet online = topology.online_cpus();
-  const std::optional<CpuSet> given = cgroup.cpus();
+  const std::optional<CpuSet>& given = figures.cpus;
   for (const auto& [tid, thread] : known.threads) {
     if (!given && thread.user == known.user && !job.cpus.includes(thread.cpus))
       job.cpus = job.cpus | thread.cpus;
@@ -152,13 +159,13 @@ Job JobWatch::look_at_job(const JobCgroup& cgroup, KnownJob& known, std::optiona
   job.cores = topology.cores_of(job.cpus).size();
   job.is_reserved = job.quota_cpus || job.cpus != online || (given && cgroup.is_of_batch_system());
 
-  const std::optional<double> before = std::exchange(known.cpu_seconds, cgroup.cpu_seconds());
+  const std::optional<double> before = std::exchange(known.cpu_seconds, figures.cpu_seconds);
   if (seconds && before && known.cpu_seconds >= before) {
     job.used_cpus = Reading::of((*known.cpu_seconds - *before) / *seconds);
   } else if (!seconds || before) {
     job.used_cpus = Reading::missing(new_job_reason);
   }
-  add_memory(job, cgroup, topology);
+  add_remote_share(job, topology);
   return job;
 }
 
@@ -187,11 +194,14 @@ JobInterval JobWatch::look(const Topology& topology, const Sampler* sampler) {
   const std::chrono::duration<double> unix_time = std::chrono::system_clock::now().time_since_epoch();
   JobInterval interval{Cell::time_of_day(unix_time.count()).shown, now - std::exchange(looked_at_, now)};
   ++looks_;
+  count_spare_descriptors();
+  const CpuSet online = topology.online_cpus();
   std::map<std::string, KnownJob> living;
   for (const JobCgroup& cgroup : find_job_cgroups(patterns_)) {
     auto earlier = known_.extract(cgroup.path());
     KnownJob& known = living[cgroup.path()] = earlier ? std::move(earlier.mapped()) : KnownJob();
-    Job job = look_at_job(cgroup, known, earlier ? std::optional(interval.seconds) : std::nullopt, topology);
+    Job job = look_at_job(cgroup, known, earlier ? std::optional(interval.seconds) : std::nullopt, topology,
+                          online);
     // A unit that has stopped may leave its cgroup behind. A batch job holds its CPUs between its steps too.
     if (!job.threads.empty() || (cgroup.is_of_batch_system() && !job.cpus.empty()))
       interval.jobs.push_back(std::move(job));

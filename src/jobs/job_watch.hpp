@@ -5,6 +5,7 @@
 #include "base/cpu_times.hpp"
 #include "jobs/job.hpp"
 #include "jobs/job_cgroups.hpp"
+#include "jobs/thread_clocks.hpp"
 
 namespace numawise {
 
@@ -22,8 +23,8 @@ class JobWatch {
 
  private:
   struct KnownThread {
-    double running_seconds = 0;
-    double waiting_seconds = 0;
+    ThreadClocks clocks{};
+    ThreadClocks::Seconds seconds{};
     CpuSet cpus{};
     std::optional<uid_t> user{};
   };
@@ -33,13 +34,15 @@ class JobWatch {
     std::optional<uid_t> user{};
     std::string user_name{};
     std::optional<double> cpu_seconds{};
+    std::vector<CgroupDirectory::Branch> branches{};
     std::unordered_map<pid_t, KnownThread> threads{};
   };
 
   Job look_at_job(const JobCgroup& cgroup, KnownJob& known, std::optional<double> seconds,
-                  const Topology& topology);
+                  const Topology& topology, const CpuSet& online);
   ThreadLoad look_at_threads(const std::vector<pid_t>& threads, KnownJob& known,
-                             std::optional<double> seconds) const;
+                             std::optional<double> seconds);
+  void count_spare_descriptors();
   void estimate_unclocked_jobs(JobInterval& interval);
 
   std::vector<std::string> patterns_;
@@ -47,6 +50,7 @@ class JobWatch {
   std::map<int, CpuTimes> cpu_times_;      ///< Only while a job has no clock of its own.
   double looked_at_ = 0;
   std::size_t looks_ = 0;
+  std::size_t spare_descriptors_ = 0;  ///< How many more threads' clocks may stay open.
 };
 
 }  // namespace numawise

@@ -55,11 +55,7 @@ void ActivityWatch::look_at_threads(BusyProcess& process, Activity& activity,
     const double running = std::clamp((now.cpu_seconds - before->second.cpu_seconds) / seconds, 0.0, 1.0);
     const double waiting =
         std::clamp((now.waited_seconds - before->second.waited_seconds) / seconds, 0.0, 1.0);
-    load.waiting += waiting;
-    if (ThreadLoad::is_busy(running, waiting)) {
-      ++load.busy_threads;
-      load.busy_cpus = load.busy_cpus | thread.cpus;
-    }
+    load.add(running, waiting, thread.cpus);
     process.use.load = load;
     if (running == 0 || !topology_.positions.contains(thread.last_cpu)) continue;
     process.load_by_cpu[thread.last_cpu] += running;

@@ -1,10 +1,12 @@
 """perfctr --jobs on made-up cgroup trees. tests/guest/test_slurm_jobs.py has the real Slurm."""
 
+import contextlib
 import csv
 import io
 import json
 import pwd
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -177,6 +179,50 @@ def test_hidden_threads_and_a_new_job_give_no_figure_and_an_ended_job_no_row(tmp
         and jobs["3"]["kinds"] == []
         and "began" in jobs["3"]["used_cpus_reason"]
     )
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    ("old", "new"), [(None, "step_1"), (None, "step_0/slurm/a"), ("step_0/user", "step_0/b")]
+)
+def test_threads_are_found_in_cgroups_that_appear_later(tmp_path, version, old, new):
+    node = JobNode(tmp_path, version)
+    path = node.add_job(1, FOUR, [])
+    # Their ids fill more than one read.
+    late = [Thread([0], runs=0) for _ in range(600)] + [Thread([0], runs=0.9)]
+
+    def change():
+        for directory in node.directories(f"{path}/{old}") if old else ():
+            shutil.rmtree(directory)
+        file = "tasks" if version == 1 else "cgroup.threads"
+        node.write_cgroup("freezer", f"{path}/{new}/{file}", "\n".join(str(each.tid) for each in late))
+        node.add_thread(late[-1])
+        node.write_clocks(path, late[-1:])
+
+    assert jobs_of(node, meanwhile=change)["1"]["busy_threads"] == 1
+
+
+def test_real_threads_are_followed_with_few_descriptors_which_close_when_they_end(tmp_path):
+    node, result = JobNode(tmp_path / "node"), tmp_path / "jobs.csv"
+    with contextlib.ExitStack() as stack:
+        sleepers = [stack.enter_context(running("sleep", "600")) for _ in range(20)]
+        node.add_job(1, FOUR, [Thread([0], tid=each.pid) for each in sleepers])
+        shutil.rmtree(node.root / "proc")
+        (node.root / "proc").symlink_to("/proc")
+        command = ("prlimit", "--nofile=64", "perfctr", "--jobs", "-t", "50ms", "-o", result)
+        watcher = stack.enter_context(running(*command, env=node.env))
+
+        def open_clocks():
+            return sum(
+                file.readlink().name == "schedstat" for file in Path(f"/proc/{watcher.pid}/fd").iterdir()
+            )
+
+        eventually(lambda: result.read_text().count("unused_cores") > 1 and open_clocks() == 64 // 8)
+        assert "n/a" not in [row[6] for row in csv.reader(result.read_text().splitlines()) if len(row) > 6]
+        for each in sleepers:
+            each.kill()
+            each.wait()
+        eventually(lambda: open_clocks() == 0 and watcher.poll() is None)
 
 
 def test_the_table_the_csv_and_the_status(tmp_path):

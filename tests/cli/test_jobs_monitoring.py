@@ -12,7 +12,7 @@ import pytest
 from job_nodes import NOBODY, JobNode, one_thread_on_each
 from jobs import series
 from monitoring import collector, dashboard_queries, eventually, prometheus, running
-from support import ROOT, output
+from support import ROOT, output, run
 
 USER = pwd.getpwuid(NOBODY).pw_name
 ALERTS = {
@@ -117,6 +117,16 @@ def test_each_alert_fires_for_lasting_waste_only_and_ends_with_the_job(node, tmp
     rules = [str(ROOT / "packaging/monitoring/alerts.yml")]
     (tmp_path / "test.yml").write_text(json.dumps({"rule_files": rules, "tests": tests}))
     assert "SUCCESS" in output(collector("promtool"), "test", "rules", tmp_path / "test.yml")
+
+
+def test_a_summary_replaces_a_link_and_one_that_fails_leaves_no_draft(node, tmp_path):
+    summaries, other = tmp_path / "summaries", tmp_path / "other"
+    (summaries / "1.txt").mkdir(parents=True)
+    other.write_text("kept")
+    (summaries / "2.txt").symlink_to(other)
+    result = run("perfctr", "--jobs", "-S", "50ms", "--influx", "--summaries", summaries, env=node.env)
+    assert "cannot write" in result.stderr and sorted(os.listdir(summaries)) == ["1.txt", "2.txt"]
+    assert (summaries / "2.txt").read_text().startswith("Job 2 ") and other.read_text() == "kept"
 
 
 def test_only_the_summaries_of_the_last_thousand_jobs_are_kept():
