@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
+
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "base/system_files.hpp"
@@ -99,7 +101,10 @@ std::string with_backslashes(const std::string& source, std::string_view special
 /// A collector drops the whole file if one label is not UTF-8.
 std::string label_text(const Labels::value_type::second_type& value, std::string_view special) {
   if (const int* number = std::get_if<int>(&value)) return std::to_string(*number);
-  return with_backslashes(printable(valid_utf8(std::get<std::string>(value))), special);
+  const auto& label = std::get<std::string>(value);
+  if (std::ranges::all_of(label, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; }))
+    return label;
+  return with_backslashes(printable(valid_utf8(label)), special);
 }
 
 }  // namespace
@@ -120,7 +125,8 @@ SeriesName name_for_metric(const std::string& title, const std::string& unit) {
 
 bool Snapshot::add(const std::string& name, const std::string& help, const Labels& labels, double value) {
   if (!std::isfinite(value)) return true;
-  Family& family = families_.try_emplace(name, Family{help}).first->second;
+  Family& family = families_[name];
+  if (family.values.empty()) family.help = help;
   return family.values.try_emplace(labels, value).first->second == value;
 }
 
@@ -131,10 +137,15 @@ std::string Snapshot::to_prometheus() const {
         text("# HELP numawise_{0} {1}\n# TYPE numawise_{0} {2}\n", name,
              with_backslashes(in_ascii(family.help), "\\"), name.ends_with("_total") ? "counter" : "gauge");
     for (const auto& [labels, value] : family.values) {
-      std::vector<std::string> pairs;
-      for (const auto& [label, id] : labels)
-        pairs.push_back(text("{}=\"{}\"", label, label_text(id, "\\\"")));
-      out += text("numawise_{}{} {}\n", name, pairs.empty() ? "" : "{" + join(pairs, ",") + "}", value);
+      // Appended piece by piece, since a node full of jobs has thousands of series.
+      out.append("numawise_").append(name);
+      char separator = '{';
+      for (const auto& [label, id] : labels) {
+        out += std::exchange(separator, ',');
+        out.append(label).append("=\"").append(label_text(id, "\\\"")) += '"';
+      }
+      if (!labels.empty()) out += '}';
+      out += text(" {}\n", value);
     }
   }
   return out;
