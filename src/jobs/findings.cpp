@@ -43,8 +43,10 @@ std::optional<JobFinding> find_idle_cores(const Job& job) {
   const double used = *job.used_cpus.value;
   const double held = job.held_cores();
   if (used >= 0.45 * held || held - used < least_idle_cores) return std::nullopt;
+  // The tables count CPUs.
+  const std::string cpus = job.held_cpus() > held ? text(" ({} CPUs)", brief(job.held_cpus())) : "";
   return JobFinding{JobFindingKind::unused_cores,
-                    text("It holds {} cores and uses {:.1f}.", brief(held), used),
+                    text("It holds {} cores{} and uses {:.1f}.", brief(held), cpus, used),
                     "Ask for fewer cores, or start as many threads or ranks as there are. perfctr --analyze "
                     "says why a program leaves them idle."};
 }
@@ -57,8 +59,8 @@ std::optional<JobFinding> find_misplaced_memory(const Job& job, const Topology& 
   if (remote >= least_remote_share && remote * bytes >= least_remote_bytes) {
     return JobFinding{
         JobFindingKind::remote_pages,
-        text("{:.0f}% of its {} are away from its CPUs, which are on NUMA node {}.", 100 * remote,
-             short_size_text(job.total_memory_bytes()), nodes.to_ranges()),
+        text("{:.0f}% of its {} are away from its CPUs, which are on NUMA node{} {}.", 100 * remote,
+             short_size_text(job.total_memory_bytes()), nodes.size() > 1 ? "s" : "", nodes.to_ranges()),
         "Remove any memory policy that names other nodes. If the local memory was full, start it "
         "with pin -S, or ask for CPUs on more nodes."};
   }

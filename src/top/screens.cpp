@@ -135,24 +135,34 @@ ScreenRow heading_row(const Topology& topology, const Activity& activity) {
 std::vector<ScreenRow> finding_rows(const Job& use, std::size_t columns) {
   std::vector<ScreenRow> rows;
   for (const JobFinding& finding : use.findings) {
-    const std::string lines = folded(text("{} {}", finding.text, finding.remedy), columns);
+    const std::string lines =
+        folded(text("{}: {} {}", to_value(finding.kind).shown(), finding.text, finding.remedy), columns);
     for (const std::string_view line : split(lines, '\n'))
-      rows.push_back(row_of(std::string(trim(line)), SpanTone::warning));
+      rows.push_back(row_of(text("{}{}", line.starts_with(' ') ? "  " : "", trim(line)), SpanTone::warning));
   }
   return rows;
+}
+
+/// Columns that matter least go before anything is cut. The machine above shows the CPUs.
+std::vector<std::string> table_lines(Table table, std::size_t width) {
+  for (const char* title : {"CPUs", "Memory"}) {
+    const std::vector<std::string> whole = narrow_table(table, table.rows.size(), SIZE_MAX / 2).lines;
+    const auto column = std::ranges::find(table.columns, title) - table.columns.begin();
+    const auto fits = [&](const std::string& line) { return text_width(line) <= width; };
+    if (column == std::ssize(table.columns) || std::ranges::all_of(whole, fits)) continue;
+    table.columns.erase(table.columns.begin() + column);
+    for (std::vector<Cell>& row : table.rows) row.erase(row.begin() + column);
+  }
+  return narrow_table(table, table.rows.size(), width).lines;
 }
 
 /// The titles, and as many entries around the selected one as there is room for.
 void add_list(std::vector<ScreenRow>& rows, const OwnerList& list, std::size_t selected, ScreenSize room) {
   if (list.entries.empty()) return rows.push_back(row_of(text("{}: none", list.table.names.front())));
-  const std::vector<std::string> lines =
-      narrow_table(list.table, list.entries.size(), room.columns - 2).lines;
+  const std::vector<std::string> lines = table_lines(list.table, room.columns - 2);
   const std::size_t count = std::min(list.entries.size(), room.rows - 1);
   const std::size_t first = selected < count ? 0 : selected - count + 1;
-  const std::string part = count < list.entries.size()
-                               ? text("  ({}-{} of {})", first + 1, first + count, list.entries.size())
-                               : "";
-  rows.push_back(row_of(text("  {}{}", lines.front(), part), SpanTone::title));
+  rows.push_back(row_of(text("  {}", lines.front()), SpanTone::title));
   for (std::size_t i = first; i < first + count; ++i) {
     const OwnerList::Entry& entry = list.entries[i];
     rows.push_back(row_of(text("{} {}", entry.letter, lines[i + 1]), i == selected ? SpanTone::selected
@@ -164,6 +174,12 @@ void add_list(std::vector<ScreenRow>& rows, const OwnerList& list, std::size_t s
 
 Cell waiting_cell(const Job& use) {
   return Cell::fixed(use.load ? std::optional(use.load->waiting) : std::nullopt, 1);
+}
+
+Cell size_cell(std::optional<std::uint64_t> bytes) {
+  Cell cell(bytes ? short_size_text(*bytes) : "n/a");
+  cell.is_number = true;
+  return cell;
 }
 
 }  // namespace
@@ -182,11 +198,11 @@ OwnerList list_of_jobs(const Activity& activity) {
     }
     // An idle job's newest process is the likeliest to be the user's.
     if (!entry.process && !job.threads.empty()) entry.process = job.threads.back();
-    list.table.rows.push_back({job.id, job.user.empty() ? "n/a" : job.user, job.cpus.to_ranges(),
-                               Cell::number(job.held_cpus()), Cell::fixed(job.used_cpus.value, 1),
-                               waiting_cell(job),
-                               job.memory_bytes ? short_size_text(job.total_memory_bytes()) : "n/a",
-                               Cell::percent(job.remote_share.value), job.finding_kinds()});
+    list.table.rows.push_back(
+        {job.id, job.user.empty() ? "n/a" : job.user, job.cpus.to_ranges(), Cell::number(job.held_cpus()),
+         Cell::fixed(job.used_cpus.value, 1), waiting_cell(job),
+         size_cell(job.memory_bytes ? std::optional(job.total_memory_bytes()) : std::nullopt),
+         Cell::percent(job.remote_share.value), job.finding_kinds()});
   }
   return list;
 }
@@ -199,39 +215,47 @@ OwnerList list_of_processes(const Activity& activity) {
     list.entries.push_back({std::to_string(process.pid), &use, process.pid, process.load_by_cpu});
     list.table.rows.push_back({process.pid, use.user, process.name, use.id.empty() ? "-" : use.id,
                                Cell::fixed(use.used_cpus.value, 1), waiting_cell(use),
-                               short_size_text(process.resident_bytes), use.finding_kinds()});
+                               size_cell(process.resident_bytes), use.finding_kinds()});
   }
   return list;
 }
 
 std::vector<ScreenRow> overview_screen(const Topology& topology, const Activity& activity,
-                                       const OwnerList& list, std::size_t selected, ScreenSize size) {
+                                       const OwnerList& list, std::optional<std::size_t> chosen,
+                                       ScreenSize size) {
+  constexpr std::size_t least_machine_rows = 4;
   constexpr std::size_t least_list_rows = 3;
   constexpr std::size_t other_rows = 3;
   if (size.rows < 10 || size.columns < 20) return {row_of("Too small; q quits")};
+  const std::size_t selected = chosen.value_or(0);
+  std::vector<ScreenRow> findings = list.entries.empty()
+                                        ? std::vector<ScreenRow>()
+                                        : finding_rows(*list.entries[selected].use, size.columns);
   std::vector<ScreenRow> rows{heading_row(topology, activity)};
   std::ranges::move(MachineRows(topology, activity, list, selected, size.columns).rows(),
                     std::back_inserter(rows));
-  if (const std::size_t most = size.rows - least_list_rows - other_rows; rows.size() > most) {
+  std::size_t most = size.rows - least_list_rows - other_rows;
+  // Whoever has chosen a row wants its findings more than the whole machine.
+  if (chosen) most -= std::min(findings.size(), most - least_machine_rows);
+  if (rows.size() > most) {
     const std::size_t missing = rows.size() - most + 1;
     rows.resize(most);
     rows.back() = row_of(text("{} more lines need a larger terminal", missing), SpanTone::warning);
   }
-  rows.push_back(
-      row_of(text("A core is its owner's letter or -, then each CPU's load from . over 1-9 to #.{}",
-                  activity.why_no_migrations.empty() ? "" : text(" n/a: {}", activity.why_no_migrations)),
-             SpanTone::faint));
-  rows.emplace_back();
-  std::vector<ScreenRow> findings = list.entries.empty()
-                                        ? std::vector<ScreenRow>()
-                                        : finding_rows(*list.entries[selected].use, size.columns);
+  rows.push_back(row_of("A core is its owner's letter (- none) and each CPU's load (. idle, 1-9, # full)",
+                        SpanTone::faint));
+  rows.push_back(row_of(
+      activity.why_no_migrations.empty() ? "" : text("Migrations are n/a: {}", activity.why_no_migrations),
+      SpanTone::faint));
   const std::size_t room = size.rows - rows.size() - 1;
   findings.resize(std::min(findings.size(), room - least_list_rows));
   add_list(rows, list, selected, {size.columns, room - findings.size()});
   rows.resize(size.rows - 1 - findings.size());
   rows.insert(rows.end(), findings.begin(), findings.end());
-  rows.push_back(
-      row_of("q quit   Up/Down choose   Enter threads and pages   Tab jobs or processes", SpanTone::faint));
+  const bool shows_all = list.entries.size() < room - findings.size();
+  rows.push_back(row_of(text("q quit   Up/Down {}   Enter threads and pages   Tab jobs or processes",
+                             shows_all ? "choose" : text("{} of {}", selected + 1, list.entries.size())),
+                        SpanTone::faint));
   return rows;
 }
 

@@ -24,8 +24,10 @@ struct OwnerList {
 OwnerList list_of_jobs(const Activity& activity);
 OwnerList list_of_processes(const Activity& activity);
 
+/// Until the user has `chosen` an entry, the first is selected.
 std::vector<ScreenRow> overview_screen(const Topology& topology, const Activity& activity,
-                                       const OwnerList& list, std::size_t selected, ScreenSize size);
+                                       const OwnerList& list, std::optional<std::size_t> chosen,
+                                       ScreenSize size);
 
 /// A report's text from `first_line` on, which is lowered if it is too near the end.
 std::vector<ScreenRow> text_screen(const std::string& title, const std::string& report,

@@ -70,8 +70,9 @@ class TopSession {
   void draw() {
     const ScreenSize size = terminal_.size();
     if (!activity_) return;
+    const auto chosen = selected_key_.empty() ? std::nullopt : std::optional(selected_);
     terminal_.show(details_ ? details_->screen(size)
-                            : overview_screen(topology_, *activity_, list_, selected_, size));
+                            : overview_screen(topology_, *activity_, list_, chosen, size));
   }
 
   /// False if the user quits.

@@ -53,6 +53,20 @@ def test_the_chosen_job_has_its_remedy_shown_and_the_view_survives_any_size(tmp_
         assert session.process.wait(30) == 0
 
 
+def test_nothing_is_cut_off_at_80_by_24_and_a_chosen_job_has_its_findings(tmp_path):
+    node = JobNode(tmp_path, nodes=8, cores_per_node=16, smt=2)
+    node.add_job(4711001, range(128, 256), [], {0: 1000})
+    for number in range(3):
+        node.add_job(4711002 + number, [number], [])
+    with Session(*TOP, env=node.env, columns=80, rows=24) as session:
+        text = session.until(has_footer)
+        assert len(cores_in(text)) == 128 and "unused_cores,remote_pages" in text
+        assert all(part in text for part in ("# full)", "no automatic NUMA balancing", "Up/Down 1 of 4"))
+        session.type("k")
+        text = session.until(lambda text: "on more nodes." in " ".join(text.split()))
+        assert "It holds 64 cores (128 CPUs)" in text and "NUMA nodes 4-7" in " ".join(text.split())
+
+
 def test_a_plain_user_sees_a_crowded_process_and_one_key_shows_its_threads_and_pages(public_tree, two_cpus):
     team = {"OMP_NUM_THREADS": "3"}
     crowded = ("taskset", "-c", two_cpus[0], public_tree / "spin")
