@@ -86,6 +86,7 @@ void PlacementMerger::add(std::size_t position, File file) {
   MergedPlacements::EqualHosts& host = hosts_[file.host];
   if (host.hosts.empty()) host = {{file.host}, {}, file.cpu_name, std::move(file.cores)};
   file.rank.local_rank = file.identity ? file.identity->local_rank : host.ranks.size();
+  file.rank.job_rank = rank;
   host.job_ranks.push_back(rank);
   host.ranks.push_back(std::move(file.rank));
   for (const auto& [kind, words] : file.findings) {

@@ -17,6 +17,7 @@ struct MergedPlacements {
     std::optional<std::map<int, double>> memory_bytes{};
     RankDevices devices{};
     std::vector<std::string> findings{};  ///< Their kinds.
+    int job_rank = 0;                     ///< On one of the equal hosts. A file does not keep it.
 
     static void map_json(auto& json, auto& self) {
       json("local_rank", self.local_rank);

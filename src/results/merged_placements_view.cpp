@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/format.hpp"
 #include "report/json_members.hpp"
@@ -64,12 +65,18 @@ Table rank_table(const EqualHosts& group, const std::optional<Topology>& topolog
   const bool has_nics = has_any([](const auto& rank) { return rank.devices.nic.has_value(); });
   Table table{{"Ranks", host_ranges(group.hosts)},
               {"Local rank", "Threads", "CPUs", "NUMA node", "Pages by node"}};
+  // Findings name the ranks of the job.
+  const bool has_job_ranks = group.hosts.size() == 1 && has_any([](const auto& rank) {
+                               return std::cmp_not_equal(rank.job_rank, rank.local_rank);
+                             });
+  if (has_job_ranks) table.columns.insert(table.columns.begin() + 1, "Rank");
   if (has_gpus) table.columns.emplace_back("GPU");
   if (has_nics) table.columns.emplace_back("Network card");
   table.columns.emplace_back("Findings");
   for (const MergedPlacements::Rank& rank : group.ranks) {
     std::vector<Cell> row{rank.local_rank, rank.threads, rank.cpus.to_ranges(),
                           topology ? topology->nodes_of(rank.cpus).to_ranges() : "n/a", pages_in_words(rank)};
+    if (has_job_ranks) row.insert(row.begin() + 1, rank.job_rank);
     if (has_gpus) row.emplace_back(join(rank.devices.gpus, ","));
     if (has_nics) row.emplace_back(rank.devices.nic);
     row.emplace_back(rank.findings.empty() ? "none" : join(rank.findings, ", "));
@@ -122,10 +129,11 @@ Report placements_report(const MergedPlacements& job) {
   for (const EqualHosts& group : job.groups) hosts += group.hosts.size();
   Report report{"job_placement", json_members(job)};
   report.title = "Placement of a job";
-  report.summary = text("The job has {} on {}, and {}.", count_of(job.ranks, "rank"), count_of(hosts, "host"),
+  report.summary = text("The {} {} on {}, and {}.", job.missing_ranks.empty() ? "job has" : "files have",
+                        count_of(job.ranks, "rank"), count_of(hosts, "host"),
                         job.findings.empty() ? "no finding" : count_of(job.findings.size(), "finding"));
   if (!job.missing_ranks.empty())
-    report.doubts.push_back(text("There is no file for {}.", ranks_in_words(job.missing_ranks.ids())));
+    report.summary += text(" There is no file for {}.", ranks_in_words(job.missing_ranks.ids()));
   Table findings{{"Findings"}, {"Kind", "Ranks", "Hosts", "Text"}, {}, Table::Style::csv_only};
   for (const MergedPlacements::Finding& finding : job.findings) {
     findings.rows.push_back(

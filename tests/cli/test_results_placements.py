@@ -58,7 +58,7 @@ def test_equal_hosts_are_folded_and_findings_come_first(tmp_path, tool):
     ]
     assert places == sorted(places) and text.count("Socket 0") == 2
     assert re.search(r"\| +r0 +\|.*\| +r1! +\|.*\n.*G0.*G1", text)
-    assert re.search(r"^1 +2 +2-3 +1 +19.53MiB: 100% on 0 +G1 .*remote_pages$", text, re.MULTILINE)
+    assert re.search(r"^1 +7 +2 +2-3 +1 +19.53MiB: 100% on 0 +G1 .*remote_pages$", text, re.MULTILINE)
 
 
 def test_the_json_has_each_hosts_ranks_and_mean_sizes(tmp_path):
@@ -86,7 +86,8 @@ def test_missing_repeated_and_broken_files_are_named(tmp_path):
     (job / "5.json").write_text((job / "4.json").read_text())
     (job / "3.json").write_text('{"schema": "numawise.placement/1"}')
     result = run("perfctr", "--report", job)
-    assert result.returncode == 1 and "4 ranks on 3 hosts" in result.stdout
+    assert result.returncode == 1 and "files have 4 ranks on 3 hosts" in result.stdout
+    assert "no file for ranks 3,5." in " ".join(result.stdout.split())
     assert all(part in result.stderr for part in ("second result of rank 4", "damaged", "lacks 2 ranks: 3,5"))
 
 
@@ -94,6 +95,25 @@ def test_missing_repeated_and_broken_files_are_named(tmp_path):
 def test_without_usable_cores_there_is_still_the_table(tmp_path, cores):
     text = output("perfctr", "--report", write_job(tmp_path, 1, lambda _, saved: saved.update(cores=cores)))
     assert "no drawing" in text and re.search(r"^1 +2 +2-3 +n/a", text, re.MULTILINE)
+
+
+def test_the_kind_is_that_of_the_schema_wherever_it_stands(tmp_path):
+    (tmp_path / "0.json").write_text(json.dumps({"command": ["numawise.analysis/1"]} | SAMPLE))
+    assert "1 rank on 1 host" in run("perfctr", "--report", tmp_path).stdout
+
+
+def test_counts_and_placements_are_merged_in_one_pass(tmp_path):
+    """So even pipes will do. The first rank ran without --verify."""
+    saved = document("perfctr", "--verify", "true")
+    for rank in range(2):
+        identity = {"rank": SAMPLE["rank"] | {"rank": rank, "size": 2, "local_rank": rank}}
+        placement = saved["placement"] | identity if rank else None
+        (tmp_path / f"{rank}.json").write_text(json.dumps(saved | identity | {"placement": placement}))
+    job = json.loads(
+        output("bash", "-c", "perfctr --json --report <(cat 0.json) <(cat 1.json)", cwd=tmp_path)
+    )
+    assert (job["ranks"], job["placement"]["ranks"], job["placement"]["missing_ranks"]) == (2, 1, [0])
+    assert [file["reason"] for file in job["placement"]["skipped"]] == ["it was measured without --verify"]
 
 
 def test_a_file_of_the_first_release_opens():
