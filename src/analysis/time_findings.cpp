@@ -65,6 +65,14 @@ class TimeJudge {
     return found != evidence_.regions.end() ? &*found : nullptr;
   }
 
+  /// Empty on a busy machine. Waiting for a CPU adds to the serial time but not to the work, so the limit
+  /// would be far too low.
+  [[nodiscard]] std::string amdahls_limit() const {
+    if (share(TimeKind::preempted) > share(TimeKind::work) / 5) return "";
+    return text(" By Amdahl's law, no number of threads can be more than {:.1f} times as fast as one.",
+                (totals_.serial_seconds + totals_.parallel_work_seconds) / totals_.serial_seconds);
+  }
+
   void judge_serial_time() {
     const double gain = share(TimeKind::serial);
     if (!is_worthwhile(gain - share(TimeKind::preempted) / 2, least_serial_gain)) return;
@@ -93,11 +101,9 @@ class TimeJudge {
                    printable(place.function));
     }
     add(Finding::Kind::serial_time, gain, place,
-        text("For {} of the run only one of {} threads is busy{}. By Amdahl's law, no number of threads can "
-             "be "
-             "more than {:.1f} times as fast as one.",
+        text("For {} of the run only one of {} threads is busy{}.{}",
              whole_percent(serial / totals_.threaded_seconds), totals_.threads_of_process, where,
-             (serial + totals_.parallel_work_seconds) / serial),
+             amdahls_limit()),
         remedy);
   }
 

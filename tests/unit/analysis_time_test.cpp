@@ -50,6 +50,17 @@ TEST_CASE("256 threads lose the serial time of one, and the finding gives Amdahl
   CHECK(findings[0].text.find("769.0 times") != std::string::npos);
 }
 
+TEST_CASE("Amdahl's limit is left out if waiting for a CPU has stretched the serial time") {
+  const TimeTotals totals = ledger_of(100, 2, [](int step, int thread, ThreadSpan& span) {
+                              work_for(span, thread == 0 || step >= 80 ? 1 : 0);
+                              span.own[TimeKind::preempted] = span.own[TimeKind::work] /= 2;
+                            }).totals();
+  const std::vector<Finding> findings = time_findings({.totals = totals});
+  const auto serial = std::ranges::find(findings, Finding::Kind::serial_time, &Finding::kind);
+  REQUIRE(serial != findings.end());
+  CHECK(serial->text.find("Amdahl") == std::string::npos);
+}
+
 TEST_CASE("a main thread that joins and helpers that sleep do not count") {
   const TimeLedger ledger = ledger_of(100, 67, [](int, int thread, ThreadSpan& span) {
     work_for(span, thread == 0 ? 0 : thread <= 64 ? 1 : 0.001);
