@@ -26,7 +26,7 @@ svg { display: block; height: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; font-size: .95rem }
 caption { text-align: left; font-weight: bold; font-size: 1.1rem; padding-bottom: .4rem }
 th, td { padding: .25rem .7rem; text-align: left; white-space: nowrap; border-bottom: 1px solid #dcdfe3 }
-th { border-bottom-color: #444 }
+th { border-bottom-color: #444; white-space: normal; overflow-wrap: normal; vertical-align: bottom }
 .number { text-align: right }
 .long { white-space: normal; min-width: 20rem }
 dl { display: grid; grid-template-columns: minmax(6rem, max-content) 1fr; gap: .2rem 1.5rem }
