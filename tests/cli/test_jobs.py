@@ -18,7 +18,7 @@ from counting import can_count_whole_cpus
 from fake_pmus import CPUS, UNCORE, Machine
 from job_nodes import NOBODY, SLURM_SCOPE, JobNode, Thread, one_thread_on_each
 from monitoring import eventually, running
-from support import document, output, refusal, require, run
+from support import ROOT, document, output, refusal, require, run
 
 USER = pwd.getpwuid(NOBODY).pw_name
 FOUR = [0, 1, 2, 3]
@@ -311,3 +311,7 @@ def test_a_node_without_jobs_says_how_to_name_some(tmp_path):
 )
 def test_refusals(options, cause):
     assert cause in refusal("perfctr", *options.split())
+
+
+def test_a_saved_list_is_sent_to_the_command_that_shows_it():
+    assert "bench report" in refusal("perfctr", "--report", ROOT / "tests/data/jobs-1.json")

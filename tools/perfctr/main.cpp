@@ -1,3 +1,4 @@
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/strings.hpp"
 #include "common/job_report.hpp"
@@ -79,6 +80,9 @@ int report_saved_files(const Tool& tool, const PerfctrOptions& options) {
   if (options.compares_runs) return report_difference(tool, tool.command().front(), tool.command().back());
   const std::vector<std::string> files = saved_files_in(tool.command());
   const std::string kind = kind_of_files(files);
+  if (kind == "jobs")
+    throw Error("--report merges the ranks of a job, but this is a list of jobs",
+                "show it with bench report");
   if (kind == "analysis") return report_analyses(tool, files);
   return kind == "placement" ? report_placements(tool, files) : report_job(tool, Output(tool), files);
 }
