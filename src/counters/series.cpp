@@ -127,7 +127,8 @@ bool Snapshot::add(const std::string& name, const std::string& help, const Label
   if (!std::isfinite(value)) return true;
   Family& family = families_[name];
   if (family.values.empty()) family.help = help;
-  return family.values.try_emplace(labels, value).first->second == value;
+  // Most come in their order.
+  return family.values.try_emplace(family.values.end(), labels, value)->second == value;
 }
 
 std::string Snapshot::to_prometheus() const {

@@ -120,8 +120,10 @@ CgroupFigures JobCgroup::read(std::vector<CgroupDirectory::Branch>& branches) co
   directory.update(branches);
   CgroupFigures figures{.threads = threads_in(directory, branches, is_version2_ ? "cgroup.threads" : "tasks"),
                         .cpus = CpuSet::from_list(file("cpuset", "cpuset.cpus")),
-                        .quota_cpus = cpu_quota_of({directory_in("cpu"), is_version2_}),
                         .memory_bytes = memory_in(file("memory", "memory.numa_stat"), is_version2_)};
+  // Few jobs have a quota, and this tells at half the cost.
+  if (!is_version2_ || !directory.read("cpu.max").starts_with("max"))
+    figures.quota_cpus = cpu_quota_of({directory_in("cpu"), is_version2_});
   if (figures.cpus && figures.cpus->empty()) figures.cpus.reset();
   const std::optional<std::uint64_t> time = is_version2_ ? field_number(file("cpu", "cpu.stat"), "usage_usec")
                                                          : to_unsigned(file("cpuacct", "cpuacct.usage"));

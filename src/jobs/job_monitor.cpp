@@ -1,6 +1,7 @@
 #include "jobs/job_monitor.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/deferred_signals.hpp"
 #include "base/error.hpp"
@@ -68,6 +69,16 @@ void add_job(Snapshot& snapshot, const Job& job, const JobTotals& totals) {
 
 }  // namespace
 
+bool JobTotals::has_changed(const Job& job) const {
+  if (core_seconds == 0) return true;
+  const double mean_cpus = cpu_seconds / seconds;
+  const std::uint64_t peak = peak_memory_bytes.value_or(0);
+  return std::abs(job.used_cpus.value.value_or(mean_cpus) - mean_cpus) > job.held_cores() / 10 ||
+         job.total_memory_bytes() > peak + peak / 100 ||
+         !std::ranges::all_of(job.findings,
+                              [&](const JobFinding& each) { return findings.contains(each.kind); });
+}
+
 void JobTotals::add(const Job& job, double interval_seconds) {
   if (job.memory_bytes && peak_memory_bytes <= job.total_memory_bytes()) {
     peak_memory_bytes = job.total_memory_bytes();
@@ -120,6 +131,15 @@ JobMonitor::JobMonitor(JobRequest request, const Topology& topology, double inte
   if (request_.summary_directory) summaries_.emplace(*request_.summary_directory);
 }
 
+/// Writing all summaries takes a quarter of a look. That of a steady job gains little but the time, so such
+/// jobs take turns.
+bool JobMonitor::is_turn_of(const Job& job) const {
+  constexpr double longest_seconds = 30;
+  const auto looks_between =
+      static_cast<std::size_t>(std::clamp(longest_seconds / interval_seconds_, 1.0, 3.0));
+  return (looks_ + fnv1a(job.id)) % looks_between == 0;
+}
+
 void JobMonitor::write_summary(const Job& job, const JobTotals& totals) {
   try {
     summaries_->write(job.id, totals.summary(job));
@@ -130,13 +150,15 @@ void JobMonitor::write_summary(const Job& job, const JobTotals& totals) {
 
 void JobMonitor::add_up_latest() {
   const DeferredSignals signals;  // Once, in place of 200 system calls for each summary.
+  ++looks_;
   std::map<std::string, JobTotals> before = std::exchange(totals_, {});
   for (const Job& job : latest_.jobs) {
     auto earlier = before.extract(job.id);
     if (summaries_ && !earlier) summaries_->note_start(job.id);
     JobTotals& totals = totals_[job.id] = earlier ? std::move(earlier.mapped()) : JobTotals();
+    const bool is_due = summaries_ && (totals.has_changed(job) || is_turn_of(job));
     totals.add(job, latest_.seconds);
-    if (summaries_ && totals.core_seconds > 0) write_summary(job, totals);
+    if (is_due && totals.core_seconds > 0) write_summary(job, totals);
   }
   if (!summaries_) return;
   for (const auto& job : before) summaries_->note_end(job.first);

@@ -26,6 +26,8 @@ struct JobTotals {
   /// For how long each held, and its latest wording.
   std::map<JobFinding::Kind, std::pair<double, JobFinding>> findings{};
 
+  /// Whether the job now does something else than it has so far. Ask before add().
+  [[nodiscard]] bool has_changed(const Job& job) const;
   void add(const Job& job, double interval_seconds);
   /// A few lines for the job's user.
   [[nodiscard]] std::string summary(const Job& job) const;
@@ -42,6 +44,7 @@ class JobMonitor {
 
  private:
   void add_up_latest();
+  [[nodiscard]] bool is_turn_of(const Job& job) const;
   void write_summary(const Job& job, const JobTotals& totals);
 
   JobRequest request_;
@@ -51,6 +54,7 @@ class JobMonitor {
   JobInterval latest_;
   std::map<std::string, JobTotals> totals_;  ///< By id.
   std::optional<SummaryDirectory> summaries_;
+  std::size_t looks_ = 0;
   bool has_warned_ = false;
 };
 

@@ -4,6 +4,7 @@ import json
 import os
 import pwd
 import re
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -127,6 +128,22 @@ def test_a_summary_replaces_a_link_and_one_that_fails_leaves_no_draft(node, tmp_
     result = run("perfctr", "--jobs", "-S", "50ms", "--influx", "--summaries", summaries, env=node.env)
     assert "cannot write" in result.stderr and sorted(os.listdir(summaries)) == ["1.txt", "2.txt"]
     assert (summaries / "2.txt").read_text().startswith("Job 2 ") and other.read_text() == "kept"
+
+
+def test_a_steady_jobs_summary_is_renewed_in_turn_and_a_changed_ones_at_once(tmp_path):
+    node, summaries = JobNode(tmp_path / "node"), tmp_path / "summaries"
+    summaries.mkdir()
+    paths = [node.add_job(number, [0], [], {0: 1}) for number in range(6)]
+    command = ("perfctr", "--jobs", "-t", "50ms", "--influx", "--summaries", summaries)
+    with running(*command, env=node.env, stdout=subprocess.PIPE) as monitor:
+        for number, path in enumerate(paths):
+            file = summaries / f"{number}.txt"
+            node.write_cgroup("memory", f"{path}/memory.numa_stat", node.numa_stat({0: 2}))
+            grown = rf",job_id={number},.*node=0 job_memory_bytes={2 << 20} "
+            assert any(re.search(grown, line) for line in monitor.stdout)
+            assert "at most 2MiB" in file.read_text()
+        file.unlink()
+        assert any(file.exists() for _ in monitor.stdout)
 
 
 def test_only_the_summaries_of_the_last_thousand_jobs_are_kept():
