@@ -1,10 +1,9 @@
 #pragma once
 
-#include <deque>
-
 #include "base/messages.hpp"
 #include "counters/series.hpp"
 #include "jobs/job_watch.hpp"
+#include "jobs/summary_directory.hpp"
 
 namespace numawise {
 
@@ -27,6 +26,8 @@ struct JobTotals {
   /// For how long each held, and its latest wording.
   std::map<JobFinding::Kind, std::pair<double, JobFinding>> findings{};
 
+  /// Whether the job now does something else than it has so far. Ask before add().
+  [[nodiscard]] bool has_changed(const Job& job) const;
   void add(const Job& job, double interval_seconds);
   /// A few lines for the job's user.
   [[nodiscard]] std::string summary(const Job& job) const;
@@ -43,6 +44,7 @@ class JobMonitor {
 
  private:
   void add_up_latest();
+  [[nodiscard]] bool is_turn_of(const Job& job) const;
   void write_summary(const Job& job, const JobTotals& totals);
 
   JobRequest request_;
@@ -51,7 +53,8 @@ class JobMonitor {
   JobWatch watch_;
   JobInterval latest_;
   std::map<std::string, JobTotals> totals_;  ///< By id.
-  std::deque<std::string> ended_;  ///< The ids of the latest jobs whose summaries may still be there.
+  std::optional<SummaryDirectory> summaries_;
+  std::size_t looks_ = 0;
   bool has_warned_ = false;
 };
 
