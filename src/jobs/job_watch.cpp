@@ -94,7 +94,7 @@ ThreadLoad JobWatch::look_at_threads(const std::vector<pid_t>& threads, KnownJob
     auto earlier = known.threads.extract(tid);
     KnownThread thread = earlier ? std::move(earlier.mapped()) : KnownThread();
     if (thread.clocks.is_open()) ++spare_descriptors_;
-    const std::optional<ThreadClocks::Seconds> now = thread.clocks.read(tid, spare_descriptors_ > 0);
+    const std::optional<ThreadClockReader::Seconds> now = thread.clocks.read(tid, spare_descriptors_ > 0);
     if (!now) continue;
     if (thread.clocks.is_open()) --spare_descriptors_;
     // A thread that has only joined the job brings its past with it.
@@ -119,7 +119,7 @@ ThreadLoad JobWatch::look_at_threads(const std::vector<pid_t>& threads, KnownJob
 }
 
 void JobWatch::count_spare_descriptors() {
-  spare_descriptors_ = ThreadClocks::most_open();
+  spare_descriptors_ = ThreadClockReader::most_open();
   for (const auto& job : known_) {
     for (const auto& thread : job.second.threads) {
       if (thread.second.clocks.is_open() && spare_descriptors_ > 0) --spare_descriptors_;

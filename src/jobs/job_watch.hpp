@@ -5,7 +5,7 @@
 #include "base/cpu_times.hpp"
 #include "jobs/job.hpp"
 #include "jobs/job_cgroups.hpp"
-#include "jobs/thread_clocks.hpp"
+#include "jobs/thread_clock_reader.hpp"
 
 namespace numawise {
 
@@ -23,8 +23,8 @@ class JobWatch {
 
  private:
   struct KnownThread {
-    ThreadClocks clocks{};
-    ThreadClocks::Seconds seconds{};
+    ThreadClockReader clocks{};
+    ThreadClockReader::Seconds seconds{};
     CpuSet cpus{};
     std::optional<uid_t> user{};
   };

@@ -1,4 +1,4 @@
-#include "jobs/thread_clocks.hpp"
+#include "jobs/thread_clock_reader.hpp"
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -15,7 +15,7 @@
 namespace numawise {
 namespace {
 
-std::optional<ThreadClocks::Seconds> seconds_in(const Descriptor& schedstat) {
+std::optional<ThreadClockReader::Seconds> seconds_in(const Descriptor& schedstat) {
   std::array<char, 80> line{};
   const ssize_t count = schedstat ? pread(schedstat.get(), line.data(), line.size(), 0) : 0;
   const std::vector<std::string_view> fields =
@@ -24,12 +24,12 @@ std::optional<ThreadClocks::Seconds> seconds_in(const Descriptor& schedstat) {
   const auto seconds = [&](std::size_t i) {
     return static_cast<double>(to_unsigned(fields[i]).value_or(0)) / 1e9;
   };
-  return ThreadClocks::Seconds{seconds(0), seconds(1)};
+  return ThreadClockReader::Seconds{seconds(0), seconds(1)};
 }
 
 }  // namespace
 
-std::optional<ThreadClocks::Seconds> ThreadClocks::read(pid_t thread, bool may_stay_open) {
+std::optional<ThreadClockReader::Seconds> ThreadClockReader::read(pid_t thread, bool may_stay_open) {
   // An open file fails once its thread has ended, even if another has got the id.
   std::optional<Seconds> seconds = seconds_in(file_);
   if (!seconds) {
@@ -41,7 +41,7 @@ std::optional<ThreadClocks::Seconds> ThreadClocks::read(pid_t thread, bool may_s
 }
 
 /// The counters need most of the descriptors, and each open file holds a page of the kernel's memory.
-std::size_t ThreadClocks::most_open() {
+std::size_t ThreadClockReader::most_open() {
   struct statfs proc {};
   rlimit limit{};
   // Only the real /proc makes a file's text anew for each read.

@@ -8,8 +8,8 @@
 
 namespace numawise {
 
-/// For how long one thread has run, and waited for a CPU.
-class ThreadClocks {
+/// Reads for how long one thread has run, and waited for a CPU.
+class ThreadClockReader {
  public:
   struct Seconds {
     double running = 0;
