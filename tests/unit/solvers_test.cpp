@@ -217,7 +217,7 @@ TEST_CASE("the tutorial's code balances and block size") {
 
 TEST_CASE("long rows are tried in blocks for L2 as well as for the last cache") {
   for (const Scheme scheme : {Scheme::blocked, Scheme::nontemporal}) {
-    const auto plans = plan_jacobi({3, {1600, 1600, 24}}, scheme, {}, {32'768, 524'288, 16'777'216}, 2);
+    const auto plans = plan_jacobi({3, {1600, 1600, 24}}, scheme, {}, {16'384, 262'144, 8'388'608}, 2);
     CHECK(plans.front().block.name() == "1600x320x6");
     CHECK(plans.back().block.name() == "1600x10x12");
   }
