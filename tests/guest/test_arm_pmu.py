@@ -67,10 +67,11 @@ def arm(tmp_path_factory):
     threads = program("threads.c", "threads_arm", "-pthread", compiler=compiler)
     tasks = program("start_tasks.c", "start_tasks_arm", "-pthread", "-ldl", compiler=compiler)
     two_threads = f"{tasks} c0 l{ITERATIONS} t c1 l{2 * ITERATIONS}"
+    two_long_threads = f"{tasks} c0 l{5 * ITERATIONS} t c1 l{5 * ITERATIONS}"
     own_cpus = "perfctr --json -C 0,1 --counters-for own-cpus"
     commands = {
         "own-cpus": f"{own_cpus} -g instructions {two_threads}",
-        "own-cpus-multiplexed": f"{own_cpus} -g {TEN_EVENTS} {tasks} t l{10 * ITERATIONS}",
+        "own-cpus-multiplexed": f"{own_cpus} -g {TEN_EVENTS} {two_long_threads}",
         "totals": f"perfctr --json -C 0,1 --totals -g instructions {two_threads}",
         "counted-experiment": "bench sweep --json -t load_scalar -c 0 --min-size 32kB --size 64kB -s 20ms "
         "--samples 3 -g instructions",
