@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <array>
 #include <cerrno>
+#include "affinity/thread_clocks.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/format.hpp"
@@ -38,14 +39,10 @@ std::optional<ThreadState> read_stat(const std::string& directory) {
 
 /// In nanoseconds, where stat has ticks. Not all kernels keep them.
 void add_scheduler_times(ThreadState& thread, const std::string& directory) {
-  const std::string statistics = read_system_text(directory + "/schedstat").value_or("");
-  const std::vector<std::string_view> fields = words(statistics);
-  if (fields.size() < 2) return;
-  const auto seconds = [&](std::size_t i) {
-    return static_cast<double>(to_unsigned(fields[i]).value_or(0)) / 1e9;
-  };
-  thread.cpu_seconds = std::max(thread.cpu_seconds, seconds(0));
-  thread.waited_seconds = seconds(1);
+  const auto clocks = parse_schedstat(read_system_text(directory + "/schedstat").value_or(""));
+  if (!clocks) return;
+  thread.cpu_seconds = std::max(thread.cpu_seconds, clocks->running_seconds);
+  thread.waited_seconds = clocks->queued_seconds;
 }
 
 std::string find_changed_openmp_variable(pid_t process) {

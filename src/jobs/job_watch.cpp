@@ -94,15 +94,15 @@ ThreadLoad JobWatch::look_at_threads(const std::vector<pid_t>& threads, KnownJob
     auto earlier = known.threads.extract(tid);
     KnownThread thread = earlier ? std::move(earlier.mapped()) : KnownThread();
     if (thread.clocks.is_open()) ++spare_descriptors_;
-    const std::optional<ThreadClockReader::Seconds> now = thread.clocks.read(tid, spare_descriptors_ > 0);
+    const std::optional<ThreadClocks> now = thread.clocks.read(tid, spare_descriptors_ > 0);
     if (!now) continue;
     if (thread.clocks.is_open()) --spare_descriptors_;
     // A thread that has only joined the job brings its past with it.
     const auto share = [&](double gained) {
       return seconds && gained > 0 && (earlier || gained <= *seconds) ? std::min(1.0, gained / *seconds) : 0;
     };
-    const double running = share(now->running - thread.seconds.running);
-    const double waiting = share(now->waiting - thread.seconds.waiting);
+    const double running = share(now->running_seconds - thread.seconds.running_seconds);
+    const double waiting = share(now->queued_seconds - thread.seconds.queued_seconds);
     thread.seconds = *now;
     const bool is_busy = ThreadLoad::is_busy(running, waiting);
     if (!earlier || (is_busy && (waiting > 0.1 || (looks_ + tid) % looks_for_status == 0))) {

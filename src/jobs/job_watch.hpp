@@ -24,7 +24,7 @@ class JobWatch {
  private:
   struct KnownThread {
     ThreadClockReader clocks{};
-    ThreadClockReader::Seconds seconds{};
+    ThreadClocks seconds{};
     CpuSet cpus{};
     std::optional<uid_t> user{};
   };

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "affinity/thread_clocks.hpp"
 #include "base/descriptor.hpp"
 
 namespace numawise {
@@ -11,14 +12,9 @@ namespace numawise {
 /// Reads for how long one thread has run, and waited for a CPU.
 class ThreadClockReader {
  public:
-  struct Seconds {
-    double running = 0;
-    double waiting = 0;
-  };
-
   /// Null if the thread has ended, or /proc hides it. Opening its file costs several times as much as reading
   /// it, so with `may_stay_open` it is kept for the next time.
-  std::optional<Seconds> read(pid_t thread, bool may_stay_open);
+  std::optional<ThreadClocks> read(pid_t thread, bool may_stay_open);
   [[nodiscard]] bool is_open() const { return static_cast<bool>(file_); }
 
   /// How many should be open at a time.

@@ -4,6 +4,7 @@
 
 #include "affinity/channel.hpp"
 #include "affinity/launch.hpp"
+#include "affinity/thread_clocks.hpp"
 #include "symbols/address_space.hpp"
 #include "topology/topology.hpp"
 
@@ -22,12 +23,6 @@ struct RecordedProcess {
   std::unique_ptr<AddressSpace> space{};
 };
 
-/// What the scheduler has counted for a thread since we began to watch it.
-struct ThreadClocks {
-  double running_seconds = 0;
-  double queued_seconds = 0;  ///< It wanted a CPU and had none.
-};
-
 struct RecordedThread {
   std::size_t number = 0;  ///< Counts from 0, and is never reused.
   RecordedProcess* process = nullptr;
@@ -37,7 +32,7 @@ struct RecordedThread {
   std::uint64_t stack_address = 0;  ///< Any address in its stack; 0 if unknown.
   double started_at = 0;            ///< Or when we began to watch it.
   std::optional<double> ended_at{};
-  ThreadClocks clocks{};  ///< As of the latest look.
+  ThreadClocks clocks{};  ///< From when we began to watch it to the latest look.
 
   [[nodiscard]] bool is_main() const { return tid == process->pid; }
 };

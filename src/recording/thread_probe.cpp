@@ -78,15 +78,10 @@ void ThreadProbe::set_period(double seconds) {
 }
 
 std::optional<ThreadClocks> ThreadProbe::clocks() const {
-  std::array<char, 96> line{};
-  if (pread(statistics_.get(), line.data(), line.size() - 1, 0) <= 0) return std::nullopt;
-  const std::vector<std::string_view> fields = words(line.data());
-  if (fields.size() < 2) return std::nullopt;
-  const auto since = [](std::string_view nanoseconds, double start) {
-    return std::max(0.0, static_cast<double>(to_unsigned(nanoseconds).value_or(0)) / 1e9 - start);
-  };
-  return ThreadClocks{since(fields[0], at_start_.running_seconds),
-                      since(fields[1], at_start_.queued_seconds)};
+  const std::optional<ThreadClocks> now = read_schedstat(statistics_);
+  if (!now) return std::nullopt;
+  return ThreadClocks{std::max(0.0, now->running_seconds - at_start_.running_seconds),
+                      std::max(0.0, now->queued_seconds - at_start_.queued_seconds)};
 }
 
 void ThreadProbe::read_samples(double time, const std::function<void(const RawSample&)>& use) {
