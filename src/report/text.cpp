@@ -131,8 +131,6 @@ Table::Style style_of(const Block& block) {
 }  // namespace
 
 std::size_t text_width(std::string_view shown) {
-  if (std::ranges::all_of(shown, [](char c) { return static_cast<unsigned char>(c) < 0x80; }))
-    return shown.size();
   return static_cast<std::size_t>(std::ranges::count_if(valid_utf8(std::string(shown)), [](char c) {
     return (static_cast<unsigned char>(c) & 0xc0U) != 0x80;
   }));
