@@ -47,9 +47,10 @@ void add_other_blocks(const JacobiPlan& base, const std::vector<std::uint64_t>& 
                       std::vector<JacobiPlan>& plans) {
   const auto add = [&](const GridSize& block) {
     if (block.sites[1] == base.block.sites[1]) return;
-    plans.emplace_back(base).block = block;
-    if (base.scheme == Scheme::blocked)
-      plans.emplace_back(JacobiPlan(plans.back())).stores = RowStores::regular;
+    JacobiPlan plan = base;
+    plan.block = block;
+    plans.push_back(plan);
+    if (base.scheme == Scheme::blocked) plans.emplace_back(plan).stores = RowStores::regular;
   };
   const auto [nx, ny, nz] = base.grid.sites;
   // Where the last cache holds whole layers, smaller blocks only break up the streams from memory.
