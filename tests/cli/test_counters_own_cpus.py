@@ -141,5 +141,5 @@ def test_it_works_with_a_timeline_turns_and_verify(tasks, both, tmp_path):
 
 def test_it_needs_a_pinned_program_that_can_load_the_shim(both):
     assert "-C" in refusal("perfctr", *OWN, "true")
-    static = program("touch.c", "touch_static", "-pthread", "-static")
+    static = program("threads.c", "threads_static", "-pthread", "-static")
     assert "cannot ask for counters" in refusal("perfctr", *both, *OWN, static)

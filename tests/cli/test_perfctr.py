@@ -54,7 +54,7 @@ def test_each_cpus_faults_agree_with_perf_stat(measure, two_cpus):
         pytest.skip("perf stat has columns for whole CPUs only, which this user may not count")
     pattern = dict(zip(two_cpus, (40_000, 80_000), strict=True))
     command = [
-        program("touch.c", "touch", "-pthread"),
+        program("start_tasks.c", "touch", "-pthread", "-ldl"),
         *(f"{step}" for cpu, pages in pattern.items() for step in (f"c{cpu}", f"p{pages}")),
     ]
     lines = run(

@@ -17,7 +17,7 @@ def test_totals_follow_the_threads_with_one_counter_for_each_event(tmp_path, two
     require_counting()
     require("strace")
     steps = (
-        program("touch.c", "touch", "-pthread"),
+        program("start_tasks.c", "touch", "-pthread", "-ldl"),
         f"c{two_cpus[0]}",
         "p1000",
         "t",

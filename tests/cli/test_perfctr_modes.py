@@ -24,7 +24,7 @@ MANY = 60_000
 @pytest.fixture(scope="module")
 def touch():
     require_counting()
-    return program("touch.c", "touch", "-pthread")
+    return program("start_tasks.c", "touch", "-pthread", "-ldl")
 
 
 @pytest.fixture
