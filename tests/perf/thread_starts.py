@@ -1,34 +1,18 @@
 """How long counting delays the start of 192 threads, on 192 CPUs that folded_cpus.c makes up."""
 
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 
 from paired import BUILD, ROOT, Comparison, output
 
+sys.path.append(str(ROOT / "tests"))
+from job_nodes import JobNode
+
 THREADS = 192
 EIGHT_EVENTS = ",".join(["page-faults"] * 8)
-
-
-def write_machine(root: Path, cpus: int) -> None:
-    def mask(bits: int) -> str:
-        return ",".join(
-            f"{bits >> shift & 0xFFFFFFFF:08x}" for shift in range((cpus - 1) // 32 * 32, -1, -32)
-        )
-
-    directory = root / "sys/devices/system/cpu"
-    for cpu in range(cpus):
-        topology = directory / f"cpu{cpu}/topology"
-        topology.mkdir(parents=True)
-        (topology / "physical_package_id").write_text("0\n")
-        (topology / "core_id").write_text(f"{cpu}\n")
-        (topology / "thread_siblings").write_text(f"{mask(1 << cpu)}\n")
-        (topology / "core_siblings").write_text(f"{mask((1 << cpus) - 1)}\n")
-    (directory / "online").write_text(f"0-{cpus - 1}\n")
-    (root / "proc").mkdir()
-    (root / "proc/cpuinfo").write_text(Path("/proc/cpuinfo").read_text())
 
 
 def comparisons() -> Iterator[Comparison]:
@@ -42,7 +26,7 @@ def comparisons() -> Iterator[Comparison]:
 
     def milliseconds(cpus: int, tool: str, *options: str) -> float:
         with tempfile.TemporaryDirectory() as root, tempfile.NamedTemporaryFile() as masks:
-            write_machine(Path(root), cpus)
+            JobNode(root, cores_per_node=cpus // 2)
             machine = (f"NUMAWISE_SYSROOT={root}", f"FOLDED_CPUS={cpus}", f"FOLDED_MASKS={masks.name}")
             launch = (BUILD / "bin" / tool, *options, f"0-{cpus - 1}", team, THREADS)
             return float(output("env", *machine, f"LD_PRELOAD={library}", *launch))
@@ -55,5 +39,5 @@ def comparisons() -> Iterator[Comparison]:
     inherited = partial(counted, 192, "--counters-for", "all-cpus")
     on_few_cpus = partial(counted, 12, "--counters-for", "own-cpus")
     yield Comparison(f"{title}, against inherited counters", usual, inherited, "ms", at_most=0.2)
-    yield Comparison(f"{title}, against 12 CPUs", usual, on_few_cpus, "ms")
+    yield Comparison(f"{title}, against 12 CPUs", usual, on_few_cpus, "ms", at_most=1.5)
     yield Comparison(f"{title}, against no counters", usual, partial(milliseconds, 192, "pin", "-c"), "ms")
