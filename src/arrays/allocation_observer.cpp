@@ -188,11 +188,12 @@ void AllocationObserver::resolve(const WaitingAccess& waiting) {
   unlocated_[thread.process->number].push_back(access);
 }
 
-/// The few faults at huge pages may all come while stacks are not sampled, just after a storm of others.
+/// The few faults at huge pages may all have short stacks, which need not reach the user's code.
 void AllocationObserver::note_filling(const WaitingAccess& waiting, Touch touch, Site& site) {
   constexpr double just_after_seconds = 0.05;
   const std::span<const CodeAddress> at_fault = stacks_.frames_of(touch.stack);
-  if (at_fault.size() == 1 && touch.thread == short_thread_number(waiting.thread->number) &&
+  const bool is_short = at_fault.size() == 1 || at_fault.size() == 2;
+  if (is_short && touch.thread == short_thread_number(waiting.thread->number) &&
       waiting.time - began_at_ < touch.time + just_after_seconds &&
       context_.symbols.function_at(at_fault.front()) == context_.symbols.function_at(waiting.frames.front()))
     site.filling_stack = stacks_.number_of(waiting.frames);

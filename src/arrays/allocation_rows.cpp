@@ -91,7 +91,7 @@ Site sum_of_sites(const AllocationSites& sites, std::span<const SiteId> ids) {
   return sum;
 }
 
-/// Places with a line come first, since a fault inside memset has none unless its stack was sampled.
+/// Places with a line come first, since a fault deep inside a library has none unless its stack was sampled.
 SourcePlace main_touching_place(const Site& site, const CallStacks& stacks, Symbols& symbols) {
   std::map<std::pair<std::string, int>, std::pair<double, SourcePlace>> places;
   for (const auto& [stack, bytes] : largest_values(site.bytes_touched_at, most_named_touches)) {

@@ -13,7 +13,7 @@ namespace numawise {
 namespace {
 
 constexpr std::size_t smallest_fault_ring_bytes = 8 << 10;
-/// Making a large ring takes time, so only the first threads get one. It holds 20,000 faults.
+/// Making a large ring takes time, so only the first threads get one. It holds 14,000 faults.
 constexpr std::size_t first_threads_ring_bytes = 1 << 20;
 constexpr std::size_t later_threads_ring_bytes = 128 << 10;
 constexpr std::size_t threads_with_large_rings = 8;
@@ -71,14 +71,18 @@ FaultSampler::FaultSampler(const RecordingContext& context, CallStacks& stacks)
 }
 
 std::optional<PerfRing> FaultSampler::open_faults(pid_t thread, std::size_t ring_bytes) {
-  constexpr std::uint64_t fields = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU;
+  perf_event_attr attributes = sampling_attributes(
+      PERF_COUNT_SW_PAGE_FAULTS, 1, PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR | PERF_SAMPLE_CPU);
+  // Whole stacks are too dear in a storm of faults, and the few faults at huge pages may follow one at once.
+  add_leaf_return_address(attributes);
   if (asks_page_size_) {
-    std::optional<PerfRing> ring = PerfRing::open(
-        sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS, 1, fields | sample_page_size), thread, ring_bytes);
+    perf_event_attr with_size = attributes;
+    with_size.sample_type |= sample_page_size;
+    std::optional<PerfRing> ring = PerfRing::open(with_size, thread, ring_bytes);
     if (ring || errno != EINVAL) return ring;
     asks_page_size_ = false;
   }
-  return PerfRing::open(sampling_attributes(PERF_COUNT_SW_PAGE_FAULTS, 1, fields), thread, ring_bytes);
+  return PerfRing::open(attributes, thread, ring_bytes);
 }
 
 void FaultSampler::watch(const RecordedThread& thread) {
@@ -139,15 +143,18 @@ std::vector<FaultSampler::StackSample> FaultSampler::read_stacks(Watch& watch) {
   return samples;
 }
 
-PageFault& FaultSampler::known_of(Watch& watch, std::uint64_t instruction) {
+const PageFault& FaultSampler::known_of(Watch& watch, std::uint64_t instruction,
+                                        std::uint64_t return_address) {
   constexpr std::size_t most_instructions = 512;
   if (watch.by_instruction.size() > most_instructions) watch.by_instruction.clear();
-  const auto [known, is_new] = watch.by_instruction.try_emplace(instruction);
-  if (is_new) {
-    const CodeAddress code = watch.thread->process->space->code_address(instruction);
-    known->second.instruction = stacks_.number_of({&code, 1});
+  FaultingInstruction& known = watch.by_instruction[instruction];
+  if (known.may_have_caller && known.return_address != return_address) {
+    watch.thread->process->space->unwind_leaf(instruction, return_address, frames_);
+    known.next_fault.short_stack = stacks_.number_of(frames_);
+    known.return_address = return_address;
+    known.may_have_caller = frames_.size() > 1 || return_address == 0;
   }
-  return known->second;
+  return known.next_fault;
 }
 
 void FaultSampler::read_thread(Watch& watch, double seconds, std::vector<PageFault>& faults) {
@@ -155,7 +162,7 @@ void FaultSampler::read_thread(Watch& watch, double seconds, std::vector<PageFau
   const std::size_t count_before = faults.size();
   auto sample = samples.begin();
   const auto take_sample = [&] {
-    PageFault& known = known_of(watch, sample->instruction);
+    PageFault& known = watch.by_instruction[sample->instruction].next_fault;
     known.stack = sample->stack;
     known.address_of_stack = sample->address;
     ++sample;
@@ -164,14 +171,16 @@ void FaultSampler::read_thread(Watch& watch, double seconds, std::vector<PageFau
     const std::uint64_t instruction = fields.number();
     const double time = time_field(fields);
     const std::uint64_t address = fields.number();
+    const auto cpu = static_cast<std::uint16_t>(fields.number());
+    const std::uint64_t return_address = fields.leaf_return_address();
     // A stack is sampled after its fault.
     while (sample != samples.end() && (sample->time < time || sample->address == address)) take_sample();
-    PageFault& fault = faults.emplace_back(known_of(watch, instruction));
+    PageFault& fault = faults.emplace_back(known_of(watch, instruction, return_address));
     fault.time = time;
     fault.process = watch.thread->process->number;
     fault.address = address;
     fault.thread = short_thread_number(watch.thread->number);
-    fault.cpu = static_cast<std::uint16_t>(fields.number());
+    fault.cpu = cpu;
     if (asks_page_size_)
       fault.page = fields.number() == 0 ? PageFault::Page::absent : PageFault::Page::present;
     return true;

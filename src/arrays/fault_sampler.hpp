@@ -22,7 +22,8 @@ struct PageFault {
   Page page = Page::unknown;
   std::uint16_t thread = 0;
   std::uint16_t cpu = 0;
-  StackId instruction = unknown_stack;  ///< A stack of one frame.
+  /// The instruction, and its caller if the function has no frame, as memset and memcpy have none.
+  StackId short_stack = unknown_stack;
   /// Of the latest fault at this instruction whose stack was sampled, and that fault's address.
   StackId stack = unknown_stack;
   std::uint64_t address_of_stack = 0;
@@ -52,6 +53,12 @@ class FaultSampler {
     StackId stack = unknown_stack;
   };
 
+  struct FaultingInstruction {
+    PageFault next_fault{};  ///< Its last three members.
+    bool may_have_caller = true;
+    std::optional<std::uint64_t> return_address{};  ///< That of the short stack.
+  };
+
   struct Watch {
     const RecordedThread* thread = nullptr;
     PerfRing faults;
@@ -61,13 +68,12 @@ class FaultSampler {
     std::size_t locked_bytes = 0;
     std::uint64_t stack_period = 1;
     double stack_credit = 0;  ///< So many more stacks may be taken of every fault.
-    /// What is known of each instruction: the last three members of its next fault.
-    std::unordered_map<std::uint64_t, PageFault> by_instruction{};
+    std::unordered_map<std::uint64_t, FaultingInstruction> by_instruction{};
   };
 
   std::optional<PerfRing> open_faults(pid_t thread, std::size_t ring_bytes);
   std::vector<StackSample> read_stacks(Watch& watch);
-  PageFault& known_of(Watch& watch, std::uint64_t instruction);
+  const PageFault& known_of(Watch& watch, std::uint64_t instruction, std::uint64_t return_address);
   void read_thread(Watch& watch, double seconds, std::vector<PageFault>& faults);
 
   const RecordingContext& context_;

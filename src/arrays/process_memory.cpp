@@ -220,7 +220,7 @@ void ProcessMemory::apply(const PageFault& fault) {
       std::max(fault.address, fault.address_of_stack) - std::min(fault.address, fault.address_of_stack);
   const bool fits =
       block != nullptr ? fault.address_of_stack - block->start < block->size_bytes : distance <= nearby_bytes;
-  if (!fits) touch.stack = fault.instruction;
+  if (!fits) touch.stack = fault.short_stack;
   touches_.set(fault.address, touch);
   if (block == nullptr) block = block_in(variables_, fault.address);
   if (block == nullptr) return;

@@ -51,6 +51,16 @@ void add_registers_and_stack(perf_event_attr& attributes, std::uint32_t stack_by
   attributes.sample_stack_user = stack_bytes;
 }
 
+void add_leaf_return_address(perf_event_attr& attributes) {
+  if constexpr (has_link_register) {
+    attributes.sample_type |= PERF_SAMPLE_REGS_USER;
+    attributes.sample_regs_user = std::uint64_t{1} << link_register;  // The kernel numbers it as DWARF does.
+  } else {
+    attributes.sample_type |= PERF_SAMPLE_STACK_USER;
+    attributes.sample_stack_user = sizeof(std::uint64_t);
+  }
+}
+
 std::uint64_t SampleFields::number() {
   std::uint64_t value = 0;
   if (rest_.size() < sizeof value) return 0;
@@ -74,6 +84,11 @@ std::span<const std::uint8_t> SampleFields::stack() {
   const std::span<const std::uint8_t> bytes = rest_.first(room);
   rest_ = rest_.subspan(room);
   return bytes.first(std::min(room, number()));
+}
+
+std::uint64_t SampleFields::leaf_return_address() {
+  if constexpr (has_link_register) return number() == PERF_SAMPLE_REGS_ABI_NONE ? 0 : number();
+  return SampleFields(stack()).number();
 }
 
 std::optional<PerfRing> PerfRing::open(perf_event_attr attributes, pid_t thread, std::size_t size_bytes) {

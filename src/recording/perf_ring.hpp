@@ -17,6 +17,8 @@ perf_event_attr sampling_attributes(std::uint64_t software_event, std::uint64_t 
                                     std::uint64_t sample_type);
 /// Adds the registers and that much of the stack to each sample.
 void add_registers_and_stack(perf_event_attr& attributes, std::uint32_t stack_bytes);
+/// Adds only the word that holds the return address in a function without a frame, such as memset.
+void add_leaf_return_address(perf_event_attr& attributes);
 
 /// The fields of one sample, which must be taken in the order of perf_event_open(2).
 class SampleFields {
@@ -27,6 +29,8 @@ class SampleFields {
   /// Null for a thread that was not in a 64-bit program.
   std::optional<Registers> registers();
   std::span<const std::uint8_t> stack();
+  /// 0 if the kernel could not read it.
+  std::uint64_t leaf_return_address();
 
  private:
   std::span<const std::uint8_t> rest_;

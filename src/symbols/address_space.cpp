@@ -291,4 +291,18 @@ void AddressSpace::unwind(const Registers& registers, std::span<const std::uint8
   }
 }
 
+void AddressSpace::unwind_leaf(std::uint64_t instruction, std::uint64_t return_address,
+                               std::vector<CodeAddress>& frames) {
+  // Any stack pointer will do, since the rules only add to it.
+  Registers registers{.instruction = instruction, .known = 1U << stack_pointer_register};
+  std::span<const std::uint8_t> stack;
+  if constexpr (has_link_register) {
+    registers.values.at(link_register) = return_address;
+    registers.known |= 1U << link_register;
+  } else {
+    stack = {reinterpret_cast<const std::uint8_t*>(&return_address), sizeof return_address};
+  }
+  unwind(registers, stack, frames);
+}
+
 }  // namespace numawise

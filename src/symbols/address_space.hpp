@@ -44,6 +44,9 @@ class AddressSpace {
   /// inside its call instruction. `stack` is a copy of the thread's, from the stack pointer upwards.
   void unwind(const Registers& registers, std::span<const std::uint8_t> stack,
               std::vector<CodeAddress>& frames);
+  /// The same with only the link register, or the word on top of the stack where there is none. It finds the
+  /// caller only if the function has its return address there.
+  void unwind_leaf(std::uint64_t instruction, std::uint64_t return_address, std::vector<CodeAddress>& frames);
 
  private:
   struct State;

@@ -40,8 +40,12 @@ struct Registers {
 
 #if defined(__aarch64__)
 constexpr int stack_pointer_register = 31;
+constexpr int link_register = 30;
 #else
 constexpr int stack_pointer_register = 7;
+constexpr int link_register = NUMAWISE_REGISTERS;
 #endif
+/// Without one, a call leaves its return address on the stack.
+constexpr bool has_link_register = link_register < NUMAWISE_REGISTERS;
 
 }  // namespace numawise

@@ -27,7 +27,6 @@ enum FrameCode : std::uint8_t {
 
 #if defined(__aarch64__)
 constexpr int frame_pointer_register = 29;
-constexpr int link_register = 30;
 
 /// Removes the signature that pointer authentication puts in the upper bits. Older CPUs ignore the
 /// instruction.
@@ -37,7 +36,6 @@ std::uint64_t without_signature(std::uint64_t address) {
 }
 #else
 constexpr int frame_pointer_register = 6;
-constexpr int link_register = NUMAWISE_REGISTERS;  // There is none.
 
 std::uint64_t without_signature(std::uint64_t address) { return address; }
 #endif
@@ -147,7 +145,7 @@ bool FrameWalk::step(const FrameRule& rule) {
 }
 
 bool FrameWalk::find_frame_pointer(const std::function<bool(std::uint64_t)>& is_return_address) {
-  if (link_register < NUMAWISE_REGISTERS || register_value(frame_pointer_register)) return false;
+  if (has_link_register || register_value(frame_pointer_register)) return false;
   for (std::uint64_t place = registers_.values[stack_pointer_register];; place += 8) {
     const std::optional<std::uint64_t> word = word_at(place + 8);
     if (!word) return false;

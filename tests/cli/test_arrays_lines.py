@@ -22,6 +22,13 @@ def test_a_storm_of_allocations_hides_no_later_array(env):
     assert row_at(analysis, "allocations.c", "afterwards")["size_bytes"] == 4 * MIB
 
 
+def test_memset_and_memcpy_have_their_callers_line_without_a_sampled_stack():
+    analysis = analyzed(c_program(), "storms")
+    for name in ("set", "copied"):
+        row = row_at(analysis, "allocations.c", name)
+        assert row["first_touch"]["line"] == line_of("allocations.c", f"[{name} touch]")
+
+
 def test_damaged_records_do_not_stop_the_report():
     analysis = analyzed(c_program(), "damage")
     assert "damaged" in analysis["process"].stdout

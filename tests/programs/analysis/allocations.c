@@ -94,6 +94,29 @@ static void touch_in_each_way(void) {
   free(parallel);
 }
 
+/* During it, perfctr turns to sampling few stacks. */
+static void cause_storm_of_faults(void) {
+  volatile char* block = mmap(NULL, LARGE, READ_WRITE, ANONYMOUS, -1, 0);
+  madvise((void*)block, LARGE, MADV_NOHUGEPAGE);
+  for (size_t i = 0; i < LARGE; i += 4096) block[i] = 1;
+}
+
+/* Each block takes two faults, and too little time for a sample. */
+static void fill_huge_pages_after_storms(void) {
+  char* set = aligned_alloc((size_t)2 * MIB, SIZE);    /* [set] */
+  char* copied = aligned_alloc((size_t)2 * MIB, SIZE); /* [copied] */
+  madvise(set, SIZE, MADV_HUGEPAGE);
+  madvise(copied, SIZE, MADV_HUGEPAGE);
+  cause_storm_of_faults();
+  memset(set, 1, SIZE); /* [set touch] */
+  cause_storm_of_faults();
+  memcpy(copied, set, SIZE); /* [copied touch] */
+  use_memory("set", set, SIZE, 0.05);
+  use_memory("copied", copied, SIZE, 0.05);
+  free(set);
+  free(copied);
+}
+
 static void use_in_child(void) {
   void* block = memset(malloc(SIZE), 1, SIZE); /* [inherited] */
   if (fork() == 0) {
@@ -183,6 +206,7 @@ int main(int count, char** arguments) {
   if (strcmp(mode, "kinds") == 0) use_each_kind();
   if (strcmp(mode, "reuse") == 0) reuse_addresses();
   if (strcmp(mode, "touch") == 0) touch_in_each_way();
+  if (strcmp(mode, "storms") == 0) fill_huge_pages_after_storms();
   if (strcmp(mode, "fork") == 0) use_in_child();
   if (strcmp(mode, "small") == 0) use_small_blocks();
   if (strcmp(mode, "random") == 0) allocate_at_random();
