@@ -26,6 +26,13 @@ def row_named(analysis, text):
     return row
 
 
+def assert_callers_of_filling_are_named(analysis):
+    """In a run of allocations.c in the mode "storms"."""
+    for name in ("set", "copied"):
+        row = row_at(analysis, "allocations.c", name)
+        assert row["first_touch"]["line"] == line_of("allocations.c", f"[{name} touch]"), row["first_touch"]
+
+
 def analyzed_with(env, *command):
     if env == JEMALLOC and run("true", env=env).stderr:
         unavailable("jemalloc is not installed")

@@ -3,7 +3,15 @@
 import sys
 from pathlib import Path
 
-from allocations import ALLOCATORS, MIB, analyzed_with, c_program, row_at, row_named
+from allocations import (
+    ALLOCATORS,
+    MIB,
+    analyzed_with,
+    assert_callers_of_filling_are_named,
+    c_program,
+    row_at,
+    row_named,
+)
 from analysis import analysis_program, analyzed, line_of
 from support import ROOT, output, require, run, unavailable
 
@@ -23,10 +31,7 @@ def test_a_storm_of_allocations_hides_no_later_array(env):
 
 
 def test_memset_and_memcpy_have_their_callers_line_without_a_sampled_stack():
-    analysis = analyzed(c_program(), "storms")
-    for name in ("set", "copied"):
-        row = row_at(analysis, "allocations.c", name)
-        assert row["first_touch"]["line"] == line_of("allocations.c", f"[{name} touch]")
+    assert_callers_of_filling_are_named(analyzed(c_program(), "storms"))
 
 
 def test_damaged_records_do_not_stop_the_report():

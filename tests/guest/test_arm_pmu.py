@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from allocations import assert_callers_of_filling_are_named
 from analysis import METHODS, analysis_program, finding, line_of
 from guest.boot import boot
 from kernel_code import KERNELS, check_code
@@ -53,7 +54,8 @@ def analysis_commands():
     arm = portable("aarch64")
     flags = ("-fopenmp", f"-Wl,-rpath,{arm.tree}/lib/numawise/bundled")
     built = analysis_program("one_of_three.c", *flags, name="one_of_three_arm", compiler=arm.tool("gcc"))
-    return {
+    filling = analysis_program("allocations.c", *flags, name="allocations_arm", compiler=arm.tool("gcc"))
+    return {"filling": f"perfctr --analyze -o fill.json {filling} storms >/dev/null && cat fill.json"} | {
         f"analysis-{method}": "".join(f"{name}={value} " for name, value in environment.items())
         + f"perfctr --analyze -C 0,1 -o {method}.json {built} 0.4 && cat {method}.json"
         for method, environment in METHODS.items()
@@ -219,6 +221,10 @@ def test_an_analysis_names_the_line_and_the_array_and_splits_the_time(arm, metho
     else:
         assert touch["line"] == line_of(source, "the first touch")
     assert analysis["memory_accesses"]["resolved_share"] >= 0.9
+
+
+def test_the_link_register_names_the_caller_of_memset_and_memcpy(arm):
+    assert_callers_of_filling_are_named(arm["filling"].json())
 
 
 @pytest.mark.parametrize("vector_bytes", [16, 32, 64, 256])
