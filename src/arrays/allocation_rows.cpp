@@ -113,8 +113,10 @@ std::string why_no_first_touch(const Site& site, const MissingFigures& missing) 
   if (!missing.faults.empty()) return missing.faults;
   if (site.seconds_without_recorder > site.seconds / 2)
     return "its pages were touched before the program was watched";
-  return "no page fault was seen for most of it; the kernel touches pages unseen, as in read() and "
-         "MAP_POPULATE";
+  if (site.origin->kind == Allocation::Kind::stack) return "a thread touches its stack before it is watched";
+  return "no page fault was seen for most of its pages, which were touched before main() or by the kernel, "
+         "as "
+         "in read() and MAP_POPULATE";
 }
 
 FirstTouch first_touch_of(const Site& site, const CallStacks& stacks, Symbols& symbols,

@@ -65,18 +65,25 @@ std::string assumed_placement(const Replay& replay, std::size_t ranks) {
   return text("with the {} threads pinned in order, in {} equal groups", threads, nodes);
 }
 
+/// Stacks and libraries' tables often have most accesses and no known first touch, and must not hide the
+/// rest.
+bool is_needed_for_prediction(const Allocation& allocation) {
+  return allocation.kind != Allocation::Kind::stack && allocation.kind != Allocation::Kind::file;
+}
+
 /// Why the accesses that weigh most cannot be replayed.
 std::string why_unpredictable(const Replay& replay) {
   const AccessRecord& record = replay.record();
   for (std::size_t row = 0; row < record.allocations.size(); ++row) {
     const Allocation& allocation = record.allocations[row];
-    if (!replay.accesses_to(row).empty() || allocation.samples == 0) continue;
+    if (!replay.accesses_to(row).empty() || allocation.samples == 0 || !is_needed_for_prediction(allocation))
+      continue;
     if (!follows_first_touch(allocation)) return "a memory policy names this machine's nodes";
     if (!allocation.first_touch.threads && !allocation.first_touch.reason.empty())
-      return allocation.first_touch.reason;
+      return text("the first touch of the most used data is unknown: {}", allocation.first_touch.reason);
     return "the first touch of the most used pages was not seen";
   }
-  return record.summary.reason.empty() ? "no sample was at an allocation" : record.summary.reason;
+  return record.summary.reason.empty() ? "no sample was at an array" : record.summary.reason;
 }
 
 PlacementPrediction predict_shares(AccessRecord& record, const Replay& replay, const DataContext& context) {
@@ -85,21 +92,26 @@ PlacementPrediction predict_shares(AccessRecord& record, const Replay& replay, c
       .nodes = static_cast<int>(replay.nodes().size()),
       .threads = static_cast<int>(replay.teams().largest()),
       .assumes = assumed_placement(replay, context.ranks)};
-  double all = 0;
+  double unknown = 0;
+  double on_own_stacks = 0;
   double replayed = 0;
   double remote = 0;
   for (std::size_t row = 0; row < record.allocations.size(); ++row) {
     Allocation& allocation = record.allocations[row];
-    all += allocation.access_share;
     PlacedAccesses accesses = replay.accesses_to(row);
-    if (accesses.empty()) continue;
+    if (accesses.empty()) {
+      if (is_needed_for_prediction(allocation)) unknown += allocation.access_share;
+      // A thread touches the top of its stack before it can be watched.
+      if (allocation.kind == Allocation::Kind::stack) on_own_stacks += allocation.access_share;
+      continue;
+    }
     keep_exact(accesses);
     allocation.predicted_remote_share = share_where(accesses, &PlacedAccess::is_remote);
     replayed += allocation.access_share;
     remote += allocation.access_share * *allocation.predicted_remote_share;
   }
-  if (replayed > all / 2)
-    prediction.remote_share = remote / replayed;
+  if (replayed > unknown)
+    prediction.remote_share = remote / (replayed + on_own_stacks);
   else
     prediction.reason = why_unpredictable(replay);
   return prediction;

@@ -271,6 +271,20 @@ TEST_CASE("without the first touch, pages still give the cause, but nothing is p
   CHECK(mentions(prediction_sentence(verdict.placement), "n/a (the first touch"));
 }
 
+TEST_CASE("stacks and files without a first touch do not hide the prediction for the arrays") {
+  const MadeRun run{.arrays = {{.touch = MadeTouch::unseen_serial, .samples = 1200}, {MadeTouch::reversed}},
+                    .ran_on_one_node = true};
+  const Topology laptop = run.machine();
+  const auto predicted_beside = [&](Allocation::Kind kind) {
+    AccessRecord record = run.record();
+    record.allocations.front().kind = kind;
+    return judge_data(record, {.machine = laptop, .seconds = 1}).placement.prediction->remote_share;
+  };
+  CHECK(predicted_beside(Allocation::Kind::stack) == 0.25);
+  CHECK(predicted_beside(Allocation::Kind::file) == 1.0);
+  CHECK_FALSE(predicted_beside(Allocation::Kind::heap));
+}
+
 TEST_CASE("ranks that fit within a node each have no remote data") {
   const MadeRun run{.arrays = {{.touch = MadeTouch::serial}}, .ran_on_one_node = true};
   CHECK(kinds_and_lines(run.verdict()) == "serial_first_touch:10");
