@@ -38,6 +38,8 @@ constexpr const char* foreign_file = "it is not a result of numawise";
 void check_schema(const Value& document, const Kinds& kinds) {
   const std::string kind = kind_of(document);
   if (kind.empty()) throw Error(foreign_file);
+  if (kind == "job" || kind == "job_placement")
+    throw Error("it is a job's merged report, which only scripts read; a new report needs the ranks' files");
   if (std::ranges::count(kinds, kind) == 0)
     throw Error(text("it holds {}, and not the JSON of {}", quote(kind), writers_of(kinds)));
   if (!document["schema"].shown().ends_with("/1")) throw Error("it needs a later version of numawise");

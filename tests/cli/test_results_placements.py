@@ -11,7 +11,7 @@ import pytest
 from fake_pmus import CPUS
 from gpu_nodes import AMD, GpuNode
 from jobs import launch
-from support import HELLO, ROOT, document, output, run
+from support import HELLO, ROOT, document, output, refusal, run
 
 SAMPLE = json.loads((ROOT / "tests/data/placement-1.json").read_text())
 CORES = [{"socket": node, "numa_node": node, "cpus_by_core": f"{2 * node} {2 * node + 1}"} for node in (0, 1)]
@@ -114,6 +114,14 @@ def test_counts_and_placements_are_merged_in_one_pass(tmp_path):
     )
     assert (job["ranks"], job["placement"]["ranks"], job["placement"]["missing_ranks"]) == (2, 1, [0])
     assert [file["reason"] for file in job["placement"]["skipped"]] == ["it was measured without --verify"]
+
+
+@pytest.mark.parametrize("of_counts", [False, True])
+def test_a_merged_report_is_refused_with_what_is_needed_instead(tmp_path, of_counts):
+    counts = sorted((ROOT / "tests/data/version1").glob("rank?.json"))
+    files = counts if of_counts else [write_job(tmp_path / "job", 1)]
+    output("perfctr", "--report", *files, "-o", tmp_path / "merged.json")
+    assert "needs the ranks' files" in refusal("perfctr", "--report", tmp_path / "merged.json")
 
 
 def test_a_file_of_the_first_release_opens():
