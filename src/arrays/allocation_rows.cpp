@@ -115,8 +115,7 @@ std::string why_no_first_touch(const Site& site, const MissingFigures& missing) 
     return "its pages were touched before the program was watched";
   if (site.origin->kind == Allocation::Kind::stack) return "a thread touches its stack before it is watched";
   return "no page fault was seen for most of its pages, which were touched before main() or by the kernel, "
-         "as "
-         "in read() and MAP_POPULATE";
+         "as in read() and MAP_POPULATE";
 }
 
 FirstTouch first_touch_of(const Site& site, const CallStacks& stacks, Symbols& symbols,

@@ -65,8 +65,7 @@ std::string assumed_placement(const Replay& replay, std::size_t ranks) {
   return text("with the {} threads pinned in order, in {} equal groups", threads, nodes);
 }
 
-/// Stacks and libraries' tables often have most accesses and no known first touch, and must not hide the
-/// rest.
+/// Stacks and libraries' tables often have most of the accesses, and no known first touch.
 bool is_needed_for_prediction(const Allocation& allocation) {
   return allocation.kind != Allocation::Kind::stack && allocation.kind != Allocation::Kind::file;
 }
