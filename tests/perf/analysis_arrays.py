@@ -44,7 +44,7 @@ def comparisons() -> Iterator[Comparison]:
     ):
         sides = (partial(loop_seconds, *launcher, PROGRAM, *arguments) for launcher in (ANALYZE, ()))
         ours, theirs = sides
-        yield Comparison(f"perfctr --analyze on {title}", ours, theirs, "s", at_most=most, most_runs=9)
+        yield Comparison(f"perfctr --analyze on {title}", ours, theirs, "s", at_most=most)
     for megabytes in (400, 4000):
         yield Comparison(
             f"The memory of perfctr --analyze for a program of {megabytes} MB",
